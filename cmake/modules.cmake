@@ -13,7 +13,9 @@ set(runtime_flags -sSTACK_SIZE=512KB -sINITIAL_MEMORY=2MB -sMEMORY_GROWTH_GEOMET
 set(optimizer_flags -sSTACK_SIZE=8MB -sMALLOC=mimalloc)
 set(threads_flags -pthread -Wno-pthreads-mem-growth -sEXPORTED_RUNTIME_METHODS=HEAPU8,PThread
                   "--pre-js=${PROJECT_SOURCE_DIR}/cmake/threads-prelude.js")
-set(release_flags -O3)
+# At any other level, wasm-opt undoes the order that kernels give their operations with `pinned`. A large function
+# stays apart from its one caller, because an engine compiles it whole, and optimizes it only between calls.
+set(release_flags -O2 -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=40)
 set(dev_flags -O1 --profiling-funcs)
 
 set(runtime_libraries runtime)

@@ -55,17 +55,10 @@ StepPointer onByteDotProduct(const NodeInfo& node) {
   return node.type(1).isQuantized() && kernels::hasByteDotProduct() ? Make(node) : nullptr;
 }
 
-/// On floats the two products are about as fast. Ours gains where it saves a pass for the epilogue, where it keeps
-/// large weights from being read once for every few rows, and where each tap has too few channels for XNNPACK's loop.
+/// XNNPACK reads the groups of a float convolution in place, where ours would gather each.
 StepPointer makeGemmIfFaster(const NodeInfo& node) {
-  const Tensor* weights = node.constant(1);
-  if (weights == nullptr) return nullptr;
-  constexpr size_t kLargeWeights = 256 << 10;
-  const Shape& shape = weights->shape();
-  const bool hasThinTaps = shape.rank() > 2 && shape.back() < 8 && shape[shape.rank() - 2] > 3;
-  const bool gains = !node.epilogue.empty() || weights->buffer().size() > kLargeWeights || hasThinTaps;
   const bool isGrouped = node.op.is(ops::Conv) && node.op.attrs(ops::Conv).groups > 1;
-  return !isFloatFilter(node) || (gains && !isGrouped) ? makeGemmStep(node) : nullptr;
+  return isGrouped && isFloatFilter(node) ? nullptr : makeGemmStep(node);
 }
 
 StepPointer makeMatMulAsLinear(const NodeInfo& node) {
@@ -85,9 +78,8 @@ constexpr Lowering kLowerings[] = {
     {&ops::Conv, "xnnpack", xnnpack::makeConv},
     {&ops::Conv, "gemm", makeGemmStep},
     {&ops::Linear, "xnnpack", onByteDotProduct<xnnpack::makeLinear>},
-    {&ops::Linear, "gemm", makeGemmIfFaster},
-    {&ops::Linear, "xnnpack", xnnpack::makeLinear},
     {&ops::Linear, "gemm", makeGemmStep},
+    {&ops::Linear, "xnnpack", xnnpack::makeLinear},
     {&ops::MatMul, "", makeMatMulAsLinear},
     {&ops::MatMul, "matmul", makeMatMulStep},
     {&ops::Attention, "attention", makeAttentionStep},

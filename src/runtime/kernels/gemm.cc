@@ -14,67 +14,123 @@ NETFOLD_INLINE I32x4 accumulate(I32x4 sum, v128_t a, v128_t b) {
   return as<I32x4>(wasm_i32x4_add(sum, wasm_i32x4_dot_i16x8(a, b)));
 }
 
-/// WebAssembly cannot prefetch, so tiles read a byte of the weights that come next with each step that they take.
+/// WebAssembly cannot prefetch, so tiles read two bytes of the weights that come next with each turn of their loop.
 /// Memory then delivers those evenly, in place of all at once for the first tile that needs them.
 struct ReadAhead {
   const volatile uint8_t* next;
   size_t step;
 };
 
+/// Words of depth in one turn of a tile's loop. A core that is shared decodes fewer instructions than it could
+/// multiply, so those that only move pointers count.
+constexpr size_t kTurn = 8;
+
+/// The sums of `Rows` rows and `Panels` panels, and where their operands go on.
+template <class Sum, size_t Rows, size_t Panels>
+struct Tile {
+  Sum sums[Rows][Panels][2] = {};
+  const uint32_t* rows[Rows];
+  const uint32_t* panels[Panels];
+
+  template <size_t Words>
+  NETFOLD_INLINE void advance() {
+#pragma unroll
+    for (size_t k = 0; k < Words; ++k) {
+      v128_t words[Rows];
+#pragma unroll
+      for (size_t p = 0; p < Panels; ++p) {
+        const v128_t low = wasm_v128_load(panels[p] + k * kPanel);
+        const v128_t high = wasm_v128_load(panels[p] + k * kPanel + 4);
+#pragma unroll
+        for (size_t r = 0; r < Rows; ++r) {
+          if (p == 0) words[r] = wasm_v128_load32_splat(rows[r] + k);
+          sums[r][p][0] = pinned(accumulate(sums[r][p][0], words[r], low));
+          sums[r][p][1] = pinned(accumulate(sums[r][p][1], words[r], high));
+        }
+      }
+    }
+#pragma unroll
+    for (const uint32_t*& row : rows) row = pinned(row + Words);
+#pragma unroll
+    for (const uint32_t*& panel : panels) panel = pinned(panel + Words * kPanel);
+  }
+
+  /// The first `count` columns of each panel.
+  template <class Finish>
+  NETFOLD_INLINE void put(const Finish& finish, size_t row, size_t column, size_t count) const {
+#pragma unroll
+    for (size_t p = 0; p < Panels; ++p) {
+      const auto putRow = finish.panel(column + p * kPanel, count);
+#pragma unroll
+      for (size_t r = 0; r < Rows; ++r) putRow(row + r, sums[r][p][0], sums[r][p][1]);
+    }
+  }
+};
+
 /// Computes `Rows` rows from `row` on, over the columns [first, last), `Panels` panels at a time.
-/// Eight sums and six operands fill the sixteen registers of x86: a larger or an unrolled tile spills.
-template <size_t Rows, size_t Panels, bool ReadsAhead, class Finish>
+template <size_t Rows, size_t Panels, class Finish>
 [[gnu::noinline]] void multiplyTiles(const Product& product, size_t row, size_t first, size_t last, ReadAhead ahead,
                                      const Finish& finish) {
   const size_t depth = product.depth;
   const size_t stride = product.leftStride;
   const auto* left = static_cast<const uint32_t*>(product.left) + row * stride;
   for (size_t column = first; column < last; column += Panels * kPanel) {
-    typename Finish::Sum sums[Rows][Panels][2] = {};
-    const auto* b = static_cast<const uint32_t*>(product.panels) + column * depth;
-    const uint32_t* a = left;
-#pragma clang loop unroll(disable)
-    do {
+    const uint32_t* panels = static_cast<const uint32_t*>(product.panels) + column * depth;
+    Tile<typename Finish::Sum, Rows, Panels> tile;
 #pragma unroll
-      for (size_t r = 0; r < Rows; ++r) {
-        const v128_t word = wasm_v128_load32_splat(a + r * stride);
+    for (size_t r = 0; r < Rows; ++r) tile.rows[r] = left + r * stride;
 #pragma unroll
-        for (size_t p = 0; p < Panels; ++p) {
-          sums[r][p][0] = accumulate(sums[r][p][0], word, wasm_v128_load(b + p * kPanel * depth));
-          sums[r][p][1] = accumulate(sums[r][p][1], word, wasm_v128_load(b + p * kPanel * depth + 4));
-        }
-      }
-      b += kPanel;
-      if constexpr (ReadsAhead) {
-        *ahead.next;
+    for (size_t p = 0; p < Panels; ++p) tile.panels[p] = panels + p * kPanel * depth;
+    if constexpr (Rows > 1) {
+      for (const uint32_t* end = panels + depth / kTurn * kTurn * kPanel; tile.panels[0] != end;) {
+        tile.template advance<kTurn>();
+        ahead.next[0];
+        ahead.next[ahead.step / 2];
         ahead.next += ahead.step;
       }
-    } while (++a != left + depth);
-#pragma unroll
-    for (size_t p = 0; p < Panels; ++p) {
-      const auto put = finish.panel(column + p * kPanel, last - column - p * kPanel);
-#pragma unroll
-      for (size_t r = 0; r < Rows; ++r) put(row + r, sums[r][p][0], sums[r][p][1]);
+    }
+    while (tile.panels[0] != panels + depth * kPanel) tile.template advance<1>();
+    if (Panels > 1 || last - column >= kPanel) [[likely]] {
+      tile.put(finish, row, column, kPanel);
+    } else {
+      tile.put(finish, row, column, last - column);
     }
   }
 }
 
+/// Twelve sums and three operands fill the registers that an engine has on x86, so only a fused multiply-add, which
+/// needs none for its product, can have them.
+template <class Sum>
+constexpr size_t kMostRows = kHasFusedMultiplyAdd && std::is_same_v<Sum, F32x4> ? 6 : kTileRows;
+
+/// How many of the rows fall into whole tiles.
+template <class Sum>
+size_t tiledRowsOf(size_t rows) {
+  return kMostRows<Sum> > kTileRows && rows >= kTileRows ? rows / 2 * 2 : rows / kTileRows * kTileRows;
+}
+
 template <class Finish>
 void multiplyWholeTiles(const Product& product, size_t first, size_t last, const Finish& finish) {
-  const size_t tiles = product.rows / kTileRows;
-  size_t tile = 0;
-  if constexpr (std::is_same_v<Finish, FinishRaw<typename Finish::Sum>>) {
-    const size_t columnSize = product.depth * kWordSize;
-    const size_t size = roundUp(last - first, kPanel) * columnSize;
-    const uint8_t* next = static_cast<const uint8_t*>(product.panels) + first * columnSize + size;
-    if (product.streamedEnd > next && static_cast<size_t>(product.streamedEnd - next) >= size) {
-      for (const size_t readers = std::bit_floor(std::min<size_t>(tiles, 8)); tile < readers; ++tile) {
-        const ReadAhead ahead{next + tile * (size / readers), kPanel * kWordSize / readers};
-        multiplyTiles<kTileRows, 1, true>(product, tile * kTileRows, first, last, ahead, finish);
-      }
+  constexpr size_t kTall = kMostRows<typename Finish::Sum>;
+  const size_t rows = tiledRowsOf<typename Finish::Sum>(product.rows);
+  const size_t columnSize = product.depth * kWordSize;
+  const size_t size = roundUp(last - first, kPanel) * columnSize;
+  const uint8_t* own = static_cast<const uint8_t*>(product.panels) + first * columnSize;
+  const bool readsAhead = product.streamedEnd > own && static_cast<size_t>(product.streamedEnd - own) / 2 >= size;
+  const size_t readers = readsAhead ? std::bit_floor(std::min<size_t>(divideRoundingUp(rows, kTall), 8)) : 0;
+  for (size_t row = 0, tile = 0; row < rows; ++tile) {
+    const ReadAhead ahead = tile < readers
+                                ? ReadAhead{own + size + tile * (size / readers), kTurn * kPanel * kWordSize / readers}
+                                : ReadAhead{own, 0};
+    // The last one or two tiles are short where that leaves no rows over.
+    if (const size_t rest = rows - row; rest != kTileRows && rest != 2 * kTileRows) {
+      multiplyTiles<kTall, 1>(product, row, first, last, ahead, finish);
+      row += kTall;
+    } else {
+      multiplyTiles<kTileRows, 1>(product, row, first, last, ahead, finish);
+      row += kTileRows;
     }
   }
-  for (; tile < tiles; ++tile) multiplyTiles<kTileRows, 1, false>(product, tile * kTileRows, first, last, {}, finish);
 }
 
 template <class Finish>
@@ -86,7 +142,6 @@ void multiplyWith(const Product& product, const Finish& finish) {
   const size_t cachedColumns = kCachedWords / product.depth;
   const size_t span = std::max(cachedColumns / kWideColumns, size_t{1}) * kWideColumns;
   const size_t step = cachedColumns >= kWideColumns ? span : cachedColumns >= 2 * kPanel ? 2 * kPanel : kPanel;
-  const size_t tiledRows = product.rows / kTileRows * kTileRows;
 
   for (size_t first = 0; first < product.columns; first += span) {
     const size_t last = std::min(first + span, product.columns);
@@ -94,9 +149,9 @@ void multiplyWith(const Product& product, const Finish& finish) {
       multiplyWholeTiles(product, column, std::min(column + step, last), finish);
     }
     const size_t wideLast = first + (last - first) / kWideColumns * kWideColumns;
-    for (size_t row = tiledRows; row < product.rows; ++row) {
-      multiplyTiles<1, kWide, false>(product, row, first, wideLast, {}, finish);
-      multiplyTiles<1, 1, false>(product, row, wideLast, last, {}, finish);
+    for (size_t row = tiledRowsOf<typename Finish::Sum>(product.rows); row < product.rows; ++row) {
+      multiplyTiles<1, kWide>(product, row, first, wideLast, {}, finish);
+      multiplyTiles<1, 1>(product, row, wideLast, last, {}, finish);
     }
   }
 }

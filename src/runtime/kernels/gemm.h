@@ -28,7 +28,7 @@ struct Product {
   size_t leftStride;
   const void* panels;
   bool isInteger = false;
-  /// For raw sums, of weights that are too large for the cache: the end of all the panels that will be read in order.
+  /// Of weights that are too large for the cache: the end of all the panels that will be read in order.
   const uint8_t* streamedEnd = nullptr;
 };
 

@@ -56,6 +56,21 @@ NETFOLD_INLINE void storeBytesUpTo8(uint8_t* to, v128_t bytes, size_t count) {
 
 NETFOLD_INLINE F32x4 splat(float value) { return as<F32x4>(wasm_f32x4_splat(value)); }
 
+/// The value, computed at this point and opaque from here on. Engines allocate registers in the order in which the
+/// compiler leaves the code, and its own order keeps so many operands waiting that they spill. A pinned pointer keeps
+/// the constant offsets that are added to it, which cost nothing in a load.
+template <class Value>
+NETFOLD_INLINE Value pinned(Value value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+#ifdef __wasm_relaxed_simd__
+inline constexpr bool kHasFusedMultiplyAdd = true;
+#else
+inline constexpr bool kHasFusedMultiplyAdd = false;
+#endif
+
 /// a * b + c, rounded once or twice.
 NETFOLD_INLINE F32x4 multiplyAdd(F32x4 a, F32x4 b, F32x4 c) {
 #ifdef __wasm_relaxed_simd__

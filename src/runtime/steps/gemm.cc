@@ -57,7 +57,8 @@ class GemmStep final : public FilterStep {
                                piece.scratch,
                                words_,
                                panelsAt(piece.batch, piece.firstColumn),
-                               arithmetic_.isInteger()};
+                               arithmetic_.isInteger(),
+                               panels_.data() + panels_.size()};
       if (readsInPlace()) {
         product.leftStride = groups_ * groupInputs_;
         product.left = operands[0].data<float>() + piece.firstRow * product.leftStride + piece.batch * groupInputs_;
