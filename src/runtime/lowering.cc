@@ -95,6 +95,7 @@ constexpr Lowering kLowerings[] = {
     {&ops::Concat, "concat", makeConcatStep},
     {&ops::Slice, "copy", makeSliceStep},
     {&ops::Pad, "copy", makeChannelPadStep},
+    {&ops::Pad, "copy", makeFoldingPadStep},
     {&ops::ConvTranspose, "xnnpack", xnnpack::makeConvTranspose},
     {&ops::MaxPool, "xnnpack", xnnpack::makeMaxPool},
     {&ops::AveragePool, "xnnpack", xnnpack::makeAveragePool},

@@ -181,6 +181,13 @@ TEST(Movement, MovesFloatsAndBytes) {
     check("Pad(%b, i64[8] [0,1,0,0, 0,1,0,0], f32[] 1.5)", "xnnpack-pad");
     check("Pad(%b, i64[8] [0,-1,0,0, 0,1,0,0])", "reference");
     check("Pad(%b, i64[8] [0,0,0,0, 0,0,0,3])", type == "f32" ? "copy" : "xnnpack-pad");
+    for (const std::string mode : {"reflect", "edge", "wrap", "symmetric"}) {
+      for (const std::string pads :
+           {"0,1,2,0, 0,3,0,0", "0,0,0,2, 0,0,0,80", "5,0,13,1, 0,0,1,0", "0,0,0,0, 0,0,0,0"}) {
+        check(concat("Pad(%b, i64[8] [", pads, "]) {mode=", mode, "}"), "copy");
+      }
+      check("Pad(%b, i64[8] [0,2,0,0, 0,-1,0,0]) {mode=" + mode + "}", "reference");
+    }
     check("Slice(%b, i64[2] [1,0], i64[2] [9,9], i64[2] [1,2], i64[2] [2,2])", "copy");
     check("Slice(%b, i64[2] [-1,4], i64[2] [-99,0], i64[2] [-1,2], i64[2] [-1,-3])", "copy");
     check("Slice(%x, i64[1] 2, i64[1] 9, i64[1] 3, i64[1] 1)", "copy");

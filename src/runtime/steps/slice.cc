@@ -1,4 +1,4 @@
-// Slice, and Pad along the last axis: copies of many short runs.
+// Slice: a copy of many short runs.
 #include "ops/slice.h"
 
 #include "base/encoding.h"
@@ -62,35 +62,10 @@ class SliceStep final : public Step {
   Walk runs_;
 };
 
-/// Appends float32 zeros to each row, as residual connections do where the channels grow.
-class ChannelPadStep final : public Step {
- public:
-  std::string kernel() const override { return "copy"; }
-  Workspace reshape(Views, Views) override { return 0; }
-
-  void run(Views operands, Views results, uint8_t*) override {
-    const size_t rows = results[0].shape.count(0, results[0].shape.rank() - 1);
-    const size_t size = operands[0].byteSize() / rows;
-    std::fill_n(results[0].data<uint8_t>(), results[0].byteSize(), 0);
-    kernels::copyRows(operands[0].data<uint8_t>(), size, results[0].data<uint8_t>(), results[0].byteSize() / rows, size,
-                      rows);
-  }
-};
-
 }  // namespace
 
 StepPointer makeSliceStep(const NodeInfo& node) {
   return movesWholeBytes(node) ? std::make_unique<SliceStep>() : nullptr;
-}
-
-StepPointer makeChannelPadStep(const NodeInfo& node) {
-  if (!node.isAllFloat32() || node.op.attrs(ops::Pad).mode != ops::PadMode::Constant || node.constant(1) == nullptr)
-    return nullptr;
-  if (node.has(2) && (node.constant(2) == nullptr || toFloats(*node.constant(2)) != Floats{0})) return nullptr;
-  const Ints pads = toInts(*node.constant(1));
-  if (pads.empty() || pads.back() <= 0 || std::count(pads.begin(), pads.end(), 0) + 1 != std::ssize(pads))
-    return nullptr;
-  return std::make_unique<ChannelPadStep>();
 }
 
 }  // namespace netfold::runtime

@@ -33,5 +33,7 @@ StepPointer makeConcatStep(const NodeInfo& node);
 StepPointer makeSliceStep(const NodeInfo& node);
 /// A Pad that only appends zeros along the last axis.
 StepPointer makeChannelPadStep(const NodeInfo& node);
+/// A Pad of any mode but the constant one.
+StepPointer makeFoldingPadStep(const NodeInfo& node);
 
 }  // namespace netfold::runtime
