@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,10 @@ struct Engine {
   Block workspace;
   Scratch scratch;
   size_t weightBytes = 0;
+
+  bool allows(std::string_view family) const {
+    return std::find(withoutKernels.begin(), withoutKernels.end(), family) == withoutKernels.end();
+  }
 
   /// Zeroed, and counted in `weightBytes`.
   Buffer allocateWeights(size_t size) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ops/control_flow.h"
+#include "runtime/blocks.h"
 #include "runtime/control_flow.h"
 #include "runtime/fusion.h"
 #include "runtime/hints.h"
@@ -36,6 +37,9 @@ class GraphLoader {
     countUses();
     for (format::Node& node : graph_.nodes) addNode(node);
     if (!engine_.referenceOnly) fuseEpilogues(drafts_, values_, uses_);
+    if (!engine_.referenceOnly && engine_.allows("inverted-residual") && engine_.allows("depthwise")) {
+      gatherBlocks(drafts_, values_, uses_, engine_);
+    }
 
     for (const auto& [bytes, index] : largestWeightsFirst()) lower(drafts_[index]);
     std::vector<Task> tasks;
@@ -191,12 +195,15 @@ class GraphLoader {
   void lower(Draft& draft) {
     Task& task = draft.task;
     if (task.control) return;
-    const Operands operands = infosOf(std::span(task.operands).first(task.ownOperands));
-    const Operands results = infosOf(task.results);
-    const NodeInfo node{task.op, operands, results, draft.epilogue, engine_, draft.kernelHint};
+    DraftViewer view(values_, engine_);
+    const NodeInfo node = view(draft);
     if (isAlias(node)) return;
     try {
-      task.step = engine_.referenceOnly || !draft.fitsOperands ? makeReferenceStep(node) : makeStep(node);
+      if (draft.followers.empty()) {
+        task.step = engine_.referenceOnly || !draft.fitsOperands ? makeReferenceStep(node) : makeStep(node);
+      } else {
+        lowerBlock(draft, view);
+      }
     } catch (const Error& error) {
       throw task.blame(error);
     }

@@ -122,10 +122,9 @@ StepPointer makeHintedStep(const NodeInfo& node) {
 
 StepPointer makeFastStep(const NodeInfo& node) {
   if (StepPointer step = makeHintedStep(node)) return step;
-  const std::vector<std::string>& unwanted = node.engine.withoutKernels;
   for (const Lowering& lowering : kLowerings) {
     if (lowering.op != nullptr && !node.op.is(*lowering.op)) continue;
-    if (std::find(unwanted.begin(), unwanted.end(), lowering.family) != unwanted.end()) continue;
+    if (!node.engine.allows(lowering.family)) continue;
     if (StepPointer step = lowering.make(node)) return step;
   }
   return nullptr;

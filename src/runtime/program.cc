@@ -89,7 +89,9 @@ void Program::runTimed(Job& job) {
   const Clock::time_point start = Clock::now();
   runJob(job);
   job.milliseconds += std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-  job.multiplyAdds += countMultiplyAdds(job.task.op, job.operands, job.results);
+  const std::optional<double> ofSeveralNodes = job.task.step->multiplyAdds();
+  if (!ofSeveralNodes) job.multiplyAdds += countMultiplyAdds(job.task.op, job.operands, job.results);
+  if (ofSeveralNodes && job.hasElements) job.multiplyAdds += *ofSeveralNodes;
   job.wasProfiled = true;
 }
 

@@ -32,7 +32,19 @@ TensorView viewOf(const ValueInfo& info) {
 }
 
 std::vector<ValueInfo> infer(const Task& task, std::span<const ValueInfo* const> operands) {
-  return inferResults(task.op, operands.first(task.ownOperands), task.encoding);
+  size_t next = task.ownOperands;
+  for (const Link& link : task.links) next -= link.operands;
+  std::vector<ValueInfo> results = inferResults(task.op, operands.first(next), task.encoding);
+  for (const Link& link : task.links) {
+    std::vector<const ValueInfo*> linked{results.data()};
+    while (linked.size() <= link.operands) linked.push_back(operands[next++]);
+    try {
+      results = inferResults(link.op, linked, {});
+    } catch (const Error& error) {
+      throw error.at(link.op.name(), link.source);
+    }
+  }
+  return results;
 }
 
 bool hasSayInShapes(const Task& task, size_t operand, const TensorView& view, size_t limit) {

@@ -30,6 +30,8 @@ class Step {
   virtual bool hasPacked(size_t /*operand*/) const { return false; }
   /// Whether `run` applies the epilogue that it was made with.
   virtual bool appliesEpilogue() const { return false; }
+  /// Of one run, from a step that computes several nodes and so has shapes that only it knows.
+  virtual std::optional<double> multiplyAdds() const { return std::nullopt; }
 
   /// The shapes have passed `inferResults`, and some result has elements. An operand's data is there only if it
   /// stays the same until the next reshape.

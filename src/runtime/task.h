@@ -26,17 +26,26 @@ class ControlFlow {
   virtual size_t bufferBytes() const { return 0; }
 };
 
-/// A node of the file, with the elementwise nodes that were fused into it.
+/// A node whose first operand is the result of the one before it in a task, and never reaches memory.
+struct Link {
+  Op op;
+  std::string source;
+  /// How many of the task's operands are its other ones.
+  size_t operands;
+};
+
+/// A node of the file, with the nodes that were fused into it.
 struct Task {
   Op op;
   Encoding encoding;
   std::vector<std::string> sources;
-  /// The node's own, then those of the fused nodes.
+  /// The node's own and its links', then those of the epilogue.
   std::vector<ValueId> operands;
   size_t ownOperands = 0;
   std::vector<ValueId> results;
   /// Spelled "+Add+Relu".
   std::string fusedNames;
+  std::vector<Link> links;
 
   /// With neither, the result is the first operand's memory under another shape.
   std::unique_ptr<Step> step;

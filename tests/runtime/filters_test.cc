@@ -1,4 +1,6 @@
 // Conv, ConvTranspose and Linear on every kernel family, against the reference kernels.
+#include <numeric>
+
 #include "base/random.h"
 #include "runtime/harness.h"
 
@@ -112,6 +114,14 @@ TEST(Gemm, LinearInManyBlocksAndSlices) {
     EXPECT_TRUE(matchesReference(filterModel("Linear", kInt8, "n," + depth, 141, depth), on("gemm-i8")));
     EXPECT_TRUE(matchesReference(filterModel("Linear", {"f32", "*"}, "n," + depth, 141, depth, "dynamic_int8=true"),
                                  on("gemm-dynamic-i8", 75)));
+  }
+}
+
+TEST(Gemm, EveryCountOfRowsFindsItsTiles) {
+  std::vector<int64_t> counts(27);
+  std::iota(counts.begin(), counts.end(), 1);
+  for (const std::string depth : {"7", "16", "19"}) {
+    EXPECT_TRUE(matchesReference(filterModel("Linear", kFloat, "n," + depth, 43, depth), {"gemm-f32", 100, counts}));
   }
 }
 

@@ -54,7 +54,7 @@ TEST(SmallImages, AnEmptyOneGivesTheBiasOverItsPadding) {
   };
   const std::vector<int64_t> sizes{2, 0, 1};
   check(conv, {"winograd", 100, sizes});
-  check(conv, {"xnnpack", 100, sizes, {"winograd"}});
+  check(conv, {"xnnpack", 100, sizes, {"winograd", "gemm"}});
   check(conv, {"gemm", 100, sizes, {"winograd", "xnnpack"}});
   check(depthwise, {"depthwise", 100, sizes});
   check(transposed, {"xnnpack", 100, sizes});

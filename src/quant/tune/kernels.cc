@@ -72,21 +72,29 @@ void KernelTuner::startRace() {
     if (!isLastRace()) return kKernelHints[racesRun_];
     return choices_.contains(node) ? choices_.at(node).hint : std::string_view();
   };
-  race_ = std::make_unique<Race>(result_.model, variant(challengerHint), feeds_);
+  race_ = std::make_unique<Race>(variant([](size_t) { return std::string_view(); }), variant(challengerHint), feeds_);
 }
 
 void KernelTuner::noteWinners(const Race& race) {
-  const Profile defaults = race.holder();
   const Profile hinted = race.challenger();
-  for (size_t i = 0; i < std::min(defaults.size(), hinted.size()); ++i) {
-    if (defaults[i].kernel == hinted[i].kernel) continue;
-    const size_t node = std::stoul(hinted[i].sources.front());
-    const double ratio = hinted[i].milliseconds / defaults[i].milliseconds;
-    const double best = choices_.contains(node) ? choices_.at(node).change.timeRatio : kWorthChanging;
-    if (ratio < best) {
-      choices_[node] = {
-          kKernelHints[racesRun_],
-          {nodes_[node]->op().name(), nodes_[node]->sources, defaults[i].kernel, hinted[i].kernel, ratio}};
+  std::map<std::string, const StepProfile*> byFirstNode;
+  for (const StepProfile& step : hinted) byFirstNode[step.sources.front()] = &step;
+
+  for (const StepProfile& usual : race.holder()) {
+    // Hints take a fused block apart, and its nodes then win or lose together.
+    Profile rivals;
+    for (const std::string& node : usual.sources) {
+      if (byFirstNode.contains(node)) rivals.push_back(*byFirstNode.at(node));
+    }
+    if (rivals.empty() || rivals.front().kernel == usual.kernel) continue;
+    const double ratio = totalTime(rivals) / usual.milliseconds;
+    for (const StepProfile& rival : rivals) {
+      const size_t node = std::stoul(rival.sources.front());
+      const double best = choices_.contains(node) ? choices_.at(node).change.timeRatio : kWorthChanging;
+      if (ratio < best) {
+        choices_[node] = {kKernelHints[racesRun_],
+                          {nodes_[node]->op().name(), nodes_[node]->sources, usual.kernel, rival.kernel, ratio}};
+      }
     }
   }
 }

@@ -11,6 +11,8 @@
 namespace netfold::quant {
 namespace {
 
+using TimesBySource = std::map<std::string, double>;
+
 double conversionTimePerElement() {
   constexpr int64_t kElements = 1 << 16;
   constexpr int kLaps = 3;
@@ -24,6 +26,29 @@ double conversionTimePerElement() {
   Stopwatch stopwatch(model, feeds);
   for (int lap = 0; lap < kLaps; ++lap) stopwatch.lap();
   return totalTime(stopwatch.profile()) / kElements;
+}
+
+/// A step that computes several nodes shares its time out as `shares` has theirs, or else gives it to the first.
+TimesBySource timesBySource(const Profile& profile, TimesBySource shares) {
+  TimesBySource times;
+  for (const StepProfile& step : profile) {
+    const bool converts = step.op == ops::Quantize().name() || step.op == ops::Dequantize().name();
+    if (converts || step.sources.empty()) continue;
+    double whole = 0;
+    for (const std::string& source : step.sources) whole += shares[source];
+    if (whole == 0) {
+      times[step.sources.front()] += step.milliseconds;
+      continue;
+    }
+    for (const std::string& source : step.sources) times[source] += step.milliseconds * shares[source] / whole;
+  }
+  return times;
+}
+
+std::vector<double> timesByLayer(const Network& network, TimesBySource bySource) {
+  std::vector<double> times;
+  for (const Layer& layer : network.layers()) times.push_back(std::exchange(bySource[layer.node->sources.first()], 0));
+  return times;
 }
 
 }  // namespace
@@ -95,20 +120,10 @@ Plan PrecisionTuner::keepingInt8(const std::vector<bool>& kept) const {
   return planner_.settled(std::move(plan));
 }
 
-std::vector<double> PrecisionTuner::timesByLayer(const Profile& profile) const {
-  std::map<std::string, double> bySource;
-  for (const StepProfile& step : profile) {
-    const bool converts = step.op == ops::Quantize().name() || step.op == ops::Dequantize().name();
-    if (!converts && !step.sources.empty()) bySource[step.sources.front()] += step.milliseconds;
-  }
-  std::vector<double> times;
-  for (const Layer& layer : network_.layers()) times.push_back(std::exchange(bySource[layer.node->sources.first()], 0));
-  return times;
-}
-
 std::vector<LayerTimes> PrecisionTuner::layerTimes() const {
-  const std::vector<double> inInt8 = timesByLayer(race_->holder());
-  const std::vector<double> inFloat = timesByLayer(race_->challenger());
+  const TimesBySource ofHolder = timesBySource(race_->holder(), {});
+  const std::vector<double> inInt8 = timesByLayer(network_, ofHolder);
+  const std::vector<double> inFloat = timesByLayer(network_, timesBySource(race_->challenger(), ofHolder));
   const double perElement = scheme_ != nullptr ? conversionTimePerElement() : 0;
   std::vector<LayerTimes> times;
   for (size_t i = 0; i < original_.size(); ++i) {

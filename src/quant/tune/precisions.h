@@ -34,7 +34,6 @@ class PrecisionTuner {
   bool computesOnIntegers(size_t layer) const;
   bool mayChange(size_t layer) const;
   Plan keepingInt8(const std::vector<bool>& kept) const;
-  std::vector<double> timesByLayer(const Profile& profile) const;
   std::vector<LayerTimes> layerTimes() const;
   void raceAgainst(const Plan& challenger);
 
