@@ -1,6 +1,6 @@
 #include "format/container.h"
 
-#include <array>
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -25,7 +25,6 @@ uint64_t take(std::span<const uint8_t>& bytes) {
 uint64_t absorb(uint64_t lane, uint64_t word) { return std::rotl(lane + word * kPrime2, 31) * kPrime1; }
 
 using Lanes = std::array<uint64_t, 4>;
-constexpr Lanes kFirstLanes{kPrime1 + kPrime2, kPrime2, 0, 0 - kPrime1};
 
 /// Gives what is left over.
 std::span<const uint8_t> absorbStripes(Lanes& lanes, std::span<const uint8_t> bytes) {
@@ -46,10 +45,27 @@ uint64_t merge(const Lanes& lanes) {
   return hash;
 }
 
-/// `bytes` are the last of `length`, and the lanes hold those before.
-uint64_t finish(Lanes lanes, std::span<const uint8_t> bytes, uint64_t length) {
-  bytes = absorbStripes(lanes, bytes);
-  uint64_t hash = (length >= kStripe ? merge(lanes) : kPrime5) + length;
+}  // namespace
+
+Checksum::Checksum() : lanes_{kPrime1 + kPrime2, kPrime2, 0, 0 - kPrime1} {}
+
+void Checksum::add(std::span<const uint8_t> bytes) {
+  const auto held = static_cast<size_t>(length_ % kStripe);
+  length_ += bytes.size();
+  if (held > 0) {
+    const size_t count = std::min(kStripe - held, bytes.size());
+    std::copy_n(bytes.data(), count, &rest_[held]);
+    if (held + count < kStripe) return;
+    absorbStripes(lanes_, rest_);
+    bytes = bytes.subspan(count);
+  }
+  bytes = absorbStripes(lanes_, bytes);
+  std::copy(bytes.begin(), bytes.end(), rest_.begin());
+}
+
+uint64_t Checksum::value() const {
+  std::span<const uint8_t> bytes = std::span(rest_).first(static_cast<size_t>(length_ % kStripe));
+  uint64_t hash = (length_ >= kStripe ? merge(lanes_) : kPrime5) + length_;
   while (bytes.size() >= 8) hash = std::rotl(hash ^ absorb(0, take<uint64_t>(bytes)), 27) * kPrime1 + kPrime4;
   if (bytes.size() >= 4) hash = std::rotl(hash ^ (take<uint32_t>(bytes) * kPrime1), 23) * kPrime2 + kPrime3;
   while (!bytes.empty()) hash = std::rotl(hash ^ (take<uint8_t>(bytes) * kPrime5), 11) * kPrime1;
@@ -58,16 +74,10 @@ uint64_t finish(Lanes lanes, std::span<const uint8_t> bytes, uint64_t length) {
   return hash ^ (hash >> 32);
 }
 
-}  // namespace
-
-uint64_t checksum(std::span<const uint8_t> bytes) { return finish(kFirstLanes, bytes, bytes.size()); }
-
-uint64_t checksum(const Source& file, size_t size) {
-  constexpr size_t kPiece = 2048 * kStripe;
-  Lanes lanes = kFirstLanes;
-  size_t done = 0;
-  for (; size - done > kPiece; done += kPiece) absorbStripes(lanes, file.fetch(done, kPiece).bytes());
-  return finish(lanes, file.fetch(done, size - done).bytes(), size);
+uint64_t checksum(std::span<const uint8_t> bytes) {
+  Checksum sum;
+  sum.add(bytes);
+  return sum.value();
 }
 
 }  // namespace netfold::format

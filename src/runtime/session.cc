@@ -28,9 +28,9 @@ format::Method takeMethod(format::File& file, const std::string& name) {
 
 /// With a copy of each tensor, so that they can be freed one by one.
 format::File readApart(Buffer file) {
-  const Buffer whole = std::move(file);
-  return format::read(format::Source{
-      whole.size(), [&](size_t offset, size_t size) { return Buffer::copyOf(whole.bytes().subspan(offset, size)); }});
+  format::Receiver receiver(file.size());
+  receiver.take(std::exchange(file, {}).bytes());
+  return format::read(receiver.finish());
 }
 
 size_t checkedThreads(int threads) {

@@ -52,11 +52,23 @@ Buffer replacing(std::string_view from, std::string_view to,
   return sealed(bytes);
 }
 
+format::Parts receive(std::span<const uint8_t> file, size_t pieceSize, uint64_t mostBytes = INT32_MAX) {
+  format::Receiver receiver(mostBytes);
+  for (size_t done = 0; done < file.size(); done += pieceSize) {
+    receiver.take(file.subspan(done, std::min(pieceSize, file.size() - done)));
+    receiver.take({});
+  }
+  return receiver.finish();
+}
+
 TEST(Checksum, IsTheSameInPieces) {
-  const Buffer bytes = tensor("u8[200000] random(1)").buffer();
-  const format::Source source{bytes.size(), [&](size_t offset, size_t size) { return bytes.slice(offset, size); }};
-  for (const size_t size : {0, 31, 65'535, 65'536, 65'537, 131'072, 200'000}) {
-    EXPECT_EQ(format::checksum(source, size), format::checksum(bytes.bytes().first(size))) << size;
+  const Buffer bytes = tensor("u8[1000] random(1)").buffer();
+  for (const size_t pieceSize : {1, 8, 25, 40, 100, 1000}) {
+    format::Checksum sum;
+    for (size_t done = 0; done < bytes.size(); done += pieceSize) {
+      sum.add(bytes.bytes().subspan(done, pieceSize));
+      ASSERT_EQ(sum.value(), format::checksum(bytes.bytes().first(done + pieceSize))) << pieceSize;
+    }
   }
 }
 
@@ -101,14 +113,34 @@ TEST(Format, ReadsFromAnyAddress) {
 
 TEST(Format, NoticesEveryCutAndEveryChangedByte) {
   const std::vector<uint8_t> bytes = bytesOf(writeNfm(everything()));
+  const auto isRefused = [](std::span<const uint8_t> file, ErrorCode code, std::string_view fragment) {
+    return failsWith(code, fragment, [&] { format::read(Buffer::copyOf(file)); }) &&
+           failsWith(code, fragment, [&] { receive(file, 100); }) &&
+           failsWith(code, fragment, [&] { receive(file, SIZE_MAX / 2, file.size()); });
+  };
   for (size_t i = 8; i < bytes.size(); ++i) {
-    ASSERT_TRUE(failsWith(ErrorCode::InvalidModel, "cut short",
-                          [&] { format::read(Buffer::copyOf(std::span(bytes).first(i))); }));
+    ASSERT_TRUE(isRefused(std::span(bytes).first(i), ErrorCode::InvalidModel, "cut short")) << i;
     std::vector<uint8_t> changed = bytes;
     changed[i] ^= 0x10;
-    ASSERT_TRUE(failsWith(ErrorCode::InvalidModel, "damaged", [&] { format::read(Buffer::copyOf(changed)); })) << i;
+    ASSERT_TRUE(isRefused(changed, ErrorCode::InvalidModel, "damaged")) << i;
   }
-  EXPECT_TRUE(failsWith(ErrorCode::UnknownFormat, "not a .nfm", [] { format::read(Buffer()); }));
+  EXPECT_TRUE(isRefused({}, ErrorCode::UnknownFormat, "not a .nfm"));
+  EXPECT_TRUE(isRefused(std::span(bytes).subspan(1), ErrorCode::UnknownFormat, "not a .nfm"));
+}
+
+TEST(Format, IsTheSameInPiecesOfAnySize) {
+  Model large =
+      parseModel("method main() { return a: u8[3] 1, b: f32[30000] random(1), c: u8[0] 0, d: u8[70001] random(2) }");
+  large.metadata["long"] = std::string(40'000, 'x');
+  for (const Buffer& file : {writeNfm(large), writeNfm(everything())}) {
+    const format::Parts whole = format::split(file);
+    for (const size_t pieceSize : {1, 7, 8, 9, 4097, 100'000, 1'000'000}) {
+      const format::Parts parts = receive(file.bytes(), pieceSize);
+      ASSERT_EQ(parts.tensors.size(), whole.tensors.size());
+      for (const auto& [place, bytes] : whole.tensors) ASSERT_EQ(bytesOf(parts.tensors.at(place)), bytesOf(bytes));
+      EXPECT_EQ(format::read(parts).metadata, format::read(whole).metadata);
+    }
+  }
 }
 
 TEST(Format, SaysWhenALaterReleaseWroteIt) {
@@ -118,6 +150,7 @@ TEST(Format, SaysWhenALaterReleaseWroteIt) {
     return failsWith(ErrorCode::NewerFormat, fragment, [&] { format::read(file); });
   };
   EXPECT_TRUE(isNewer(sealed(bytes), "format version 2"));
+  EXPECT_TRUE(failsWith(ErrorCode::NewerFormat, "format version 2", [&] { receive(sealed(bytes).bytes(), 50); }));
   EXPECT_TRUE(
       isNewer(replacing("Neg", "Foo", bytesOf(replacing("Conv", "Warp"))), R"("Warp", "Foo"; a later netfold)"));
   EXPECT_TRUE(isNewer(replacing("strides", "stripes"), "stripes"));

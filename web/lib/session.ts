@@ -1,8 +1,7 @@
-import { fail, messageOf, throwIfCancelled } from './errors.js';
-import { Described, formatOf } from './info.js';
+import { messageOf } from './errors.js';
+import { Described } from './info.js';
 import { aCount, aString, type Check, checkOptions, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
-import { readSource } from './source.js';
 import { decodeTensor, encodeFeeds } from './tensor.js';
 import type {
   Feeds,
@@ -17,6 +16,7 @@ import type {
 import { bestSimd } from './wasm/build.js';
 import type { Engine } from './wasm/engine.js';
 import { Owned } from './wasm/owned.js';
+import { receive } from './wasm/receive.js';
 import { runtimeEngine, type RuntimeModule, type SessionHandle } from './wasm/runtime.js';
 
 /** Where a session runs. */
@@ -111,27 +111,23 @@ async function findHost(wanted: number | 'auto'): Promise<Host> {
   return { engine: await runtimeEngine(), threads: 1, limitedBecause };
 }
 
-/** Words the commonest mistake. The runtime itself words the rest. */
-function refuseUnconverted(bytes: Uint8Array): void {
-  const format = formatOf(bytes);
-  const startsWithIrVersion = bytes[0] === 0x08;
-  if (format === 'nfm' || (format === 'onnx' && !startsWithIrVersion)) return;
-  fail(
-    'unknown-format',
-    `this is ${format === 'onnx' ? 'an ONNX' : 'a TFLite'} model, and a session runs a .nfm; convert it with ` +
-      `"npx netfold optimize model.${format} -o model.nfm", or with load(), optimize() and save() from "netfold"`,
-  );
-}
-
-/** Opens a .nfm file and packs its weights. The WebAssembly module is compiled while the file downloads. */
+/** Opens a .nfm file and packs its weights. WebAssembly is compiled, and the file checked, while it downloads. */
 export async function createSession(source: Source, options: SessionOptions = {}): Promise<Session> {
   checkOptions('createSession', options, { threads: threadCount, method: aString, ...taskChecks });
   const finding = findHost(options.threads ?? 1);
   try {
-    const reading = readSource(source, options).then((bytes) => (refuseUnconverted(bytes), bytes));
-    const [bytes, host] = await Promise.all([reading, finding]);
-    throwIfCancelled(options.signal);
-    const handle = host.engine.call((module) => module.createSession(bytes, options.method ?? '', host.threads));
+    const receiving = receive(
+      source,
+      options,
+      finding.then(({ engine }) => engine),
+    );
+    const [receiver, host] = await Promise.all([receiving, finding]);
+    let handle: SessionHandle;
+    try {
+      handle = host.engine.call(() => receiver.createSession(options.method ?? '', host.threads));
+    } finally {
+      host.engine.release(receiver);
+    }
     return new RuntimeSession(host, handle);
   } catch (error) {
     finding.then((host) => host.stop?.()).catch(() => undefined);

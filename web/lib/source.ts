@@ -1,9 +1,10 @@
-// Turns every kind of source into bytes.
+// Turns every kind of source into bytes, whole or as they arrive.
 import { fail, kindOf, messageOf, quote, rethrowKnown, throwIfCancelled } from './errors.js';
 import { isNode, nodeSystem } from './platform.js';
 import type { Source, TaskOptions } from './types/index.js';
 
-const MAX_FILE_BYTES = 2 ** 31 - 1;
+export const MAX_FILE_BYTES = 2 ** 31 - 1;
+const PIECE_BYTES = 512 * 1024;
 
 // Told by tag, since `instanceof` fails on values from another frame or test sandbox.
 const SOURCE_KINDS = ['Uint8Array', 'ArrayBuffer', 'SharedArrayBuffer', 'Blob', 'File', 'Response', 'URL', 'string'];
@@ -20,7 +21,7 @@ export function checkFileSize(size: number): void {
 /** A URL, or a string for a path. Undefined for a source that is not at any place. */
 export function placeOf(source: Source): URL | string | undefined {
   if (kindOf(source) === 'URL') return source as URL;
-  const text = kindOf(source) === 'Response' ? (source as Response).url || undefined : source;
+  const text = isResponse(source) ? source.url || undefined : source;
   if (typeof text !== 'string') return undefined;
   if (isNode && !/^(https?|file|data|blob):/i.test(text)) return text;
   try {
@@ -65,44 +66,91 @@ export function concatBytes(chunks: readonly Uint8Array[]): Uint8Array<ArrayBuff
   return bytes;
 }
 
-async function readResponse(response: Response, { signal, onProgress }: TaskOptions): Promise<Uint8Array> {
+/** Zero if unknown. A response from another origin may hide that it is compressed, and so turn out longer. */
+function lengthOf({ headers }: Response): number {
+  return (!headers.has('content-encoding') && Number(headers.get('content-length'))) || 0;
+}
+
+interface PieceReader {
+  read(): Promise<{ value?: Uint8Array; done: boolean }>;
+  cancel(): Promise<void>;
+}
+
+/** Uses one buffer again and again where the stream can: touching new memory costs more than copying into it. */
+function pieceReaderOf(body: ReadableStream<Uint8Array>): PieceReader {
+  let reader: ReadableStreamBYOBReader;
+  try {
+    reader = body.getReader({ mode: 'byob' });
+  } catch {
+    return body.getReader();
+  }
+  let buffer = new ArrayBuffer(PIECE_BYTES);
+  return {
+    cancel: () => reader.cancel(),
+    async read() {
+      const result = await reader.read(new Uint8Array(buffer));
+      if (result.value) buffer = result.value.buffer;
+      return result;
+    },
+  };
+}
+
+/** A piece lasts only until `take` returns. */
+export async function readInPieces(
+  response: Response,
+  { signal, onProgress }: TaskOptions,
+  take: (piece: Uint8Array) => unknown,
+): Promise<void> {
   const what = `download ${showUrl(response.url)}`;
   if (response.bodyUsed) fail('invalid-argument', "the response's body was already read; pass a clone, or the bytes");
-  const reader = await reading(what, signal, async () => response.body?.getReader());
+  const reader = await reading(what, signal, async () => response.body && pieceReaderOf(response.body));
   const stop = (): void => void reader?.cancel().catch(() => undefined);
   signal?.addEventListener('abort', stop);
   try {
     if (!response.ok) fail('io', `could not ${what}: the server answered ${response.status}; check the URL`);
-    // The length of a compressed response is not that of its contents.
-    const length = response.headers.has('content-encoding') ? 0 : Number(response.headers.get('content-length'));
-    checkFileSize(length || 0);
-    // With the length known, each chunk is put in place while the next is on its way.
-    const expected = await reading(what, signal, async () => new Uint8Array(length || 0));
-    const beyond: Uint8Array[] = [];
-    let placed = 0;
+    const length = lengthOf(response);
+    checkFileSize(length);
     for (let done = 0; reader;) {
-      const { value } = await reading(what, signal, () => reader.read());
+      const { value, done: hasEnded } = await reading(what, signal, () => reader.read());
       throwIfCancelled(signal);
-      if (!value) break;
-      done += value.length;
-      if (done <= expected.length) {
-        expected.set(value, placed);
-        placed = done;
-      } else {
-        beyond.push(value);
-      }
-      checkFileSize(done);
+      if (hasEnded || !value) break;
+      checkFileSize((done += value.length));
+      await reading(what, signal, async () => take(value));
       onProgress?.({ step: 'download', done, ...(length >= done ? { total: length } : {}) });
     }
-    const start = expected.subarray(0, placed);
-    return beyond.length === 0 ? start : await reading(what, signal, async () => concatBytes([start, ...beyond]));
   } finally {
     signal?.removeEventListener('abort', stop);
     stop();
   }
 }
 
+async function readResponse(response: Response, options: TaskOptions): Promise<Uint8Array> {
+  // With the length known, each piece is put in place while the next is on its way.
+  let expected: Uint8Array | undefined;
+  const beyond: Uint8Array[] = [];
+  let placed = 0;
+  await readInPieces(response, options, (piece) => {
+    expected ??= new Uint8Array(lengthOf(response));
+    if (beyond.length > 0 || placed + piece.length > expected.length) return beyond.push(piece.slice());
+    expected.set(piece, placed);
+    return (placed += piece.length);
+  });
+  const start = expected?.subarray(0, placed) ?? new Uint8Array();
+  if (beyond.length === 0) return start;
+  return reading(`download ${showUrl(response.url)}`, options.signal, async () => concatBytes([start, ...beyond]));
+}
+
+export function isResponse(value: unknown): value is Response {
+  return kindOf(value) === 'Response';
+}
+
 export async function readSource(source: Source, options: TaskOptions = {}): Promise<Uint8Array> {
+  const opened = await openSource(source, options);
+  return isResponse(opened) ? readResponse(opened, options) : opened;
+}
+
+/** The bytes, or the response that brings them. */
+export async function openSource(source: Source, options: TaskOptions): Promise<Uint8Array | Response> {
   const { signal } = options;
   throwIfCancelled(signal);
   const kind = kindOf(source);
@@ -113,11 +161,11 @@ export async function readSource(source: Source, options: TaskOptions = {}): Pro
       `a file must be a Uint8Array, ArrayBuffer, Blob, Response, URL or string, not ${kind}${advice}`,
     );
   }
-  if (kind === 'Response') return readResponse(source as Response, options);
+  if (isResponse(source)) return source;
   const place = placeOf(source);
   if (place !== undefined) {
     if (isOnDisk(place)) return (await nodeSystem()).readPath(place, signal);
-    return readResponse(await fetchUrl(place as URL, signal), options);
+    return fetchUrl(place as URL, signal);
   }
   const { size, byteLength } = source as { size?: number; byteLength?: number };
   checkFileSize(size ?? byteLength ?? 0);

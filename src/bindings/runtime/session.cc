@@ -74,21 +74,36 @@ class BoundSession {
   std::vector<Buffer> storage_;
 };
 
-/// The file stays in JavaScript's memory, which can shrink again.
-format::File readFile(const val& bytes) {
-  const auto fetch = [&](size_t offset, size_t size) {
-    // With some slack, the gap that these weights leave will hold packed ones of the same size.
-    Buffer buffer = Buffer::allocate(size + size / 64);
-    copyBytes(bytes.call<val>("subarray", toJs(offset), toJs(offset + size)), buffer.mutableData());
-    return buffer.slice(0, size);
-  };
-  return format::read(format::Source{lengthOf(bytes), fetch});
-}
+/// A file on its way in.
+class BoundReceiver {
+ public:
+  explicit BoundReceiver(double mostBytes) : receiver_(static_cast<uint64_t>(mostBytes)) {}
 
-val createSession(const val& file, const std::string& method, int threads) {
-  return guarded([&] {
-    return own(std::make_unique<BoundSession>(readFile(file), SessionOptions{.method = method, .threads = threads}));
-  });
+  val take(const val& bytes) {
+    return guarded([&] {
+      std::array<uint8_t, 32 << 10> staged;
+      for (size_t done = 0, size = lengthOf(bytes); done < size; done += staged.size()) {
+        const size_t count = std::min(staged.size(), size - done);
+        copyBytes(bytes.call<val>("subarray", toJs(done), toJs(done + count)), staged.data());
+        receiver_.take(std::span(staged).first(count));
+      }
+      return val::undefined();
+    });
+  }
+
+  val createSession(const std::string& method, int threads) {
+    return guarded([&] {
+      format::File file = format::read(receiver_.finish());
+      return own(std::make_unique<BoundSession>(std::move(file), SessionOptions{.method = method, .threads = threads}));
+    });
+  }
+
+ private:
+  format::Receiver receiver_;
+};
+
+val createReceiver(double mostBytes) {
+  return guarded([&] { return own(std::make_unique<BoundReceiver>(mostBytes)); });
 }
 
 val measurePeak() {
@@ -106,7 +121,10 @@ EMSCRIPTEN_BINDINGS(session) {
       .function("memory", &BoundSession::memory)
       .function("run", &BoundSession::run)
       .function("profile", &BoundSession::profile);
-  emscripten::function("createSession", &createSession);
+  emscripten::class_<BoundReceiver>("Receiver")
+      .function("take", &BoundReceiver::take)
+      .function("createSession", &BoundReceiver::createSession);
+  emscripten::function("createReceiver", &createReceiver);
   emscripten::function("measurePeak", &measurePeak);
 }
 

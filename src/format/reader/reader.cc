@@ -9,21 +9,8 @@
 #include "ops/control_flow.h"
 #include "ops/registry.h"
 
-namespace netfold {
-
-bool isNfm(std::span<const uint8_t> bytes) {
-  return bytes.size() >= 2 * sizeof(uint32_t) && nfm::ModelBufferHasIdentifier(bytes.data());
-}
-
-namespace format {
+namespace netfold::format {
 namespace {
-
-constexpr std::string_view kUpdateAdvice = "; a later netfold wrote it, so update netfold";
-
-template <class... Parts>
-[[noreturn]] void failDamaged(const Parts&... parts) {
-  fail(ErrorCode::InvalidModel, "the .nfm file is damaged: ", parts..., "; download or save it again");
-}
 
 std::string textOf(const flatbuffers::String* text) { return text == nullptr ? std::string() : text->str(); }
 
@@ -49,62 +36,6 @@ template <class Item>
 const Item& lookUp(const std::vector<Item>& table, int64_t index, const char* kind) {
   if (index < 0 || index >= std::ssize(table)) failDamaged("it refers to ", kind, " ", index, " of ", table.size());
   return table[static_cast<size_t>(index)];
-}
-
-bool holdsFlatBuffer(const Buffer& start) {
-  flatbuffers::Verifier::Options options;
-  // Deep enough for too much nesting to get its own message.
-  options.max_depth = 4 * kMaxNesting + 16;
-  // Tables that are shared cannot make the work grow faster than the file.
-  options.max_tables = static_cast<flatbuffers::uoffset_t>(start.size() / sizeof(uint32_t));
-  flatbuffers::Verifier verifier(start.data(), std::min<size_t>(start.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
-                                 options);
-  return nfm::VerifyModelBuffer(verifier);
-}
-
-/// A start of the file that holds the whole FlatBuffer. That says how long it is only once it has been verified.
-Buffer fetchFlatBuffer(const Source& file) {
-  constexpr uint64_t kFirstGuess = 32 << 10;
-  for (uint64_t size = kFirstGuess;; size *= 2) {
-    Buffer start = file.fetch(0, static_cast<size_t>(std::min<uint64_t>(size, file.size)));
-    if (!isNfm(start.bytes())) fail(ErrorCode::UnknownFormat, "this is not a .nfm file; `netfold optimize` makes one");
-    if (holdsFlatBuffer(start)) return start;
-    if (size >= file.size) failDamaged("its structure is broken or cut short");
-  }
-}
-
-bool liesWithin(uint64_t offset, uint64_t size, uint64_t whole) { return offset <= whole && size <= whole - offset; }
-
-void verifyContainer(const Source& file, const nfm::Model& model) {
-  const size_t checked = file.size - kChecksumSize;
-  if (!liesWithin(model.data_offset(), model.data_size(), checked)) {
-    failDamaged("it is cut short, at ", file.size, " of ", model.data_offset() + model.data_size() + kChecksumSize,
-                " bytes");
-  }
-  uint64_t stored = 0;
-  std::memcpy(&stored, file.fetch(checked, kChecksumSize).data(), kChecksumSize);
-  if (stored != checksum(file, checked)) failDamaged("its checksum does not match");
-  if (model.version() > kVersion) {
-    fail(ErrorCode::NewerFormat, "the file has format version ", model.version(), ", and this release reads up to ",
-         kVersion, kUpdateAdvice);
-  }
-}
-
-/// Each tensor's bytes, by their size and offset.
-using TensorData = std::map<std::pair<uint64_t, uint64_t>, Buffer, std::greater<>>;
-
-/// From the largest down, as the runtime packs and frees them. That leaves one hole in the heap, which the smaller
-/// packed weights fill.
-TensorData fetchTensorData(const Source& file, const nfm::Model& model) {
-  TensorData data;
-  if (model.tensors() == nullptr) return data;
-  for (const nfm::Tensor* tensor : *model.tensors()) data[{tensor->size(), tensor->offset()}];
-  for (auto& [place, bytes] : data) {
-    const auto [size, offset] = place;
-    if (!liesWithin(offset, size, model.data_size())) failDamaged("a tensor lies outside its data");
-    bytes = file.fetch(static_cast<size_t>(model.data_offset() + offset), static_cast<size_t>(size));
-  }
-  return data;
 }
 
 ElementType readElementType(const nfm::ElementType* stored) {
@@ -196,12 +127,11 @@ void checkDistinctNames(const Items& items, const char* kind) {
 
 class Reader {
  public:
-  Reader(const Source& file, const nfm::Model& model)
+  Reader(const Parts& parts, const nfm::Model& model)
       : elementTypes_(convertAll(model.element_types(), readElementType)) {
-    const TensorData data = fetchTensorData(file, model);
     tensors_ = convertAll(model.tensors(), [&](const nfm::Tensor* stored) {
       return Tensor(elementType(stored->element_type()), Shape(numbersOf(stored->shape())),
-                    data.at({stored->size(), stored->offset()}));
+                    parts.tensors.at({stored->size(), stored->offset()}));
     });
   }
 
@@ -285,23 +215,15 @@ class Reader {
 
 }  // namespace
 
-File read(const Buffer& file) {
-  if (reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) != 0) return read(Buffer::copyOf(file.bytes()));
-  return read(Source{file.size(), [&](size_t offset, size_t size) { return file.slice(offset, size); }});
-}
-
-File read(const Source& file) {
-  const Buffer flatBuffer = fetchFlatBuffer(file);
-  const nfm::Model& model = *nfm::GetModel(flatBuffer.data());
-  verifyContainer(file, model);
-
+File read(const Parts& parts) {
+  const nfm::Model& model = *nfm::GetModel(parts.head.data());
   std::vector<std::string> unknown;
   for (const nfm::Method* method : *model.methods()) collectUnknownOperators(*method->graph(), 0, unknown);
   if (!unknown.empty()) {
     fail(ErrorCode::NewerFormat, "the file uses operators that this release lacks: ", join(unknown), kUpdateAdvice);
   }
 
-  Reader reader(file, model);
+  Reader reader(parts, model);
   File contents;
   contents.methods = convertAll(model.methods(), [&](const nfm::Method* method) { return reader.readMethod(*method); });
   if (contents.methods.empty()) failDamaged("it has no method");
@@ -313,5 +235,4 @@ File read(const Source& file) {
   return contents;
 }
 
-}  // namespace format
-}  // namespace netfold
+}  // namespace netfold::format

@@ -5,15 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "format/container.h"
+#include "format/reader/parts.h"
 #include "ops/apply.h"
 
-namespace netfold {
-
-/// Whether the bytes start as a .nfm file does. They may still be damaged.
-bool isNfm(std::span<const uint8_t> bytes);
-
-namespace format {
+namespace netfold::format {
 
 /// The values of a graph are numbered from 0: its inputs, then its constants, then each node's results.
 using ValueId = uint32_t;
@@ -69,11 +64,10 @@ struct File {
   std::vector<std::string> passes;
 };
 
-/// Checks the checksum, the structure, and every index, offset, tensor shape and count of operands and regions.
-/// Whether a node's operands have types that suit it is left to `inferResults`.
-File read(const Source& file);
+/// Checks every index, tensor shape and count of operands and regions. Whether a node's operands have types that suit
+/// it is left to `inferResults`.
+File read(const Parts& parts);
 /// The tensors view `file`.
-File read(const Buffer& file);
+inline File read(const Buffer& file) { return read(split(file)); }
 
-}  // namespace format
-}  // namespace netfold
+}  // namespace netfold::format

@@ -12,9 +12,15 @@ export interface SessionHandle extends Handle {
   profile(feeds: EncodedFeeds, runs: number): Outcome<Omit<StepProfile, 'shareOfPeak'>[]>;
 }
 
+/** A file on its way in. */
+export interface ReceiverHandle extends Handle {
+  take(piece: Uint8Array): Outcome<undefined>;
+  createSession(method: string, threads: number): Outcome<SessionHandle>;
+}
+
 export interface RuntimeModule {
   readonly HEAPU8: Uint8Array;
-  createSession(file: Uint8Array, method: string, threads: number): Outcome<SessionHandle>;
+  createReceiver(mostBytes: number): Outcome<ReceiverHandle>;
   /** Of one thread. */
   measurePeak(): Outcome<Profile['peak']>;
 }

@@ -1,0 +1,155 @@
+#include "format/reader/parts.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "base/checked.h"
+#include "base/limits.h"
+#include "nfm_generated.h"
+
+namespace netfold {
+namespace {
+
+constexpr size_t kIdentifierEnd = 2 * sizeof(uint32_t);
+
+}  // namespace
+
+bool isNfm(std::span<const uint8_t> bytes) {
+  return bytes.size() >= kIdentifierEnd && nfm::ModelBufferHasIdentifier(bytes.data());
+}
+
+namespace format {
+namespace {
+
+void checkIdentifier(std::span<const uint8_t> start) {
+  if (!isNfm(start)) fail(ErrorCode::UnknownFormat, "this is not a .nfm file; `netfold optimize` makes one");
+}
+
+bool holdsFlatBuffer(std::span<const uint8_t> start) {
+  flatbuffers::Verifier::Options options;
+  // Deep enough for too much nesting to get its own message.
+  options.max_depth = 4 * kMaxNesting + 16;
+  // Tables that are shared cannot make the work grow faster than the file.
+  options.max_tables = static_cast<flatbuffers::uoffset_t>(start.size() / sizeof(uint32_t));
+  flatbuffers::Verifier verifier(start.data(), std::min<size_t>(start.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
+                                 options);
+  return nfm::VerifyModelBuffer(verifier);
+}
+
+[[noreturn]] void failStructure() { failDamaged("its structure is broken or cut short"); }
+
+bool liesWithin(uint64_t offset, uint64_t size, uint64_t whole) { return offset <= whole && size <= whole - offset; }
+
+bool dataLiesWithin(const nfm::Model& model, uint64_t fileSize) {
+  return liesWithin(model.data_offset(), model.data_size(), fileSize - kChecksumSize);
+}
+
+/// Gives each tensor an empty place, and tells whether all lie within the data.
+bool listTensors(const nfm::Model& model, Parts& parts) {
+  if (model.tensors() == nullptr) return true;
+  return std::all_of(model.tensors()->begin(), model.tensors()->end(), [&](const nfm::Tensor* tensor) {
+    parts.tensors[{tensor->size(), tensor->offset()}];
+    return liesWithin(tensor->offset(), tensor->size(), model.data_size());
+  });
+}
+
+/// `end` is the file's last bytes, and `checksum` is of those before.
+void verify(Parts& parts, uint64_t fileSize, std::span<const uint8_t> end, uint64_t checksum) {
+  const nfm::Model& model = *nfm::GetModel(parts.head.data());
+  if (!dataLiesWithin(model, fileSize)) {
+    failDamaged("it is cut short, at ", fileSize, " of ", model.data_offset() + model.data_size() + kChecksumSize,
+                " bytes");
+  }
+  if (std::memcmp(end.data(), &checksum, kChecksumSize) != 0) failDamaged("its checksum does not match");
+  if (model.version() > kVersion) {
+    fail(ErrorCode::NewerFormat, "the file has format version ", model.version(), ", and this release reads up to ",
+         kVersion, kUpdateAdvice);
+  }
+  if (!listTensors(model, parts)) failDamaged("a tensor lies outside its data");
+}
+
+}  // namespace
+
+Parts split(const Buffer& file) {
+  if (reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) != 0) return split(Buffer::copyOf(file.bytes()));
+  checkIdentifier(file.bytes());
+  if (!holdsFlatBuffer(file.bytes())) failStructure();
+  Parts parts{file};
+  verify(parts, file.size(), file.bytes().last(kChecksumSize),
+         checksum(file.bytes().first(file.size() - kChecksumSize)));
+  const uint64_t dataOffset = nfm::GetModel(file.data())->data_offset();
+  for (auto& [place, bytes] : parts.tensors) bytes = file.slice(dataOffset + place.second, place.first);
+  return parts;
+}
+
+void Receiver::take(std::span<const uint8_t> piece) {
+  // In steps, so that little more than the FlatBuffer is held twice.
+  constexpr size_t kStep = 16 << 10;
+  hashAllButTheEnd(piece);
+  while (parts_.head.size() == 0 && !piece.empty()) {
+    const std::span step = piece.first(std::min(piece.size(), kStep));
+    piece = piece.subspan(step.size());
+    start_.insert(start_.end(), step.begin(), step.end());
+    size_ += step.size();
+    if (size_ >= std::max<uint64_t>(nextTry_, kIdentifierEnd)) tryHead();
+  }
+  size_ += piece.size();
+  place(piece);
+}
+
+Parts Receiver::finish() {
+  if (parts_.head.size() == 0) tryHead();
+  if (parts_.head.size() == 0) failStructure();
+  invariant(size_ <= mostBytes_, "a file is no longer than was said");
+  verify(parts_, size_, end_, checksum_.value());
+  return std::move(parts_);
+}
+
+void Receiver::hashAllButTheEnd(std::span<const uint8_t> piece) {
+  const std::span last = piece.last(std::min(piece.size(), kChecksumSize));
+  end_.insert(end_.end(), last.begin(), last.end());
+  const size_t passed = end_.size() - std::min(end_.size(), kChecksumSize);
+  checksum_.add(std::span(end_).first(passed));
+  checksum_.add(piece.first(piece.size() - last.size()));
+  end_.erase(end_.begin(), end_.begin() + static_cast<ptrdiff_t>(passed));
+}
+
+void Receiver::tryHead() {
+  checkIdentifier(start_);
+  nextTry_ = 2 * size_;
+  if (!holdsFlatBuffer(start_)) return;
+  parts_.head = Buffer::copyOf(std::exchange(start_, {}));
+  allocateTensors();
+  place(parts_.head.bytes());
+}
+
+/// From the largest down, as the runtime packs and frees them. That leaves one hole in the heap, which the smaller
+/// packed weights fill.
+void Receiver::allocateTensors() {
+  const nfm::Model& model = *nfm::GetModel(parts_.head.data());
+  if (!dataLiesWithin(model, mostBytes_) || model.version() > kVersion || !listTensors(model, parts_)) return;
+  for (auto& [place, bytes] : parts_.tensors) {
+    const auto size = checkedCast<size_t>(place.first);
+    // With some slack, the gap that these weights leave will hold packed ones of the same size.
+    bytes = Buffer::allocate(size + size / 64).slice(0, size);
+    const uint64_t start = model.data_offset() + place.second;
+    awaited_.emplace(start, Target{start, start + size, bytes.mutableData()});
+  }
+}
+
+void Receiver::place(std::span<const uint8_t> piece) {
+  for (; !awaited_.empty() && awaited_.begin()->first < size_; awaited_.erase(awaited_.begin())) {
+    begun_.push_back(awaited_.begin()->second);
+  }
+  const uint64_t pieceStart = size_ - piece.size();
+  for (const Target& target : begun_) {
+    const uint64_t first = std::max(target.start, pieceStart);
+    const auto count = static_cast<size_t>(std::min(target.end, size_) - first);
+    std::copy_n(piece.data() + (first - pieceStart), count, target.bytes + (first - target.start));
+  }
+  std::erase_if(begun_, [&](const Target& target) { return target.end <= size_; });
+}
+
+}  // namespace format
+}  // namespace netfold
