@@ -7,20 +7,27 @@
 
 namespace netfold {
 
-Buffer Buffer::allocate(size_t size) {
-  const bool fits = size <= SIZE_MAX - kPadding - kAlignment;
-  const size_t capacity = fits ? roundUp(size + kPadding, kAlignment) : 0;
-  auto* memory = fits ? static_cast<uint8_t*>(std::aligned_alloc(kAlignment, capacity)) : nullptr;
+Buffer Buffer::allocateUnwritten(size_t size, size_t spare) {
+  const bool fits = size <= SIZE_MAX - kPadding - kAlignment - spare;
+  auto* memory =
+      fits ? static_cast<uint8_t*>(std::aligned_alloc(kAlignment, roundUp(size + kPadding + spare, kAlignment)))
+           : nullptr;
   if (memory == nullptr) {
     fail(ErrorCode::OutOfMemory, "out of memory while asking for ", size,
          " bytes; dispose of models and sessions that are no longer needed, or use a smaller input");
   }
-  std::fill_n(memory, capacity, 0);
+  std::fill(memory + size, memory + roundUp(size + kPadding, kAlignment), 0);
   return {std::shared_ptr<uint8_t>(memory, [](uint8_t* bytes) { std::free(bytes); }), size};
 }
 
+Buffer Buffer::allocate(size_t size) {
+  Buffer buffer = allocateUnwritten(size);
+  std::fill_n(buffer.mutableData(), size, 0);
+  return buffer;
+}
+
 Buffer Buffer::copyOf(std::span<const uint8_t> bytes) {
-  Buffer copy = allocate(bytes.size());
+  Buffer copy = allocateUnwritten(bytes.size());
   std::copy(bytes.begin(), bytes.end(), copy.mutableData());
   return copy;
 }

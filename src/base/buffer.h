@@ -17,6 +17,9 @@ class Buffer {
   Buffer() = default;
   /// Zeroed. Throws ErrorCode::OutOfMemory.
   static Buffer allocate(size_t size);
+  /// For a caller that writes every byte. New memory is slow to touch, and here that waits until then.
+  /// `spare` more bytes are set aside after them.
+  static Buffer allocateUnwritten(size_t size, size_t spare = 0);
   static Buffer copyOf(std::span<const uint8_t> bytes);
   /// Owns nothing: the caller keeps the bytes alive.
   static Buffer borrow(std::span<const uint8_t> bytes);

@@ -5,6 +5,6 @@ export * from './data.js';
 export { load } from './load.js';
 export { listPasses } from './passes.js';
 export type * from './quantize/types.js';
-export { createSession } from './session.js';
+export { createSession } from './runtime.js';
 export type * from './tune/types.js';
 export type * from './types/index.js';

@@ -15,7 +15,7 @@ import {
 import { disposeKey } from './platform.js';
 import { quantize } from './quantize/quantize.js';
 import type { QuantizationReport, QuantizeOptions } from './quantize/types.js';
-import { createSession } from './session.js';
+import { createSession } from './runtime.js';
 import { encodeFeeds } from './tensor.js';
 import { tune } from './tune/tune.js';
 import type { TuneOptions } from './tune/types.js';

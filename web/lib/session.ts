@@ -18,6 +18,7 @@ import type { Engine } from './wasm/engine.js';
 import { Owned } from './wasm/owned.js';
 import { receive } from './wasm/receive.js';
 import { runtimeEngine, type RuntimeModule, type SessionHandle } from './wasm/runtime.js';
+import { countCores, startThreadedEngine } from './wasm/threads.js';
 
 /** Where a session runs. */
 interface Host {
@@ -101,7 +102,6 @@ async function findHost(wanted: number | 'auto'): Promise<Host> {
   let limitedBecause: string | undefined;
   if (wanted !== 1) {
     try {
-      const { countCores, startThreadedEngine } = await import('./wasm/threads.js');
       const threads = wanted === 'auto' ? Math.min(await countCores(), MAX_AUTO_THREADS) : wanted;
       if (threads > 1) return { ...(await startThreadedEngine(threads)), threads };
     } catch (error) {

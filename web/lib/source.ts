@@ -95,11 +95,14 @@ function pieceReaderOf(body: ReadableStream<Uint8Array>): PieceReader {
   };
 }
 
-/** A piece lasts only until `take` returns. */
+/**
+ * A piece lasts only until `take` returns. That may vouch, by giving true, that the file is whole with it. At the
+ * announced length this then stops waiting, as the end of a response can come well after its last byte.
+ */
 export async function readInPieces(
   response: Response,
   { signal, onProgress }: TaskOptions,
-  take: (piece: Uint8Array) => unknown,
+  take: (piece: Uint8Array) => boolean,
 ): Promise<void> {
   const what = `download ${showUrl(response.url)}`;
   if (response.bodyUsed) fail('invalid-argument', "the response's body was already read; pass a clone, or the bytes");
@@ -107,6 +110,7 @@ export async function readInPieces(
   const stop = (): void => void reader?.cancel().catch(() => undefined);
   signal?.addEventListener('abort', stop);
   try {
+    throwIfCancelled(signal);
     if (!response.ok) fail('io', `could not ${what}: the server answered ${response.status}; check the URL`);
     const length = lengthOf(response);
     checkFileSize(length);
@@ -115,12 +119,15 @@ export async function readInPieces(
       throwIfCancelled(signal);
       if (hasEnded || !value) break;
       checkFileSize((done += value.length));
-      await reading(what, signal, async () => take(value));
+      const isWhole = await reading(what, signal, async () => take(value));
       onProgress?.({ step: 'download', done, ...(length >= done ? { total: length } : {}) });
+      if (isWhole && done === length) return void reader.read().then(stop, stop);
     }
+  } catch (error) {
+    stop();
+    throw error;
   } finally {
     signal?.removeEventListener('abort', stop);
-    stop();
   }
 }
 
@@ -131,9 +138,13 @@ async function readResponse(response: Response, options: TaskOptions): Promise<U
   let placed = 0;
   await readInPieces(response, options, (piece) => {
     expected ??= new Uint8Array(lengthOf(response));
-    if (beyond.length > 0 || placed + piece.length > expected.length) return beyond.push(piece.slice());
-    expected.set(piece, placed);
-    return (placed += piece.length);
+    if (beyond.length > 0 || placed + piece.length > expected.length) {
+      beyond.push(piece.slice());
+    } else {
+      expected.set(piece, placed);
+      placed += piece.length;
+    }
+    return false;
   });
   const start = expected?.subarray(0, placed) ?? new Uint8Array();
   if (beyond.length === 0) return start;

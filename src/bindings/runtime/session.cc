@@ -87,7 +87,7 @@ class BoundReceiver {
         copyBytes(bytes.call<val>("subarray", toJs(done), toJs(done + count)), staged.data());
         receiver_.take(std::span(staged).first(count));
       }
-      return val::undefined();
+      return toJs(receiver_.isWhole());
     });
   }
 

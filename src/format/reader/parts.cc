@@ -54,6 +54,10 @@ bool listTensors(const nfm::Model& model, Parts& parts) {
   });
 }
 
+bool spells(std::span<const uint8_t> bytes, uint64_t checksum) {
+  return std::memcmp(bytes.data(), &checksum, kChecksumSize) == 0;
+}
+
 /// `end` is the file's last bytes, and `checksum` is of those before.
 void verify(Parts& parts, uint64_t fileSize, std::span<const uint8_t> end, uint64_t checksum) {
   const nfm::Model& model = *nfm::GetModel(parts.head.data());
@@ -61,7 +65,7 @@ void verify(Parts& parts, uint64_t fileSize, std::span<const uint8_t> end, uint6
     failDamaged("it is cut short, at ", fileSize, " of ", model.data_offset() + model.data_size() + kChecksumSize,
                 " bytes");
   }
-  if (std::memcmp(end.data(), &checksum, kChecksumSize) != 0) failDamaged("its checksum does not match");
+  if (!spells(end, checksum)) failDamaged("its checksum does not match");
   if (model.version() > kVersion) {
     fail(ErrorCode::NewerFormat, "the file has format version ", model.version(), ", and this release reads up to ",
          kVersion, kUpdateAdvice);
@@ -98,6 +102,11 @@ void Receiver::take(std::span<const uint8_t> piece) {
   place(piece);
 }
 
+bool Receiver::isWhole() const {
+  return parts_.head.size() > 0 && dataLiesWithin(*nfm::GetModel(parts_.head.data()), size_) &&
+         spells(end_, checksum_.value());
+}
+
 Parts Receiver::finish() {
   if (parts_.head.size() == 0) tryHead();
   if (parts_.head.size() == 0) failStructure();
@@ -132,7 +141,7 @@ void Receiver::allocateTensors() {
   for (auto& [place, bytes] : parts_.tensors) {
     const auto size = checkedCast<size_t>(place.first);
     // With some slack, the gap that these weights leave will hold packed ones of the same size.
-    bytes = Buffer::allocate(size + size / 64).slice(0, size);
+    bytes = Buffer::allocateUnwritten(size, size / 64);
     const uint64_t start = model.data_offset() + place.second;
     awaited_.emplace(start, Target{start, start + size, bytes.mutableData()});
   }

@@ -40,6 +40,8 @@ class Receiver {
 
   /// Refuses a file of another format at once. All other faults wait for `finish`.
   void take(std::span<const uint8_t> piece);
+  /// Whether what has come is known to be a file from its start to its checksum.
+  bool isWhole() const;
   Parts finish();
 
  private:

@@ -9,7 +9,6 @@ const run = (body) =>
   runScript(
     `import { createSession, generateFeeds, load } from 'netfold';
     import { optimizerEngine } from './dist/lib/wasm/optimizer.js';
-    import { runtimeEngine } from './dist/lib/wasm/runtime.js';
     const [path, sample] = ${JSON.stringify([path, samplePath])};
     const feeds = { x: { type: 'float32', dims: [1, 2], data: Float32Array.of(1, 2) } };
     const answer = async () => [...(await (await (await load(path)).createSession()).run(feeds)).y.data];
@@ -21,13 +20,19 @@ const run = (body) =>
 
 test('1,000 rounds of load, optimize, run and dispose leave the heaps no larger than 10 do', () => {
   const [early, late] = run(`
-    const engines = [await optimizerEngine(), await runtimeEngine()];
+    const engine = await optimizerEngine();
+    // The next instance is the runtime's, and this session keeps it alive.
+    const { instantiate } = WebAssembly;
+    let runtime;
+    WebAssembly.instantiate = async (...args) => (runtime = await instantiate(...args));
+    globalThis.kept = await (await load(path)).createSession();
+    const memory = Object.values(runtime.exports).find((each) => each instanceof WebAssembly.Memory);
     // A new handle's address shows leaks that are too small to make the heap grow.
     const heaps = async () => {
-      const probes = Array.from({ length: 2000 }, () => engines[0].call((module) => module.copyFile(new Uint8Array(16))));
+      const probes = Array.from({ length: 2000 }, () => engine.call((module) => module.copyFile(new Uint8Array(16))));
       const top = Math.max(...probes.map((probe) => probe.$$.ptr));
       probes.forEach((probe) => probe.delete());
-      return [...engines.map(({ module }) => module.HEAPU8.length), Math.ceil(top / 2 ** 16)];
+      return [engine.module.HEAPU8.length, memory.buffer.byteLength, Math.ceil(top / 2 ** 16)];
     };
     const sizes = [];
     for (let round = 1; round <= 1000; round++) {

@@ -7,6 +7,8 @@ import type { Engine } from './engine.js';
 import type { ReceiverHandle, RuntimeModule } from './runtime.js';
 
 const IDENTIFIER_END = 8;
+// For about this long the network's own buffers hold a download, which saves copying its start.
+const BUFFERED_MILLISECONDS = 100;
 
 /** Words the commonest mistake. The runtime itself words the rest. */
 function refuseUnconverted(start: Uint8Array): void {
@@ -20,6 +22,16 @@ function refuseUnconverted(start: Uint8Array): void {
   );
 }
 
+/** Waits for the work to end, well or badly, but no longer than this. */
+async function waitAtMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  await Promise.race([
+    Promise.allSettled([work]),
+    new Promise((resolve) => (timer = setTimeout(resolve, milliseconds))),
+  ]);
+  clearTimeout(timer);
+}
+
 /** The caller releases the receiver. */
 export async function receive(
   source: Source,
@@ -30,28 +42,36 @@ export async function receive(
   starting.then((engine) => (started = engine)).catch(() => undefined);
   const opened = await openSource(source, options);
   const mostBytes = isResponse(opened) ? MAX_FILE_BYTES : opened.length;
-
+  let start = isResponse(opened) ? new Uint8Array() : opened;
+  // The pieces that came before the engine had started.
+  const waiting = isResponse(opened) ? [] : [opened];
   let receiver: ReceiverHandle | undefined;
-  const hand = (engine: Engine<RuntimeModule>, pieces: Uint8Array[]): ReceiverHandle => {
+
+  const catchUp = (engine: Engine<RuntimeModule>): ReceiverHandle => {
     const taker = (receiver ??= engine.call((module) => module.createReceiver(mostBytes)));
-    for (const piece of pieces) engine.call(() => taker.take(piece));
+    for (const piece of waiting.splice(0)) engine.call(() => taker.take(piece));
     return taker;
   };
-  // What comes before the engine has started waits here, so that the download never does.
-  const waiting = isResponse(opened) ? [] : [opened];
-  let start = waiting[0]?.subarray(0, IDENTIFIER_END) ?? new Uint8Array();
+  const take = (piece: Uint8Array): boolean => {
+    if (start.length < IDENTIFIER_END) start = concatBytes([start, piece.subarray(0, IDENTIFIER_END)]);
+    if (start.length >= IDENTIFIER_END) refuseUnconverted(start);
+    if (!started) {
+      waiting.push(piece.slice());
+      return false;
+    }
+    const taker = catchUp(started);
+    return started.call(() => taker.take(piece));
+  };
+
   try {
     if (isResponse(opened)) {
-      await readInPieces(opened, options, (piece) => {
-        if (start.length < IDENTIFIER_END) start = concatBytes([start, piece.subarray(0, IDENTIFIER_END)]);
-        if (start.length >= IDENTIFIER_END) refuseUnconverted(start);
-        return started ? hand(started, [...waiting.splice(0), piece]) : waiting.push(piece.slice());
-      });
+      await waitAtMost(BUFFERED_MILLISECONDS, starting);
+      await readInPieces(opened, options, take);
     }
     refuseUnconverted(start);
     const engine = await starting;
     throwIfCancelled(options.signal);
-    return hand(engine, waiting);
+    return catchUp(engine);
   } catch (error) {
     if (receiver) started?.release(receiver);
     throw error;

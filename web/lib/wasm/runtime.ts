@@ -1,8 +1,9 @@
 // The runtime module: what src/bindings/runtime exports.
 import type { NativeInfo } from '../info.js';
+import { SERIAL_BUILDS } from '../runtime-builds.js';
 import type { EncodedFeeds, EncodedTensor } from '../tensor.js';
 import type { MemoryUse, Profile, StepProfile } from '../types/index.js';
-import { bestSimd, type Build, instantiate } from './build.js';
+import { bestSimd, instantiate } from './build.js';
 import { type Handle, type Outcome, sharedEngine } from './engine.js';
 
 export interface SessionHandle extends Handle {
@@ -14,7 +15,8 @@ export interface SessionHandle extends Handle {
 
 /** A file on its way in. */
 export interface ReceiverHandle extends Handle {
-  take(piece: Uint8Array): Outcome<undefined>;
+  /** Tells whether the file is whole with this piece. */
+  take(piece: Uint8Array): Outcome<boolean>;
   createSession(method: string, threads: number): Outcome<SessionHandle>;
 }
 
@@ -25,16 +27,5 @@ export interface RuntimeModule {
   measurePeak(): Outcome<Profile['peak']>;
 }
 
-const BUILDS = {
-  simd: {
-    wasm: () => new URL('../../wasm/runtime-simd.wasm', import.meta.url),
-    glue: () => import('../../wasm/runtime-simd.js'),
-  },
-  relaxed: {
-    wasm: () => new URL('../../wasm/runtime-relaxed.wasm', import.meta.url),
-    glue: () => import('../../wasm/runtime-relaxed.js'),
-  },
-} satisfies Record<string, Build>;
-
 /** The instance that all sessions on one thread share. */
-export const runtimeEngine = sharedEngine(() => instantiate<RuntimeModule>(BUILDS[bestSimd()]));
+export const runtimeEngine = sharedEngine(() => instantiate<RuntimeModule>(SERIAL_BUILDS[bestSimd()]));

@@ -1,6 +1,7 @@
 // The runtime with threads. Each session has an instance and workers of its own, which end with it.
 import { fail, messageOf } from '../errors.js';
 import { isNode, nodeSystem } from '../platform.js';
+import { THREADED_BUILDS } from '../runtime-builds.js';
 import { bestSimd, type Build, instantiate } from './build.js';
 import { Engine } from './engine.js';
 import type { RuntimeModule } from './runtime.js';
@@ -25,17 +26,6 @@ export interface ThreadedEngine {
   readonly engine: Engine<RuntimeModule>;
   stop(): void;
 }
-
-const BUILDS = {
-  simd: {
-    wasm: () => new URL('../../wasm/runtime-simd-threads.wasm', import.meta.url),
-    glue: () => import('../../wasm/runtime-simd-threads.js'),
-  },
-  relaxed: {
-    wasm: () => new URL('../../wasm/runtime-relaxed-threads.wasm', import.meta.url),
-    glue: () => import('../../wasm/runtime-relaxed-threads.js'),
-  },
-} satisfies Record<string, Build>;
 
 const START_MILLISECONDS = 20_000;
 
@@ -80,7 +70,7 @@ export async function startThreadedEngine(threads: number): Promise<ThreadedEngi
         'and "Cross-Origin-Embedder-Policy: require-corp"',
     );
   }
-  const build = BUILDS[bestSimd()];
+  const build = THREADED_BUILDS[bestSimd()];
   const engine = new Engine(await instantiate<ThreadedModule>(build));
   const stop = (): void => engine.module.PThread.terminateAllThreads();
   try {
