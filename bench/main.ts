@@ -3,9 +3,9 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError } from 'commander';
-import type { Browser } from 'playwright-core';
+import puppeteer, { type Browser } from 'puppeteer-core';
 import { main as build } from '../tools/commands/build.js';
-import { launchChromium } from '../tools/lib/chromium.js';
+import { chromiumPath } from '../tools/lib/chromium.js';
 import { root } from '../tools/lib/paths.js';
 import { progress } from '../tools/lib/process.js';
 import { measure, type Timing } from './measure.js';
@@ -56,12 +56,22 @@ function chooseSuites(names: string[], { models, rows, threads }: Options): [str
   ]);
 }
 
+/** Puppeteer, because Playwright always has the browser record every response, which doubles a download's time. */
+function launchBrowser(): Promise<Browser> {
+  const args = ['--no-sandbox', '--disable-gpu', '--disable-quic'];
+  return puppeteer.launch({ executablePath: chromiumPath(), args, networkEnabled: false, protocolTimeout: 0 });
+}
+
 async function describeSetting(browser: Browser): Promise<string> {
   const peers = ['onnxruntime-web', '@litertjs/core'].map(async (name) => {
     const manifest = await readFile(join(root, 'node_modules', name, 'package.json'), 'utf8');
     return `${name} ${(JSON.parse(manifest) as { version: string }).version}`;
   });
-  return [`Chromium ${browser.version()}`, ...(await Promise.all(peers)), cpus()[0]?.model ?? 'unknown CPU'].join(', ');
+  return [
+    `Chromium ${(await browser.version()).replace(/.*\//, '')}`,
+    ...(await Promise.all(peers)),
+    cpus()[0]?.model ?? 'unknown CPU',
+  ].join(', ');
 }
 
 export async function main(args: string[]): Promise<void> {
@@ -70,7 +80,7 @@ export async function main(args: string[]): Promise<void> {
   if (options.build) await build(['optimizer-simd', 'runtime-simd', 'runtime-relaxed', 'runtime-relaxed-threads']);
   // Only now, because it imports the built package.
   const { prepare } = await import('./prepare.js');
-  const browser = await launchChromium();
+  const browser = await launchBrowser();
   const folder = await mkdtemp(join(tmpdir(), 'netfold-bench-'));
   try {
     const setting = await describeSetting(browser);

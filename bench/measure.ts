@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Browser, BrowserContext, JSHandle } from 'playwright-core';
+import type { Browser, BrowserContext, JSHandle } from 'puppeteer-core';
 import ts from 'typescript';
 import { distDir, root } from '../tools/lib/paths.js';
 import { progress, ToolError } from '../tools/lib/process.js';
@@ -15,8 +15,8 @@ const WARM_UP = { milliseconds: 1500, runs: 3 };
 const TURN = { milliseconds: 250, runs: 1 };
 // Lets the last contender's worker threads stop spinning.
 const PAUSE_MS = 100;
-// A new page's processes are busy starting for about this long.
-const SETTLE_MS = 500;
+// The browser is busy with a new page's processes for about this long, which would count in a cold start.
+const SETTLE_MS = 2000;
 
 export interface Timing {
   model: string;
@@ -39,11 +39,11 @@ async function compilePage(folder: string): Promise<string> {
   return path;
 }
 
-async function open(context: BrowserContext, url: string, setup: Setup): Promise<JSHandle<Contender>> {
+async function open(context: BrowserContext, url: string, setup: Setup, cold: boolean): Promise<JSHandle<Contender>> {
   const page = await context.newPage();
   await page.goto(url);
-  await sleep(SETTLE_MS);
-  const module = await page.evaluateHandle<typeof import('./page.js')>('import("/page.js")');
+  if (cold) await sleep(SETTLE_MS);
+  const module = (await page.evaluateHandle('import("/page.js")')) as JSHandle<typeof import('./page.js')>;
   return module.evaluateHandle(({ start }, json) => start(JSON.parse(json) as Setup), JSON.stringify(setup));
 }
 
@@ -85,7 +85,7 @@ function* inRounds<T>(items: T[], rounds: number): Generator<T> {
 /** A new context has an empty cache and a process of its own. */
 async function timeColdStarts(browser: Browser, timings: Timing[], opener: Opener, rounds: number): Promise<void> {
   for (const timing of inRounds(timings, rounds)) {
-    const context = await browser.newContext();
+    const context = await browser.createBrowserContext();
     timing.milliseconds.push(await (await opener(context, timing)).evaluate(({ firstResult }) => firstResult));
     await context.close();
     await sleep(PAUSE_MS);
@@ -135,14 +135,15 @@ export async function measure(browser: Browser, model: Prepared, plan: Plan): Pr
   });
   const opener: Opener = (context, { engine, precision, threads }) => {
     const index = files.findIndex((file) => file.engine === engine && file.precision === precision);
-    return open(context, server.url, { engine, modelUrl: `${server.url}${String(index)}`, threads, feeds });
+    const setup = { engine, modelUrl: `${server.url}${String(index)}`, threads, feeds };
+    return open(context, server.url, setup, plan.cold ?? false);
   };
   const timings = plan.threads.flatMap((threads) =>
     (threads === 1 ? files : model.files).map(({ engine, precision }): Timing => {
       return { model: model.name, engine, precision, threads, milliseconds: [] };
     }),
   );
-  const context = await browser.newContext();
+  const context = await browser.createBrowserContext();
   try {
     await (plan.cold
       ? timeColdStarts(browser, timings, opener, plan.rounds)

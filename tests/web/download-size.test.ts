@@ -37,7 +37,7 @@ describeWith(['chromium'], 'what a page downloads to run a .nfm', () => {
     } finally {
       server.close();
     }
-    const files = [...server.served].filter((file) => file.startsWith(distDir));
+    const files = [...server.served.keys()].filter((file) => file.startsWith(distDir));
     const bytes = files.reduce((sum, file) => sum + gzipSync(readFileSync(file)).length, 0);
     process.stderr.write(`Download on ${threads} thread(s): ${bytes} bytes gzipped, in ${files.length} files\n`);
     expect(files.filter((file) => file.endsWith('.wasm'))).toHaveLength(1);

@@ -18,13 +18,13 @@ export interface StaticServer {
   /** Of an empty page. */
   url: string;
   /** The files that have been downloaded. */
-  served: Set<string>;
+  served: Map<string, Buffer>;
   close(): void;
 }
 
-/** Serves on loopback. `mounts` maps the first segment of a path to a folder or a file. */
+/** Serves on loopback. `mounts` maps the first segment of a path to a folder or a file. Each file is read once. */
 export async function serveStatic(mounts: Map<string, string>, { isolated = true } = {}): Promise<StaticServer> {
-  const served = new Set<string>();
+  const served = new Map<string, Buffer>();
   const read = async (url: string): Promise<[type: string, body: Buffer | string]> => {
     // Parsing resolves every "..", and the segments stay encoded, so no path leaves its mount.
     const [, mount = '', ...rest] = new URL(url, 'http://localhost').pathname.split('/');
@@ -32,8 +32,8 @@ export async function serveStatic(mounts: Map<string, string>, { isolated = true
     const base = mounts.get(mount);
     if (!base) throw new Error(`Nothing is mounted at ${mount}.`);
     const file = join(base, ...rest, rest.at(-1) === '' ? 'index.html' : '');
-    const body = await readFile(file);
-    served.add(file);
+    const body = served.get(file) ?? (await readFile(file));
+    served.set(file, body);
     return [TYPES[extname(file)] ?? 'application/octet-stream', body];
   };
   const server = createServer((request, response) => {
