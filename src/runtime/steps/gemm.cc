@@ -32,14 +32,10 @@ class GemmStep final : public FilterStep {
 
   Workspace reshape(Views operands, Views results) override {
     geometry_.reshape(operands[0].shape, results[0].shape);
-    // Small weights stay in the cache anyway, so the rows can keep to its first level. Large ones want many rows.
-    constexpr size_t kSmallWeights = 64 << 10;
-    const size_t budget = panels_.size() <= kSmallWeights ? 24 << 10 : 256 << 10;
-    const size_t rowSize = (words_ + (epilogue_.empty() ? 0 : std::min(groupOutputs_, words_ * 4))) * kWordSize;
     tiling_.plan({.rows = geometry_.outputPixels(),
                   .columns = groupOutputs_,
                   .depth = depth_,
-                  .mostRows = budget / rowSize,
+                  .mostRows = mostRows(),
                   .fewestRows = 32,
                   .batch = groups_});
     WorkspaceLayout scratch;
@@ -77,6 +73,16 @@ class GemmStep final : public FilterStep {
  private:
   bool readsInPlace() const { return !arithmetic_.isInteger() && geometry_.isPointwise(); }
   bool quantizesRows() const { return arithmetic_.isInteger() && !arithmetic_.inputCoding(); }
+
+  /// Each block of rows reads all the weights, so the further out in the caches those lie, the more rows it has.
+  size_t mostRows() const {
+    constexpr size_t kSmallWeights = 64 << 10;
+    constexpr size_t kLargeWeights = 1 << 20;
+    constexpr size_t kRowsForLargeWeights = 128;
+    const size_t rowSize = (words_ + (epilogue_.empty() ? 0 : std::min(groupOutputs_, words_ * 4))) * kWordSize;
+    const size_t cachedRows = (panels_.size() <= kSmallWeights ? 24 << 10 : 256 << 10) / rowSize;
+    return panels_.size() < kLargeWeights ? cachedRows : std::max(cachedRows, kRowsForLargeWeights);
+  }
 
   uint8_t* panelsAt(size_t group, size_t column) {
     return panels_.mutableData() + (group * roundUp(groupOutputs_, kPanel) + column) * words_ * kWordSize;
