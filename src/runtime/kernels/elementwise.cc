@@ -17,6 +17,10 @@ NETFOLD_INLINE void generate(float* y, size_t count, VectorAt vectorAt) {
 
 void apply(const Unary& function, const float* x, float* y, size_t count) {
   const auto map = [&](auto f) { generate(y, count, [&](size_t i) { return as<F32x4>(f(load(x + i))); }); };
+  const auto mapWide = [&](auto f) {
+    for (; count >= kWideLanes; count -= kWideLanes, x += kWideLanes, y += kWideLanes) store(y, f(loadWide(x)));
+    map(f);
+  };
   const F32x4 alpha = splat(function.alpha);
   const F32x4 beta = splat(function.beta);
   const Bounds unit({0, 1});
@@ -31,20 +35,20 @@ void apply(const Unary& function, const float* x, float* y, size_t count) {
     case Unary::Floor: return map([](F32x4 v) { return wasm_f32x4_floor(raw(v)); });
     case Unary::Ceil: return map([](F32x4 v) { return wasm_f32x4_ceil(raw(v)); });
     case Unary::Round: return map([](F32x4 v) { return wasm_f32x4_nearest(raw(v)); });
-    case Unary::Exp: return map([](F32x4 v) { return exp(v); });
-    case Unary::Erf: return map([](F32x4 v) { return erf(v); });
-    case Unary::Tanh: return map([](F32x4 v) { return tanh(v); });
-    case Unary::Sigmoid: return map([](F32x4 v) { return sigmoid(v); });
-    case Unary::Silu: return map([](F32x4 v) { return v * sigmoid(v); });
+    case Unary::Exp: return mapWide([](auto v) { return exp(v); });
+    case Unary::Erf: return mapWide([](auto v) { return erf(v); });
+    case Unary::Tanh: return mapWide([](auto v) { return tanh(v); });
+    case Unary::Sigmoid: return mapWide([](auto v) { return sigmoid(v); });
+    case Unary::Silu: return mapWide([](auto v) { return v * sigmoid(v); });
     case Unary::HardSigmoid: return map([&](F32x4 v) { return unit(multiplyAdd(v, alpha, beta)); });
     case Unary::HardSwish: return map([&](F32x4 v) { return v * unit(v * (1.0F / 6) + 0.5F); });
     case Unary::LeakyRelu: return map([&](F32x4 v) { return select(v < 0, v * alpha, v); });
     case Unary::Elu: return map([&](F32x4 v) { return select(v < 0, expMinusOne(atMost(v, splat(0))) * alpha, v); });
     case Unary::Gelu:
-      return map([](F32x4 v) { return v * multiplyAdd(erf(v * 0.707106781F), splat(0.5F), splat(0.5F)); });
+      return mapWide([](auto v) { return v * multiplyAdd(erf(v * 0.707106781F), splat(0.5F), splat(0.5F)); });
     // (1 + tanh(u)) / 2 is sigmoid(2 u).
     case Unary::GeluByTanh:
-      return map([](F32x4 v) { return v * sigmoid(v * polynomial(v * v, 1.59576912F, 0.0713548163F)); });
+      return mapWide([](auto v) { return v * sigmoid(v * polynomial(v * v, 1.59576912F, 0.0713548163F)); });
   }
 }
 

@@ -81,16 +81,16 @@ void reduceColumnsWith(const float* x, size_t rows, size_t stride, float factor,
 }  // namespace
 
 void softmax(const float* x, float scale, const float* mask, float* y, size_t count) {
-  const auto logit = [&](size_t i) {
-    return mask != nullptr ? load(x + i) * scale + load(mask + i) : load(x + i) * scale;
-  };
-  const float peak = foldRow<MaxOfNumbers>(count, [&](size_t i, size_t) { return logit(i); });
-  const float total = foldRow<Sum>(count, [&](size_t i, size_t lanes) {
-    const F32x4 power = expOfNonPositive(atMost(logit(i) - peak, splat(0)));
-    storeUpTo(y + i, power, lanes);
-    return power;
+  const float peak = foldRow<MaxOfNumbers>(count, [&](size_t i, size_t lanes) {
+    const F32x4 logit = mask != nullptr ? load(x + i) * scale + load(mask + i) : load(x + i) * scale;
+    storeUpTo(y + i, logit, lanes);
+    return logit;
   });
-  const float factor = 1 / total;
+  const auto power = [&](auto logit) { return expOfNonPositive(atMost(logit - peak, splat(0))); };
+  size_t done = 0;
+  for (; done + kWideLanes <= count; done += kWideLanes) store(y + done, power(loadWide(y + done)));
+  for (; done < count; done += 4) storeUpTo(y + done, power(load(y + done)), count - done);
+  const float factor = 1 / foldRow<Sum>(count, [&](size_t i, size_t) { return load(y + i); });
   for (size_t i = 0; i < count; i += 4) storeUpTo(y + i, load(y + i) * factor, count - i);
 }
 

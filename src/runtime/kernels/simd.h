@@ -93,6 +93,7 @@ struct Bounds {
 
 /// Each lane of `mask` is all ones or all zeros, as comparisons give.
 template <class Vector>
+  requires(sizeof(Vector) == sizeof(v128_t))
 NETFOLD_INLINE Vector select(I32x4 mask, Vector whenSet, Vector otherwise) {
   return as<Vector>(wasm_v128_bitselect(raw(whenSet), raw(otherwise), mask));
 }
