@@ -8,7 +8,7 @@ set(module_flags
     -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sABORTING_MALLOC=0
     -sEXPORTED_RUNTIME_METHODS=HEAPU8)
 # A heap never shrinks, so the runtime's grows by no more than it needs.
-set(runtime_flags -sSTACK_SIZE=512KB -sINITIAL_MEMORY=2MB -sMEMORY_GROWTH_GEOMETRIC_STEP=0.03)
+set(runtime_flags -sSTACK_SIZE=512KB -sINITIAL_MEMORY=640KB -sMEMORY_GROWTH_GEOMETRIC_STEP=0.03)
 # mimalloc keeps objects of one size together, so that walking a large graph misses the cache less.
 set(optimizer_flags -sSTACK_SIZE=8MB -sMALLOC=mimalloc)
 set(threads_flags -pthread -Wno-pthreads-mem-growth -sEXPORTED_RUNTIME_METHODS=HEAPU8,PThread

@@ -17,7 +17,7 @@ Buffer Buffer::allocateUnwritten(size_t size, size_t spare) {
          " bytes; dispose of models and sessions that are no longer needed, or use a smaller input");
   }
   std::fill(memory + size, memory + roundUp(size + kPadding, kAlignment), 0);
-  return {std::shared_ptr<uint8_t>(memory, [](uint8_t* bytes) { std::free(bytes); }), size};
+  return {std::shared_ptr<uint8_t>(memory, [](uint8_t* bytes) { std::free(bytes); }), size, spare};
 }
 
 Buffer Buffer::allocate(size_t size) {

@@ -27,6 +27,11 @@ class Buffer {
   /// Throws ErrorCode::InvalidModel if the range lies outside.
   Buffer slice(uint64_t offset, uint64_t size) const;
 
+  /// The same bytes, and then the spare ones that they were allocated with.
+  Buffer withSpare() const { return {data_, size_ + spare_}; }
+  /// Whether it owns its bytes, and no other buffer holds any of their allocation.
+  bool isSoleOwner() const { return data_.use_count() == 1; }
+
   size_t size() const { return size_; }
   const uint8_t* data() const { return data_.get(); }
   std::span<const uint8_t> bytes() const { return {data_.get(), size_}; }
@@ -34,10 +39,12 @@ class Buffer {
   uint8_t* mutableData() { return data_.get(); }
 
  private:
-  Buffer(std::shared_ptr<uint8_t> data, size_t size) : data_(std::move(data)), size_(size) {}
+  Buffer(std::shared_ptr<uint8_t> data, size_t size, size_t spare = 0)
+      : data_(std::move(data)), size_(size), spare_(spare) {}
 
   std::shared_ptr<uint8_t> data_;
   size_t size_ = 0;
+  size_t spare_ = 0;
 };
 
 }  // namespace netfold

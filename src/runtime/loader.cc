@@ -196,8 +196,11 @@ class GraphLoader {
     Task& task = draft.task;
     if (task.control) return;
     DraftViewer view(values_, engine_);
-    const NodeInfo node = view(draft);
+    NodeInfo node = view(draft);
     if (isAlias(node)) return;
+    for (size_t i = 0; i < node.expendable.size(); ++i) {
+      node.expendable[i] = node.constant(i) && uses_[task.operands[i]] == 1 && node.constant(i)->buffer().isSoleOwner();
+    }
     try {
       if (draft.followers.empty()) {
         task.step = engine_.referenceOnly || !draft.fitsOperands ? makeReferenceStep(node) : makeStep(node);

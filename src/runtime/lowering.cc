@@ -66,7 +66,10 @@ StepPointer makeMatMulAsLinear(const NodeInfo& node) {
   if (right == nullptr || right->shape().rank() != 2 || right->type().decoded() != DType::Float32) return nullptr;
   const ValueInfo weights = ValueInfo::of(transposed(*right, Ints{1, 0}));
   const std::array operands{node.operands[0], &weights};
-  return makeFastStep({ops::Linear(), operands, node.results, node.epilogue, node.engine, node.kernelHint});
+  const Op op = ops::Linear();
+  NodeInfo linear{op, operands, node.results, node.epilogue, node.engine, node.kernelHint};
+  linear.expendable[1] = weights.constant->buffer().isSoleOwner();
+  return makeFastStep(linear);
 }
 
 /// In order of preference.

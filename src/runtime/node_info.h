@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 
 #include "ops/op.h"
 #include "ops/tensor_type.h"
@@ -20,6 +21,8 @@ struct NodeInfo {
   Engine& engine;
   /// The kernel that measured fastest on a device like this one, or empty.
   std::string_view kernelHint;
+  /// The first few operands whose constants nothing else reads, so that a step may pack them where they lie.
+  std::bitset<3> expendable;
 
   bool has(size_t operand) const { return operand < operands.size(); }
   const ElementType& type(size_t operand) const { return operands[operand]->type.element; }

@@ -206,6 +206,28 @@ TEST(Filters, PackTheConstantOfAMatMul) {
   }
 }
 
+TEST(Filters, LeaveWeightsAsTheyAreForOthersThatReadThem) {
+  const auto check = [](const std::string& rest) {
+    EXPECT_TRUE(matchesReference(
+        "method main(%x: f32[n,16], %go: bool[]) { %w = const f32[16,16] random(1) %y = Linear(%x, %w) " + rest + " }",
+        {"gemm-f32"}));
+  };
+  check("%z = Linear(%y, %w) return %z");
+  check("%z = Linear(%y, f32[16,16] random(1)) return %z");
+  check("%z = MatMul(%w, %w) return %y, %z");
+  check("%flat = Reshape(%w, i64[1] -1) return %y, %flat");
+  check("return %y, %w");
+  check(R"(%z = If(%go, %x, %w) region(%a: f32[?,16], %u: f32[16,16]) { %t = Linear(%a, %u) return %t }
+                                region(%b: f32[?,16], %v: f32[16,16]) { %e = Linear(%b, %v) return %e }
+           return %y, %z)");
+}
+
+TEST(Filters, PackInPlaceWhateverTheLastPanelLacks) {
+  for (int outputs = 509; outputs <= 520; ++outputs) {
+    EXPECT_TRUE(matchesReference(filterModel("Linear", kFloat, "n,11", outputs, "11"), {"gemm-f32"}));
+  }
+}
+
 TEST(Filters, DecodeCompactWeightsOnceUnderFloatActivations) {
   for (const std::string weights :
        {"f16", "*", "u8<0.01:99>", "i4<0.1>", "i4<axis=1, block=4, 0.1, 0.2:1, 0.3, 0.4:-2>"}) {

@@ -257,13 +257,17 @@ TEST(Recurrent, EveryLayerAndDirection) {
   const auto check = [](const std::string& op, int gates, const std::string& attributes) {
     const int d = attributes.find("bidirectional") == std::string::npos ? 1 : 2;
     const bool isLstm = op == "LSTM";
-    EXPECT_TRUE(
-        matchesReference(concat("method main(%x: f32[n,5,7], %h: f32[", d, ",5,11], %c: f32[", d, ",5,11]) { %y, %last",
-                                isLstm ? ", %cell" : "", " = ", op, "(%x, f32[", d, ",", gates * 11,
-                                ",7] random(1), f32[", d, ",", gates * 11, ",11] random(2, -0.3, 0.3), f32[", d, ",",
-                                gates * 22, "] random(3), %h", isLstm ? ", %c" : "", ") {", attributes,
-                                "} return y: %y, last: %last", isLstm ? ", cell: %cell" : "", "}"),
-                         {"recurrent-f32", 110, {1, 9, 0}}));
+    // Weights that fill whole panels are packed in place: with a width of 12, only some of a GRU's do.
+    for (const int width : {11, 12, 16}) {
+      const std::string state = concat("f32[", d, ",5,", width, "]");
+      const std::string rows = concat("f32[", d, ",", gates * width, ",");
+      EXPECT_TRUE(matchesReference(
+          concat("method main(%x: f32[n,5,7], %h: ", state, ", %c: ", state, ") { %y, %last", isLstm ? ", %cell" : "",
+                 " = ", op, "(%x, ", rows, "7] random(1), ", rows, width, "] random(2, -0.3, 0.3), f32[", d, ",",
+                 2 * gates * width, "] random(3), %h", isLstm ? ", %c" : "", ") {", attributes,
+                 "} return y: %y, last: %last", isLstm ? ", cell: %cell" : "", "}"),
+          {"recurrent-f32", 110, {1, 9, 0}}));
+    }
   };
   for (const std::string direction : {"direction=forward", "direction=reverse", "direction=bidirectional"}) {
     check("RNN", 1, direction);

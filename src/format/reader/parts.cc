@@ -140,7 +140,7 @@ void Receiver::allocateTensors() {
   if (!dataLiesWithin(model, mostBytes_) || model.version() > kVersion || !listTensors(model, parts_)) return;
   for (auto& [place, bytes] : parts_.tensors) {
     const auto size = checkedCast<size_t>(place.first);
-    // With some slack, the gap that these weights leave will hold packed ones of the same size.
+    // Packed weights are a little larger, and should fit in the place of these.
     bytes = Buffer::allocateUnwritten(size, size / 64);
     const uint64_t start = model.data_offset() + place.second;
     awaited_.emplace(start, Target{start, start + size, bytes.mutableData()});

@@ -164,8 +164,12 @@ StepPointer withEpilogue(StepPointer step, const NodeInfo& node) {
 StepPointer withDecoding(const NodeInfo& node, StepMaker makeFloatStep) {
   const std::vector<ValueInfo> operands = decodedInfos(node.operands, node.engine.pool);
   const std::vector<ValueInfo> results = decodedInfos(node.results, node.engine.pool);
-  StepPointer step =
-      makeFloatStep({node.op, pointersTo(operands), pointersTo(results), node.epilogue, node.engine, node.kernelHint});
+  auto expendable = node.expendable;
+  for (size_t i = 0; i < expendable.size(); ++i) {
+    if (node.constant(i) != nullptr && node.type(i).isEncoded()) expendable.set(i);
+  }
+  StepPointer step = makeFloatStep(
+      {node.op, pointersTo(operands), pointersTo(results), node.epilogue, node.engine, node.kernelHint, expendable});
   if (!step) return nullptr;
   std::vector<std::optional<Tensor>> constants(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {

@@ -1,6 +1,7 @@
 // A Conv or a Linear as one matrix product: each output pixel's patch of the input, times the packed weights.
 #include "runtime/kernels/patches.h"
 #include "runtime/steps/arithmetic.h"
+#include "runtime/steps/panels.h"
 #include "runtime/steps/steps.h"
 #include "runtime/steps/tiling.h"
 
@@ -22,6 +23,10 @@ class GemmStep final : public FilterStep {
         words_(arithmetic_.wordsOf(depth_)),
         epilogue_(node.epilogue),
         tiling_(node.engine.pool) {
+    if (!arithmetic_.isInteger() && groups_ == 1) {
+      panels_ = packPanels(node.engine, filter.weights.buffer(), groupOutputs_, depth_, node.expendable[1]);
+      return;
+    }
     panels_ = node.engine.allocateWeights(
         checkedCast<size_t>(uint64_t{groups_} * roundUp(groupOutputs_, kPanel) * words_ * kWordSize));
     pack(filter);

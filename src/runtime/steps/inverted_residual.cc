@@ -3,6 +3,7 @@
 #include "ops/convolution.h"
 #include "runtime/kernels/gemm.h"
 #include "runtime/steps/layout.h"
+#include "runtime/steps/panels.h"
 #include "runtime/steps/sliding_lines.h"
 
 namespace netfold::runtime {
@@ -36,11 +37,10 @@ class Pointwise {
   Pointwise(const NodeInfo& node, const Filter& filter)
       : inputs_(filter.inputs()),
         outputs_(filter.outputs()),
-        panels_(node.engine.allocateWeights(roundUp(outputs_, kernels::kPanel) * inputs_ * sizeof(float))),
+        panels_(packPanels(node.engine, filter.weights.buffer(), outputs_, inputs_, false)),
         bias_(filter.bias),
         clamp_(filter.clamp),
         epilogue_(node.epilogue) {
-    kernels::packTransposed(filter.weights.buffer().data(), inputs_, outputs_, inputs_, panels_.mutableData());
     bias_.resize(outputs_ + kernels::kPanel);
   }
 

@@ -3,6 +3,7 @@
 #include "ops/recurrent.h"
 
 #include "runtime/kernels/gemm.h"
+#include "runtime/steps/panels.h"
 #include "runtime/steps/steps.h"
 #include "runtime/steps/tiling.h"
 
@@ -18,13 +19,15 @@ enum Operand : uint8_t { kInput, kWeights, kRecurrentWeights, kBias, kHidden, kC
 /// y = x * weightsT + bias.
 class Affine {
  public:
-  Affine(Engine& engine, const float* weights, const float* bias, size_t columns, size_t depth)
+  /// Takes `columns` rows of the operand's, from `firstRow` on.
+  Affine(const NodeInfo& node, Operand weights, size_t firstRow, size_t columns, const float* bias)
       : columns_(columns),
-        depth_(depth),
-        bias_(bias, bias + columns),
-        panels_(engine.allocateWeights(roundUp(columns, kPanel) * depth * sizeof(float))) {
+        depth_(static_cast<size_t>(node.constant(weights)->shape().back())),
+        bias_(bias, bias + columns) {
     bias_.resize(columns + kPanel);
-    kernels::packTransposed(weights, depth, columns, depth, panels_.mutableData());
+    const size_t rowSize = depth_ * sizeof(float);
+    const Buffer rows = node.constant(weights)->buffer().slice(firstRow * rowSize, columns * rowSize);
+    panels_ = packPanels(node.engine, rows, columns, depth_, node.expendable[weights]);
   }
 
   void apply(const float* x, size_t rows, float* y, size_t stride, size_t first = 0, size_t columns = SIZE_MAX) const {
@@ -51,14 +54,11 @@ class RecurrentStep final : public Step {
     // A GRU's candidate is a product of its own, as the reset gate may come before it.
     const size_t joint = op_.is(ops::GRU) ? 2 * width_ : gates_;
     for (size_t direction = 0; direction < static_cast<size_t>(shape[0]); ++direction) {
-      const auto rows = [&](Operand operand, size_t size) {
-        return node.constant(operand)->view().data<float>() + direction * gates_ * size;
-      };
-      const float* recurrent = rows(kRecurrentWeights, width_);
-      const float* bias = rows(kBias, 2);
-      directions_.push_back({{node.engine, rows(kWeights, inputs_), bias, gates_, inputs_},
-                             {node.engine, recurrent, bias + gates_, joint, width_},
-                             {node.engine, recurrent + joint * width_, bias + gates_ + joint, gates_ - joint, width_}});
+      const size_t first = direction * gates_;
+      const float* bias = node.constant(kBias)->view().data<float>() + 2 * first;
+      directions_.push_back({{node, kWeights, first, gates_, bias},
+                             {node, kRecurrentWeights, first, joint, bias + gates_},
+                             {node, kRecurrentWeights, first + joint, gates_ - joint, bias + gates_ + joint}});
     }
   }
 

@@ -1,9 +1,10 @@
 // Each case has a Node of its own, which must also exit by itself.
 import { join } from 'node:path';
 import { runScript, samplePath, scratchFolders } from '../support/helpers.js';
-import { AFFINE_RESULT, affineModel } from '../support/onnx-writer.js';
+import { AFFINE_RESULT, affineModel, writeOnnx } from '../support/onnx-writer.js';
 
-const path = join(scratchFolders()({ 'affine.onnx': affineModel() }), 'affine.onnx');
+const makeFolder = scratchFolders();
+const path = join(makeFolder({ 'affine.onnx': affineModel() }), 'affine.onnx');
 
 const run = (body) =>
   runScript(
@@ -14,6 +15,14 @@ const run = (body) =>
     const answer = async () => [...(await (await (await load(path)).createSession()).run(feeds)).y.data];
     const codeOf = async (work) => { try { await work(); } catch (error) { return error.code; } };
     const collect = async () => { for (let i = 0; i < 3; i++) { await new Promise((go) => setTimeout(go, 5)); gc(); } };
+    // Of the first session, which is kept so that its instance is.
+    const runtimeMemory = async (model) => {
+      const { instantiate } = WebAssembly;
+      let instance;
+      WebAssembly.instantiate = async (...args) => (instance = await instantiate(...args));
+      globalThis.kept = await model.createSession();
+      return Object.values(instance.exports).find((each) => each instanceof WebAssembly.Memory);
+    };
     console.log(JSON.stringify(await (async () => { ${body} })()));`,
     { flags: ['--expose-gc'] },
   );
@@ -21,12 +30,7 @@ const run = (body) =>
 test('1,000 rounds of load, optimize, run and dispose leave the heaps no larger than 10 do', () => {
   const [early, late] = run(`
     const engine = await optimizerEngine();
-    // The next instance is the runtime's, and this session keeps it alive.
-    const { instantiate } = WebAssembly;
-    let runtime;
-    WebAssembly.instantiate = async (...args) => (runtime = await instantiate(...args));
-    globalThis.kept = await (await load(path)).createSession();
-    const memory = Object.values(runtime.exports).find((each) => each instanceof WebAssembly.Memory);
+    const memory = await runtimeMemory(await load(path));
     // A new handle's address shows leaks that are too small to make the heap grow.
     const heaps = async () => {
       const probes = Array.from({ length: 2000 }, () => engine.call((module) => module.copyFile(new Uint8Array(16))));
@@ -40,12 +44,25 @@ test('1,000 rounds of load, optimize, run and dispose leave the heaps no larger 
       const optimized = await model.optimize();
       const session = await optimized.createSession();
       await session.run(generateFeeds(session));
+      await codeOf(async () => createSession(new Response((await optimized.save()).subarray(0, -9))));
       await codeOf(() => model.optimize({ skip: ['no-such-pass'] }));
       for (const each of [model, optimized, session]) each.dispose();
       if (round === 10 || round === 1000) sizes.push(await heaps());
     }
     return sizes;`);
   late.forEach((size, i) => expect(size).toBeLessThanOrEqual(early[i]));
+});
+
+test('a layer that is the whole model is never in memory twice', () => {
+  const model = writeOnnx({
+    inputs: { x: ['float32', [1, 2000]] },
+    outputs: { y: ['float32', [1, 1001]] },
+    weights: { w: { dims: [2000, 1001], data: Float32Array.from({ length: 2000 * 1001 }, (_, i) => Math.sin(i)) } },
+    nodes: [{ op: 'MatMul', inputs: ['x', 'w'], output: 'y' }],
+  });
+  const file = JSON.stringify(join(makeFolder({ model }), 'model'));
+  const bytes = run(`return (await runtimeMemory(await (await load(${file})).optimize())).buffer.byteLength;`);
+  expect(bytes).toBeLessThan(1.3 * model.length);
 });
 
 test('forgotten models are freed, and then the whole instance', () => {
