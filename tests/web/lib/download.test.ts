@@ -1,0 +1,80 @@
+// A session takes its file piece by piece, as that arrives.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { gzipSync } from 'node:zlib';
+import { generateFeeds, load, NetfoldError } from 'netfold';
+import { createSession, NetfoldError as RuntimeError } from 'netfold/runtime';
+import { expectFailure, samplePath } from '../support/helpers.js';
+import { affineModel } from '../support/onnx-writer.js';
+
+let file, feeds, expected, server, origin;
+beforeAll(async () => {
+  const model = await (await load(samplePath)).optimize();
+  file = await model.save();
+  feeds = generateFeeds(model);
+  expected = await (await createSession(file)).run(feeds);
+  const routes = {
+    '/whole': (response) => response.end(file),
+    '/chunked': (response) => response.write(file.subarray(0, 5), () => response.end(file.subarray(5))),
+    '/gzipped': (response) => response.setHeader('Content-Encoding', 'gzip').end(gzipSync(file)),
+    '/stalls': (response) => response.write(file.subarray(0, -9)),
+    '/breaks': (response) => response.write(file.subarray(0, -9), () => response.destroy()),
+  };
+  server = createServer(({ url }, response) => (routes[url] ? routes[url](response) : response.writeHead(404).end()));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  origin = `http://127.0.0.1:${server.address().port}`;
+});
+afterAll(() => server.close().closeAllConnections());
+
+function inPieces(bytes, size, length) {
+  let done = 0;
+  const pull = (stream) => (done < bytes.length ? stream.enqueue(bytes.slice(done, (done += size))) : stream.close());
+  return new Response(new ReadableStream({ pull }), { headers: length ? { 'Content-Length': length } : {} });
+}
+
+test.each([
+  ['with its length', () => `${origin}/whole`],
+  ['without its length', () => `${origin}/chunked`],
+  ['compressed', () => `${origin}/gzipped`],
+  ['in pieces shorter than its identifier', () => inPieces(file, 7)],
+  ['longer than was announced', () => inPieces(file, 1000, 3000)],
+  ['shorter than was announced', () => inPieces(file, 1000, 2 * file.length)],
+])('a file that comes %s runs as it does from memory', async (_, source) => {
+  expect(await (await createSession(source())).run(feeds)).toEqual(expected);
+});
+
+const withChangedWeight = () => file.map((byte, i) => (i === file.length - 100 ? byte ^ 1 : byte));
+test.each([
+  ['is missing', () => `${origin}/gone`, 'io', /404/],
+  ['breaks off', () => `${origin}/breaks`, 'io', /could not download/],
+  ['is cut short', () => inPieces(file.subarray(0, -9), 1000, file.length - 9), 'invalid-model', /cut short/],
+  ['has a changed weight', () => inPieces(withChangedWeight(), 1000, file.length), 'invalid-model', /checksum/],
+  ['goes on after its end', () => inPieces(Uint8Array.from([...file, 0]), file.length), 'invalid-model', /checksum/],
+  ['is empty', () => new Response(), 'unknown-format', /not a \.nfm/],
+  ['is a page', () => new Response('<!doctype html>'), 'unknown-format', /not a \.nfm/],
+  ['is ONNX', () => inPieces(affineModel(), 3), 'unknown-format', /an ONNX model/],
+])('a download that %s is refused', (_, source, code, message) =>
+  expectFailure(createSession(source()), code, message),
+);
+
+test('a download tells its progress, and can be cancelled', async () => {
+  const seen = [];
+  await createSession(`${origin}/whole`, { onProgress: (progress) => seen.push(progress) });
+  expect(seen.at(-1)).toEqual({ step: 'download', done: file.length, total: file.length });
+  const controller = new AbortController();
+  const onProgress = () => setTimeout(() => controller.abort());
+  await expectFailure(createSession(`${origin}/stalls`, { signal: controller.signal, onProgress }), 'cancelled');
+});
+
+test('downloads may overlap, on any number of threads', async () => {
+  const sessions = await Promise.all([1, 1, 2].map((threads) => createSession(inPieces(file, 500), { threads })));
+  for (const session of sessions) {
+    const { logits } = await session.run(feeds);
+    expect([...logits.data]).toEqual([...expected.logits.data].map((value) => expect.closeTo(value, 4)));
+    session.dispose();
+  }
+});
+
+test('both entries have the same class of errors', () => {
+  expect(RuntimeError).toBe(NetfoldError);
+});
