@@ -69,16 +69,26 @@ const ENGINES = {
   },
 };
 
-/** Gives the size of the memory of the instance that is made next. */
-function watchHeap(): () => number {
+interface Heap {
+  /** The bytes of the whole WebAssembly memory, which is also its peak. */
+  heap: number;
+  /** The same before any session: the stack and the static data, which sessions share. */
+  emptyHeap: number;
+}
+
+/** Gives the size of the memory of the instance that is made next, and the size that it started with. */
+function watchHeap(): () => Heap {
   let memory: unknown;
+  let emptyHeap = NaN;
+  const size = (): number => (memory instanceof WebAssembly.Memory ? memory.buffer.byteLength : NaN);
   const { instantiate } = WebAssembly;
   WebAssembly.instantiate = (async (module: WebAssembly.Module, imports?: WebAssembly.Imports) => {
     const instance = await instantiate(module, imports);
     memory = Object.values({ ...instance.exports }).find((each) => each instanceof WebAssembly.Memory);
+    emptyHeap = size();
     return instance;
   }) as typeof instantiate;
-  return () => (memory instanceof WebAssembly.Memory ? memory.buffer.byteLength : NaN);
+  return () => ({ heap: size(), emptyHeap });
 }
 
 function toTensors(feeds: Setup['feeds']): Tensors {
@@ -102,21 +112,28 @@ function halves(bits: Uint16Array): ArrayLike<number> {
 }
 
 /** What only netfold tells of itself. */
-export interface Insight {
+export interface Insight extends Heap {
   /** The bytes of packed weights and activations. */
   needed: number;
-  /** The bytes of the whole WebAssembly memory, which is also its peak. */
-  heap: number;
-  /** The share of a run's time that all reference kernels take together. */
+  /** The largest share of a run's time that one operator's reference kernel takes, in all its nodes together. */
   referenceShare: number;
 }
 
-async function insightInto(session: Session, feeds: Tensors, heap: number): Promise<Insight> {
+async function insightInto(session: Session, feeds: Tensors, heap: Heap): Promise<Insight> {
   const { weights, activations } = session.memory();
-  const runs = weights < 10e6 ? 20 : 2;
+  // The clock ticks every few microseconds, so the steps of a small model need many runs.
+  const runs = weights + activations < 3e6 ? 500 : weights < 10e6 ? 20 : 2;
   const { steps, milliseconds } = await session.profile(feeds, { runs });
-  const inReference = steps.reduce((sum, step) => sum + (step.kernel === 'reference' ? step.milliseconds : 0), 0);
-  return { needed: weights + activations, heap, referenceShare: inReference / milliseconds };
+  const inReference = new Map<string, number>();
+  for (const step of steps.filter(({ kernel }) => kernel === 'reference')) {
+    const [op = ''] = step.op.split('+');
+    inReference.set(op, (inReference.get(op) ?? 0) + step.milliseconds);
+  }
+  return {
+    needed: weights + activations,
+    ...heap,
+    referenceShare: Math.max(0, ...inReference.values()) / milliseconds,
+  };
 }
 
 export interface Contender {

@@ -79,18 +79,26 @@ function section(timings: Timing[], { title, columns, ours, against }: Compariso
 function insightSection(timings: Timing[]): string[] {
   const rows = timings.flatMap(({ model, engine, precision, threads, insight }) => {
     if (!insight || engine !== 'netfold' || threads > 1) return [];
-    const { needed, heap, referenceShare } = insight;
+    const { needed, heap, emptyHeap, referenceShare } = insight;
     return [
       [
         `${model}, ${precision}`,
         (needed / 1e6).toFixed(1),
         (heap / 1e6).toFixed(1),
         (heap / needed).toFixed(2),
+        ((heap - emptyHeap) / needed).toFixed(2),
         `${(100 * referenceShare).toFixed(1)}%`,
       ],
     ];
   });
-  const header = ['Model', 'Weights and arena, MB', 'WebAssembly memory, MB', 'Ratio', 'Time in reference kernels'];
+  const header = [
+    'Model',
+    'Weights and arena, MB',
+    'WebAssembly memory, MB',
+    'Ratio',
+    'Without the empty instance',
+    'Slowest reference kernel',
+  ];
   return rows.length > 0 ? ["### netfold's memory and reference kernels", markdownTable(header, rows)] : [];
 }
 
