@@ -17,7 +17,9 @@ test('a tuned file gives the same answers, on the kernels that the report names'
   const { steps } = await (await loaded.createSession()).profile(feeds, { runs: 1 });
   const { kernels, instructions } = tuned.report.tuning;
   expect(instructions).toMatch(/^(simd|relaxed)/);
-  const used = kernels.map(({ name }) => steps.find(({ sources }) => sources[0] === name).kernel);
+  // A transpose into the kernel's layout has the layer's name too.
+  const stepOf = ({ name, op }) => steps.find((step) => step.sources[0] === name && step.op.startsWith(op));
+  const used = kernels.map((change) => stepOf(change).kernel);
   expect(used).toEqual(kernels.map(({ to }) => to));
 });
 
