@@ -1,9 +1,14 @@
 #include "runtime/kernels/device.h"
 
+#include <emscripten/em_js.h>
+
 #include <algorithm>
 #include <chrono>
 
 #include "runtime/kernels/simd.h"
+
+EM_JS(bool, isValidModule, (const uint8_t* bytes, size_t size),
+      { return WebAssembly.validate(HEAPU8.slice(bytes, bytes + size)); });
 
 namespace netfold::kernels {
 namespace {
@@ -70,6 +75,13 @@ bool hasByteDotProduct() {
 #else
   return false;
 #endif
+}
+
+bool keepsLoadsInPlace() {
+  // No feature tells of that, but 64-bit tables came at about the same time. This module declares one.
+  static constexpr uint8_t kModule[] = {0, 'a', 's', 'm', 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0};
+  static const bool isRecent = isValidModule(kModule, sizeof kModule);
+  return isRecent;
 }
 
 std::string_view instructionSet() {

@@ -8,6 +8,10 @@ namespace netfold::kernels {
 /// Whether the processor sums four products of bytes in one instruction, which XNNPACK's int8 kernels then use.
 bool hasByteDotProduct();
 
+/// Whether the engine loads a value no earlier than the code does. V8 before version 13 does all the loads between two
+/// branches first, and so needs more registers.
+bool keepsLoadsInPlace();
+
 /// "simd", "relaxed", or with a dot product of bytes "relaxed-dot".
 std::string_view instructionSet();
 

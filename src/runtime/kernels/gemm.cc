@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/checked.h"
+#include "runtime/kernels/device.h"
 #include "runtime/kernels/finish.h"
 
 namespace netfold::kernels {
@@ -32,27 +33,37 @@ struct Tile {
   const uint32_t* rows[Rows];
   const uint32_t* panels[Panels];
 
-  template <size_t Words>
-  NETFOLD_INLINE void advance() {
+  /// Adds the products of the `k`th word from here.
+  NETFOLD_INLINE void add(size_t k) {
+    v128_t words[Rows];
 #pragma unroll
-    for (size_t k = 0; k < Words; ++k) {
-      v128_t words[Rows];
+    for (size_t p = 0; p < Panels; ++p) {
+      const v128_t low = wasm_v128_load(panels[p] + k * kPanel);
+      const v128_t high = wasm_v128_load(panels[p] + k * kPanel + 4);
 #pragma unroll
-      for (size_t p = 0; p < Panels; ++p) {
-        const v128_t low = wasm_v128_load(panels[p] + k * kPanel);
-        const v128_t high = wasm_v128_load(panels[p] + k * kPanel + 4);
-#pragma unroll
-        for (size_t r = 0; r < Rows; ++r) {
-          if (p == 0) words[r] = wasm_v128_load32_splat(rows[r] + k);
-          sums[r][p][0] = pinned(accumulate(sums[r][p][0], words[r], low));
-          sums[r][p][1] = pinned(accumulate(sums[r][p][1], words[r], high));
-        }
+      for (size_t r = 0; r < Rows; ++r) {
+        if (p == 0) words[r] = wasm_v128_load32_splat(rows[r] + k);
+        sums[r][p][0] = pinned(accumulate(sums[r][p][0], words[r], low));
+        sums[r][p][1] = pinned(accumulate(sums[r][p][1], words[r], high));
       }
     }
+  }
+
+  /// Adds up to `Words` of the `left` words, and tells whether any are left then. The branch after each word keeps an
+  /// engine that does its loads first from holding more than one word's.
+  template <size_t Words>
+  NETFOLD_INLINE bool advance(size_t& left) {
+#pragma unroll
+    for (size_t k = 0; k < Words; ++k) {
+      add(k);
+      if (left == k + 1) return false;
+    }
+    left = pinned(left - Words);
 #pragma unroll
     for (const uint32_t*& row : rows) row = pinned(row + Words);
 #pragma unroll
     for (const uint32_t*& panel : panels) panel = pinned(panel + Words * kPanel);
+    return true;
   }
 
   /// The first `count` columns of each panel.
@@ -81,15 +92,13 @@ template <size_t Rows, size_t Panels, class Finish>
     for (size_t r = 0; r < Rows; ++r) tile.rows[r] = left + r * stride;
 #pragma unroll
     for (size_t p = 0; p < Panels; ++p) tile.panels[p] = panels + p * kPanel * depth;
-    if constexpr (Rows > 1) {
-      for (const uint32_t* end = panels + depth / kTurn * kTurn * kPanel; tile.panels[0] != end;) {
-        tile.template advance<kTurn>();
+    for (size_t rest = depth; tile.template advance<(Rows > 1 ? kTurn : 1)>(rest);) {
+      if constexpr (Rows > 1) {
         ahead.next[0];
         ahead.next[ahead.step / 2];
         ahead.next += ahead.step;
       }
     }
-    while (tile.panels[0] != panels + depth * kPanel) tile.template advance<1>();
     if (Panels > 1 || last - column >= kPanel) [[likely]] {
       tile.put(finish, row, column, kPanel);
     } else {
@@ -101,29 +110,35 @@ template <size_t Rows, size_t Panels, class Finish>
 /// Twelve sums and three operands fill the registers that an engine has on x86, so only a fused multiply-add, which
 /// needs none for its product, can have them.
 template <class Sum>
-constexpr size_t kMostRows = kHasFusedMultiplyAdd && std::is_same_v<Sum, F32x4> ? 6 : kTileRows;
+constexpr size_t kTallRows = kHasFusedMultiplyAdd && std::is_same_v<Sum, F32x4> ? 6 : kTileRows;
+
+template <class Sum>
+bool hasTallTiles() {
+  return kTallRows<Sum> > kTileRows && keepsLoadsInPlace();
+}
 
 /// How many of the rows fall into whole tiles.
 template <class Sum>
 size_t tiledRowsOf(size_t rows) {
-  return kMostRows<Sum> > kTileRows && rows >= kTileRows ? rows / 2 * 2 : rows / kTileRows * kTileRows;
+  return hasTallTiles<Sum>() && rows >= kTileRows ? rows / 2 * 2 : rows / kTileRows * kTileRows;
 }
 
 template <class Finish>
 void multiplyWholeTiles(const Product& product, size_t first, size_t last, const Finish& finish) {
-  constexpr size_t kTall = kMostRows<typename Finish::Sum>;
+  constexpr size_t kTall = kTallRows<typename Finish::Sum>;
+  const size_t height = hasTallTiles<typename Finish::Sum>() ? kTall : kTileRows;
   const size_t rows = tiledRowsOf<typename Finish::Sum>(product.rows);
   const size_t columnSize = product.depth * kWordSize;
   const size_t size = roundUp(last - first, kPanel) * columnSize;
   const uint8_t* own = static_cast<const uint8_t*>(product.panels) + first * columnSize;
   const bool readsAhead = product.streamedEnd > own && static_cast<size_t>(product.streamedEnd - own) / 2 >= size;
-  const size_t readers = readsAhead ? std::bit_floor(std::min<size_t>(divideRoundingUp(rows, kTall), 8)) : 0;
+  const size_t readers = readsAhead ? std::bit_floor(std::min<size_t>(divideRoundingUp(rows, height), 8)) : 0;
   for (size_t row = 0, tile = 0; row < rows; ++tile) {
     const ReadAhead ahead = tile < readers
                                 ? ReadAhead{own + size + tile * (size / readers), kTurn * kPanel * kWordSize / readers}
                                 : ReadAhead{own, 0};
     // The last one or two tiles are short where that leaves no rows over.
-    if (const size_t rest = rows - row; rest != kTileRows && rest != 2 * kTileRows) {
+    if (const size_t rest = rows - row; height == kTall && rest != kTileRows && rest != 2 * kTileRows) {
       multiplyTiles<kTall, 1>(product, row, first, last, ahead, finish);
       row += kTall;
     } else {
