@@ -13,9 +13,12 @@ set(runtime_flags -sSTACK_SIZE=512KB -sINITIAL_MEMORY=640KB -sMEMORY_GROWTH_GEOM
 set(optimizer_flags -sSTACK_SIZE=8MB -sMALLOC=mimalloc)
 set(threads_flags -pthread -Wno-pthreads-mem-growth -sEXPORTED_RUNTIME_METHODS=HEAPU8,PThread
                   "--pre-js=${PROJECT_SOURCE_DIR}/cmake/threads-prelude.js")
-# At any other level, wasm-opt undoes the order that kernels give their operations with `pinned`. A large function
-# stays apart from its one caller, because an engine compiles it whole, and optimizes it only between calls.
-set(release_flags -O2 -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=40)
+# A large function stays apart from its one caller, because an engine compiles it whole, and optimizes it only between
+# calls.
+set(release_flags -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=40)
+# Above this level, wasm-opt undoes the order that kernels give their operations with `pinned`.
+set(runtime_release_flags -O2)
+set(optimizer_release_flags -O3)
 set(dev_flags -O1 --profiling-funcs)
 
 set(runtime_libraries runtime)
@@ -37,7 +40,8 @@ function(wasm_module kind simd threading)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .js RUNTIME_OUTPUT_DIRECTORY ${mode}
                                                LINKER_LANGUAGE CXX)
     target_link_libraries(${target} PRIVATE bindings bindings-${kind} kernels-${simd} pthreadpool-${threading})
-    target_link_options(${target} PRIVATE ${module_flags} ${${kind}_flags} ${${threading}_flags} ${${mode}_flags})
+    target_link_options(${target} PRIVATE ${module_flags} ${${kind}_flags} ${${threading}_flags} ${${mode}_flags}
+                                          ${${kind}_${mode}_flags})
   endforeach()
 endfunction()
 
