@@ -1,7 +1,8 @@
 // Finds the files in which an ONNX model keeps its weights.
+import { fetchUrl } from './download.js';
 import { fail, quote } from './errors.js';
 import { nodeSystem } from './platform.js';
-import { fetchUrl, isOnDisk, placeOf } from './source.js';
+import { isOnDisk, placeOf } from './source.js';
 import type { LoadOptions, Source } from './types/index.js';
 
 export type NamedSources = readonly (readonly [name: string, source: Source])[];

@@ -37,6 +37,14 @@ test.each([
   ['without its length', () => `${origin}/chunked`],
   ['compressed', () => `${origin}/gzipped`],
   ['in pieces shorter than its identifier', () => inPieces(file, 7)],
+  [
+    'in a stream of bytes that a script made',
+    () => {
+      const pieces = [file.slice()];
+      const pull = (stream) => (pieces.length > 0 ? stream.enqueue(pieces.pop()) : stream.close());
+      return new Response(new ReadableStream({ type: 'bytes', pull }));
+    },
+  ],
   ['longer than was announced', () => inPieces(file, 1000, 3000)],
   ['shorter than was announced', () => inPieces(file, 1000, 2 * file.length)],
 ])('a file that comes %s runs as it does from memory', async (_, source) => {

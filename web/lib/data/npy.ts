@@ -1,7 +1,7 @@
 // Reads NumPy's .npy files, and .npz archives of them.
+import { checkFileSize } from '../bytes.js';
 import { quote } from '../errors.js';
 import { isNode, nodeSystem } from '../platform.js';
-import { checkFileSize } from '../source.js';
 import { countOf } from '../tensor.js';
 import { fromHalf } from './numbers.js';
 import { textAt, viewOf } from './sniff.js';

@@ -3,9 +3,9 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
+import { checkFileSize } from '../bytes.js';
 import type { NamedFile } from '../data/files.js';
 import { fail, messageOf, quote, rethrowKnown, throwIfCancelled } from '../errors.js';
-import { checkFileSize } from '../source.js';
 import type { Thread } from '../wasm/threads.js';
 
 export { availableParallelism } from 'node:os';

@@ -1,7 +1,8 @@
 // Fetches, compiles and instantiates one of the WebAssembly builds.
+import { fetchUrl } from '../download.js';
 import { fail, messageOf, rethrowKnown } from '../errors.js';
 import { isNode, nodeSystem } from '../platform.js';
-import { fetchUrl, isOnDisk, readSource } from '../source.js';
+import { isOnDisk, readSource } from '../source.js';
 
 interface EmscriptenOptions {
   instantiateWasm(

@@ -1,7 +1,9 @@
 // Hands a .nfm file to the runtime as it arrives, so that no copy of it is left to make once it has.
+import { concatBytes, MAX_FILE_BYTES } from '../bytes.js';
+import { readInPieces } from '../download.js';
 import { fail, throwIfCancelled } from '../errors.js';
 import { formatOf } from '../info.js';
-import { concatBytes, isResponse, MAX_FILE_BYTES, openSource, readInPieces } from '../source.js';
+import { isResponse, openSource } from '../source.js';
 import type { Source, TaskOptions } from '../types/index.js';
 import type { Engine } from './engine.js';
 import type { ReceiverHandle, RuntimeModule } from './runtime.js';
