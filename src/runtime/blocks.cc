@@ -44,7 +44,7 @@ void lowerBlock(Draft& draft, DraftViewer& view) {
   task.step = makeInvertedResidualStep(nodes);
   for (const Draft& follower : std::exchange(draft.followers, {})) {
     const Task& next = follower.task;
-    task.links.push_back({next.op, next.sources.empty() ? "" : next.sources.front(), next.ownOperands - 1});
+    task.links.push_back({next.op, next.firstSource(), next.ownOperands - 1});
     task.operands.insert(task.operands.end(), next.operands.begin() + 1, next.operands.end());
     task.ownOperands += next.ownOperands - 1;
     task.results = next.results;

@@ -46,6 +46,12 @@ void decode(const TensorView& tensor, float* out, const ThreadPool& pool) {
                  [&](size_t first, size_t count, size_t) { codec->decode(tensor.bytes, first, count, out + first); });
 }
 
+Tensor decodedCopyOf(const Tensor& tensor, const ThreadPool& pool) {
+  Tensor floats(DType::Float32, tensor.shape());
+  decode(tensor.view(), floats.view().data<float>(), pool);
+  return floats;
+}
+
 void encode(const float* values, const TensorView& tensor, const ThreadPool& pool) {
   const std::optional<Codec> codec = Codec::of(tensor.type);
   if (!codec) return netfold::encode(values, tensor);

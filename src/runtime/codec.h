@@ -32,6 +32,7 @@ class Codec {
 
 /// As in base/encoding.h, but on vectors and threads where the type has a codec.
 void decode(const TensorView& tensor, float* out, const ThreadPool& pool);
+Tensor decodedCopyOf(const Tensor& tensor, const ThreadPool& pool);
 void encode(const float* values, const TensorView& tensor, const ThreadPool& pool);
 
 }  // namespace netfold::runtime

@@ -16,6 +16,12 @@ struct Draft {
   std::vector<Draft> followers;
 };
 
+inline std::vector<const ValueInfo*> infosOf(std::span<const Program::Value> values, std::span<const ValueId> ids) {
+  std::vector<const ValueInfo*> infos;
+  for (const ValueId id : ids) infos.push_back(&values[id].info);
+  return infos;
+}
+
 /// Shows drafts as nodes, which last as long as this does.
 class DraftViewer {
  public:
@@ -24,18 +30,16 @@ class DraftViewer {
   NodeInfo operator()(const Draft& draft) {
     const Task& task = draft.task;
     return {task.op,
-            infosOf(std::span(task.operands).first(task.ownOperands)),
-            infosOf(task.results),
+            keep(std::span(task.operands).first(task.ownOperands)),
+            keep(task.results),
             draft.epilogue,
             engine_,
             draft.kernelHint};
   }
 
  private:
-  std::span<const ValueInfo* const> infosOf(std::span<const ValueId> ids) {
-    std::vector<const ValueInfo*>& infos = lists_.emplace_back();
-    for (const ValueId id : ids) infos.push_back(&values_[id].info);
-    return infos;
+  std::span<const ValueInfo* const> keep(std::span<const ValueId> ids) {
+    return lists_.emplace_back(infosOf(values_, ids));
   }
 
   std::span<const Program::Value> values_;

@@ -81,12 +81,6 @@ class GraphLoader {
     if (values_[id].isConstant && --uses_[id] == 0) values_[id].info.constant.reset();
   }
 
-  Operands infosOf(std::span<const ValueId> ids) const {
-    Operands infos;
-    for (const ValueId id : ids) infos.push_back(&values_[id].info);
-    return infos;
-  }
-
   void addNode(format::Node& node) {
     Draft draft{{node.op, node.encoding, node.sources, node.operands, node.operands.size()}};
     draft.kernelHint = findKernelHint(node.hints);
@@ -108,7 +102,7 @@ class GraphLoader {
 
   Infos foldOrInfer(Draft& draft) const {
     const Task& task = draft.task;
-    Operands operands = infosOf(task.operands);
+    Operands operands = infosOf(values_, task.operands);
     try {
       if (!std::all_of(operands.begin(), operands.end(), [](const ValueInfo* info) { return info->constant; })) {
         return inferResults(task.op, operands, task.encoding);
@@ -134,7 +128,7 @@ class GraphLoader {
   /// A region's inputs line up with the node's last operands. The first `varying` of them differ from trip to trip.
   LoadedGraph loadRegion(format::Graph& region, const Task& task, size_t varying) const {
     Infos inputs;
-    for (const ValueInfo* operand : infosOf(std::span(task.operands).last(region.inputs.size()))) {
+    for (const ValueInfo* operand : infosOf(values_, std::span(task.operands).last(region.inputs.size()))) {
       if (inputs.size() < varying) {
         inputs.push_back({{operand->type.element}});
       } else {
@@ -166,7 +160,7 @@ class GraphLoader {
   }
 
   Infos loadLoop(format::Node& node, Task& task, size_t carried) const {
-    const Operands operands = infosOf(task.operands);
+    const Operands operands = infosOf(values_, task.operands);
     checkElement(operands[0]->type, DType::Int64, "the trip count");
     LoadedGraph body = loadRegion(node.regions[0], task, carried + 2);
     Infos results;
@@ -184,7 +178,7 @@ class GraphLoader {
     std::multimap<size_t, size_t, std::greater<>> order;
     for (size_t index = 0; index < drafts_.size(); ++index) {
       size_t bytes = 0;
-      for (const ValueInfo* operand : infosOf(drafts_[index].task.operands)) {
+      for (const ValueInfo* operand : infosOf(values_, drafts_[index].task.operands)) {
         if (operand->constant) bytes = std::max(bytes, operand->constant->buffer().size());
       }
       order.emplace(bytes, index);

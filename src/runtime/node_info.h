@@ -42,6 +42,8 @@ struct NodeInfo {
   bool keepsStoredElements() const {
     return type(0) == resultType() && (!type(0).isQuantized() || type(0).quantization()->isPerTensor());
   }
+  /// Whether, besides, no two elements share a byte.
+  bool movesWholeBytes() const { return keepsStoredElements() && resultType().storage() != DType::Int4; }
   bool isConstantOrAbsent(size_t operand) const { return !has(operand) || constant(operand) != nullptr; }
 };
 

@@ -52,8 +52,9 @@ struct Task {
   std::unique_ptr<ControlFlow> control;
 
   bool isAlias() const { return !step && !control; }
+  std::string firstSource() const { return sources.empty() ? "" : sources.front(); }
   /// The error, naming this task.
-  Error blame(const Error& error) const { return error.at(op.name(), sources.empty() ? "" : sources.front()); }
+  Error blame(const Error& error) const { return error.at(op.name(), firstSource()); }
 };
 
 }  // namespace netfold::runtime

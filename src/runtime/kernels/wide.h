@@ -9,19 +9,15 @@ namespace netfold::kernels {
 
 inline constexpr size_t kWideLanes = 16;
 using WideFloats = float __attribute__((vector_size(4 * kWideLanes)));
-using WideIntegers = int32_t __attribute__((vector_size(4 * kWideLanes)));
 
 /// The integers that have as many lanes.
 template <class Floats>
 using IntegersOf = decltype(Floats{} < Floats{});
 
-template <class... Vectors>
-concept AnyWide = ((sizeof(Vectors) == sizeof(WideFloats)) || ...);
-
 /// A plain vector stands for each part of a wide one.
 template <class Vector>
 NETFOLD_INLINE auto partOf(Vector vector, size_t index) {
-  if constexpr (AnyWide<Vector>) {
+  if constexpr (sizeof(Vector) == sizeof(WideFloats)) {
     using Part = std::conditional_t<std::is_same_v<Vector, WideFloats>, F32x4, I32x4>;
     return as<std::array<Part, kWideLanes / 4>>(vector)[index];
   } else {

@@ -137,9 +137,7 @@ std::vector<ValueInfo> decodedInfos(std::span<const ValueInfo* const> infos, con
     ValueInfo& copy = all.emplace_back(*info);
     if (!info->type.element.isEncoded()) continue;
     copy.type.element = DType::Float32;
-    if (!info->constant) continue;
-    copy.constant.emplace(DType::Float32, info->constant->shape());
-    decode(info->constant->view(), copy.constant->view().data<float>(), pool);
+    if (info->constant) copy.constant = decodedCopyOf(*info->constant, pool);
   }
   return all;
 }

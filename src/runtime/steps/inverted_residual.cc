@@ -11,11 +11,7 @@ namespace {
 
 Filter floatFilterOf(const NodeInfo& node) {
   Filter filter = *Filter::of(node);
-  if (filter.weights.type().isEncoded()) {
-    Tensor decoded(DType::Float32, filter.weights.shape());
-    decode(filter.weights.view(), decoded.view().data<float>(), node.engine.pool);
-    filter.weights = std::move(decoded);
-  }
+  if (filter.weights.type().isEncoded()) filter.weights = decodedCopyOf(filter.weights, node.engine.pool);
   return filter;
 }
 

@@ -1,7 +1,6 @@
 // The kinds of Pad that XNNPACK lacks, or is slow at.
 #include "base/encoding.h"
 #include "ops/index_map.h"
-#include "ops/walk.h"
 #include "runtime/steps/steps.h"
 
 namespace netfold::runtime {
@@ -109,8 +108,7 @@ StepPointer makeChannelPadStep(const NodeInfo& node) {
 
 StepPointer makeFoldingPadStep(const NodeInfo& node) {
   const ops::PadMode mode = node.op.attrs(ops::Pad).mode;
-  const bool movesWholeBytes = node.keepsStoredElements() && node.resultType().storage() != DType::Int4;
-  return mode != ops::PadMode::Constant && movesWholeBytes ? std::make_unique<FoldingPadStep>(mode) : nullptr;
+  return mode != ops::PadMode::Constant && node.movesWholeBytes() ? std::make_unique<FoldingPadStep>(mode) : nullptr;
 }
 
 }  // namespace netfold::runtime

@@ -9,10 +9,6 @@
 namespace netfold::runtime {
 namespace {
 
-bool movesWholeBytes(const NodeInfo& node) {
-  return node.keepsStoredElements() && node.resultType().storage() != DType::Int4;
-}
-
 size_t elementSizeOf(const TensorView& tensor) { return byteSizeOf(tensor.dtype(), 1); }
 
 bool hasData(Views operands) {
@@ -65,7 +61,7 @@ class SliceStep final : public Step {
 }  // namespace
 
 StepPointer makeSliceStep(const NodeInfo& node) {
-  return movesWholeBytes(node) ? std::make_unique<SliceStep>() : nullptr;
+  return node.movesWholeBytes() ? std::make_unique<SliceStep>() : nullptr;
 }
 
 }  // namespace netfold::runtime
