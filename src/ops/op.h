@@ -22,6 +22,8 @@ enum Trait : uint16_t {
   kSeesStorage = 1 << 4,
   /// Owns regions, and has neither a shape rule nor a kernel.
   kControlFlow = 1 << 5,
+  /// Gives other results each time it runs, so it is never folded, and never merged with its twin.
+  kRandom = 1 << 6,
 };
 
 struct Arity {
