@@ -5,7 +5,7 @@
 namespace netfold {
 
 Model Model::clone() const {
-  Model copy{.metadata = metadata, .passes = passes, .warnings = warnings, .sizeLabels = sizeLabels};
+  Model copy{.metadata = metadata, .passes = passes, .warnings = warnings};
   for (const Method& original : methods) {
     copy.methods.push_back({original.name, original.graph->clone(), original.outputNames});
   }

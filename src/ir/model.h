@@ -25,8 +25,6 @@ struct Model {
   std::vector<std::string> passes;
   /// Where it departs from its source, in sentences for the user, such as that doubles are computed in float32.
   std::vector<std::string> warnings;
-  /// What the source calls a named size, where that is not its name here. Sizes that share a label may differ.
-  std::map<std::string, std::string> sizeLabels;
 
   /// Shares the constants' data.
   Model clone() const;

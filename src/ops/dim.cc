@@ -1,6 +1,8 @@
 #include "ops/dim.h"
 
 #include <algorithm>
+#include <map>
+#include <span>
 
 #include "base/error.h"
 
@@ -18,17 +20,35 @@ int64_t floorDivide(int64_t dividend, int64_t divisor) {
 
 }  // namespace
 
-// The quotes keep a name from reading as an expression that it merely resembles.
-Dim Dim::symbol(std::string_view name) { return sumOf({{1, {concat('"', name, '"')}}}); }
+struct Dim::Atom {
+  Kind kind;
+  /// Names are in quotes, which keep one from reading as an expression that it merely resembles.
+  std::string spelling;
+  Dims arguments;
+  std::string name;
+  uint32_t occurrence = 0;
+};
+
+bool Dim::Factor::operator==(const Factor& other) const {
+  return atom == other.atom || atom->spelling == other.atom->spelling;
+}
+
+std::strong_ordering Dim::Factor::operator<=>(const Factor& other) const {
+  return atom->spelling <=> other.atom->spelling;
+}
+
+Dim Dim::of(const Factor& factor) { return sumOf({{1, {factor}}}); }
+
+Dim Dim::symbol(std::string_view name, uint32_t occurrence) {
+  std::string spelling = concat('"', name, '"');
+  if (occurrence > 0) spelling += concat('\'', occurrence);
+  return of({std::make_shared<const Atom>(Atom{Kind::Symbol, std::move(spelling), {}, std::string(name), occurrence})});
+}
 
 Dim Dim::unknown() {
   Dim dim;
   dim.terms_ = std::make_shared<const Terms>();
   return dim;
-}
-
-Dim Dim::atom(std::string spelling) {
-  return spelling.size() > kMaxAtomLength ? unknown() : sumOf({{1, {std::move(spelling)}}});
 }
 
 Dim Dim::sumOf(Terms terms) {
@@ -65,10 +85,47 @@ int64_t Dim::value() const {
 }
 
 std::optional<std::string> Dim::symbolName() const {
-  if (!isAtom()) return std::nullopt;
-  const std::string& spelling = terms_->front().factors[0];
-  if (spelling[0] != '"') return std::nullopt;
-  return spelling.substr(1, spelling.size() - 2);
+  const Atom* symbol = asAtom(Kind::Symbol);
+  return symbol != nullptr ? std::optional(symbol->name) : std::nullopt;
+}
+
+uint32_t Dim::occurrence() const {
+  const Atom* symbol = asAtom(Kind::Symbol);
+  return symbol != nullptr ? symbol->occurrence : 0;
+}
+
+Dim Dim::asDeclared() const {
+  if (isStatic() || isUnknown()) return *this;
+  const auto declared = [](const Atom& atom) {
+    if (atom.kind == Kind::Symbol) return symbol(atom.name);
+    Dim result = atom.arguments[0].asDeclared();
+    for (const Dim& argument : std::span(atom.arguments).subspan(1)) {
+      const Dim next = argument.asDeclared();
+      if (atom.kind == Kind::Floor) result = floorDiv(result, next);
+      if (atom.kind == Kind::Minimum) result = minimum(result, next);
+      if (atom.kind == Kind::Maximum) result = maximum(result, next);
+      if (atom.kind == Kind::Broadcast) result = broadcast(result, next);
+    }
+    return result;
+  };
+  Dim sum = constant_;
+  for (const Term& term : *terms_) {
+    Dim product = term.coefficient;
+    for (const Factor& factor : term.factors) product = product * declared(*factor.atom);
+    sum = sum + product;
+  }
+  // A number would be taken as a promise.
+  return sum.isStatic() ? unknown() : sum;
+}
+
+bool Dim::isZeroOnlyWith(const Dim& other) const {
+  const auto isProduct = [](const Dim& dim) { return !dim.isStatic() && dim.constant_ == 0 && dim.terms_->size() == 1; };
+  if (!isProduct(*this) || !isProduct(other)) return isAtLeast(0) && floorDiv(other, *this) * *this == other;
+  // Zero broadcasts only to zero.
+  return std::ranges::all_of(terms_->front().factors, [&](const Factor& mine) {
+    return std::ranges::any_of(other.terms_->front().factors,
+                               [&](const Factor& theirs) { return broadcast(of(mine), of(theirs)) == of(theirs); });
+  });
 }
 
 bool Dim::isIdenticalTo(const Dim& other) const {
@@ -107,7 +164,7 @@ Dim operator*(const Dim& a, const Dim& b) {
     for (const Dim::Term& right : b.allTerms()) {
       Dim::Term& term = terms.emplace_back(left);
       if (__builtin_mul_overflow(left.coefficient, right.coefficient, &term.coefficient)) return Dim::unknown();
-      for (const std::string& factor : right.factors) {
+      for (const Dim::Factor& factor : right.factors) {
         term.factors.insert(std::lower_bound(term.factors.begin(), term.factors.end(), factor), factor);
       }
     }
@@ -128,7 +185,7 @@ Dim floorDiv(const Dim& dividend, const Dim& divisor) {
   Dim::Terms whole;
   Dim::Terms rest;
   for (Dim::Term& term : dividend.allTerms()) {
-    for (const std::string& factor : sharedFactors) {
+    for (const Dim::Factor& factor : sharedFactors) {
       const auto found = std::find(term.factors.begin(), term.factors.end(), factor);
       if (found == term.factors.end()) return Dim::unknown();
       term.factors.erase(found);
@@ -141,21 +198,21 @@ Dim floorDiv(const Dim& dividend, const Dim& divisor) {
   Dim remainder = Dim::sumOf(std::move(rest));
   if (remainder.isUnknown()) return remainder;
   if (remainder.isStatic()) return quotient;
-  return quotient + Dim::atom(concat("floor((", remainder.spelling(), ")/", step, ')'));
+  return quotient + Dim::call(Dim::Kind::Floor, {remainder, step});
 }
 
 Dim minimum(const Dim& a, const Dim& b) {
   if (a.isStatic() && b.isStatic()) return std::min(a.value(), b.value());
   if ((b - a).isAtLeast(0)) return a;
   if ((a - b).isAtLeast(0)) return b;
-  return a.isAtLeast(0) && b.isAtLeast(0) ? Dim::call("min", a, b) : Dim::unknown();
+  return a.isAtLeast(0) && b.isAtLeast(0) ? Dim::call(Dim::Kind::Minimum, {a, b}) : Dim::unknown();
 }
 
 Dim maximum(const Dim& a, const Dim& b) {
   if (a.isStatic() && b.isStatic()) return std::max(a.value(), b.value());
   if ((b - a).isAtLeast(0)) return b;
   if ((a - b).isAtLeast(0)) return a;
-  return a.isAtLeast(0) || b.isAtLeast(0) ? Dim::call("max", a, b) : Dim::unknown();
+  return a.isAtLeast(0) || b.isAtLeast(0) ? Dim::call(Dim::Kind::Maximum, {a, b}) : Dim::unknown();
 }
 
 Dim broadcast(const Dim& a, const Dim& b) {
@@ -163,34 +220,49 @@ Dim broadcast(const Dim& a, const Dim& b) {
   if (b == 1) return a;
   if (a.isStatic() && b.isStatic()) fail(ErrorCode::InvalidModel, "the sizes ", a, " and ", b, " do not broadcast");
   if (a.isStatic() || b.isStatic()) return a.isStatic() ? a : b;
+  if (a.isUnknown() || b.isUnknown()) return Dim::unknown();
 
-  for (const auto& [outer, inner] : {std::pair(&a, &b), std::pair(&b, &a)}) {
-    if (!outer->isAtom()) continue;
-    const std::string whole = outer->spelling();
-    const std::string part = inner->spelling();
-    // A residual connection broadcasts a size against what it was already broadcast to.
-    if (whole.starts_with(concat("broadcast(", part, ','))) return *outer;
-    if (whole.starts_with("broadcast(") && whole.ends_with(concat(',', part, ')'))) return *outer;
-    // A table of positions, cut to a sequence's length, either has that length or fails to broadcast.
-    const std::string capped = concat("min(", part, ',');
-    if (whole.starts_with(capped) && whole.find_first_not_of("0123456789", capped.size()) == whole.size() - 1) {
-      return *inner;
+  // Neither order nor repetition matters, so a residual connection leaves a size as it is.
+  Dims parts;
+  for (const Dim* side : {&a, &b}) {
+    const Dim::Atom* inner = side->asAtom(Dim::Kind::Broadcast);
+    for (const Dim& part : inner != nullptr ? inner->arguments : Dims{*side}) {
+      if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
     }
   }
-  return Dim::call("broadcast", a, b);
+  // A table of positions, cut to a sequence's length, either has that length or fails to broadcast.
+  const Dims all = parts;
+  std::erase_if(parts, [&](const Dim& part) {
+    const Dim::Atom* cut = part.asAtom(Dim::Kind::Minimum);
+    return cut != nullptr && cut->arguments[1].isStatic() && std::ranges::find(all, cut->arguments[0]) != all.end();
+  });
+  return parts.size() == 1 ? parts[0] : Dim::call(Dim::Kind::Broadcast, std::move(parts));
 }
 
-Dim Dim::call(std::string_view function, const Dim& a, const Dim& b) {
-  if (a.isUnknown() || b.isUnknown()) return unknown();
-  std::string first = a.spelling();
-  std::string second = b.spelling();
-  if (a.isStatic() || (!b.isStatic() && second < first)) first.swap(second);
-  return atom(concat(function, '(', first, ',', second, ')'));
+Dim Dim::call(Kind function, Dims arguments) {
+  // One order gives one spelling. It puts a number last, where a divisor belongs.
+  std::map<std::pair<bool, std::string>, Dim> sorted;
+  for (Dim& argument : arguments) {
+    if (argument.isUnknown()) return unknown();
+    sorted.emplace(std::pair(argument.isStatic(), argument.spelling()), argument);
+  }
+  arguments.clear();
+  std::vector<std::string> parts;
+  for (const auto& [key, argument] : sorted) {
+    parts.push_back(key.second);
+    arguments.push_back(argument);
+  }
+  const char* name = function == Kind::Minimum ? "min(" : function == Kind::Maximum ? "max(" : "broadcast(";
+  std::string spelling =
+      function == Kind::Floor ? concat("floor((", parts[0], ")/", parts[1], ')') : concat(name, join(parts, ","), ')');
+  if (spelling.size() > kMaxAtomLength) return unknown();
+  return of({std::make_shared<const Atom>(Atom{function, std::move(spelling), std::move(arguments)})});
 }
 
-bool Dim::isAtom() const {
-  if (isStatic() || constant_ != 0 || terms_->size() != 1) return false;
-  return terms_->front().coefficient == 1 && terms_->front().factors.size() == 1;
+const Dim::Atom* Dim::asAtom(Kind kind) const {
+  if (isStatic() || constant_ != 0 || terms_->size() != 1) return nullptr;
+  const auto& [coefficient, factors] = terms_->front();
+  return coefficient == 1 && factors.size() == 1 && factors[0].atom->kind == kind ? factors[0].atom.get() : nullptr;
 }
 
 std::string Dim::spelling() const {
@@ -204,7 +276,7 @@ std::string Dim::spelling() const {
     } else if (coefficient != 1) {
       out += coefficient == -1 ? "-" : concat(coefficient, '*');
     }
-    out += join(factors, "*");
+    for (const Factor& factor : factors) out += concat(&factor == factors.data() ? "" : "*", factor.atom->spelling);
   }
   return out;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,7 +15,8 @@ namespace netfold {
 class Dim {
  public:
   Dim(int64_t value = 0) : constant_(value) {}  // NOLINT(google-explicit-constructor)
-  static Dim symbol(std::string_view name);
+  /// Files give one name to sizes that differ, so each occurrence of a name is a size of its own.
+  static Dim symbol(std::string_view name, uint32_t occurrence = 0);
   static Dim unknown();
 
   bool isStatic() const { return terms_ == nullptr; }
@@ -23,6 +25,10 @@ class Dim {
   int64_t value() const;
   /// The name, if this is a named size and nothing more.
   std::optional<std::string> symbolName() const;
+  /// Which size of its name this is. Zero for anything but a named size.
+  uint32_t occurrence() const;
+  /// What this would be if sizes of one name were equal. That is how users know it, but nothing may rely on it.
+  Dim asDeclared() const;
 
   /// Whether the two are equal in every run. As with NaN, an unknown equals nothing, not even itself.
   bool operator==(const Dim& other) const { return !isUnknown() && isIdenticalTo(other); }
@@ -30,6 +36,8 @@ class Dim {
   bool neverEquals(const Dim& other) const;
   /// Whether this is at least `bound` in every run.
   bool isAtLeast(int64_t bound) const;
+  /// Whether `other` is zero in every run in which this is.
+  bool isZeroOnlyWith(const Dim& other) const;
   /// Spelled alike, unknown included.
   bool isIdenticalTo(const Dim& other) const;
 
@@ -44,23 +52,32 @@ class Dim {
   /// The size that two broadcast to. Throws ErrorCode::InvalidModel if both are static and do not fit.
   friend Dim broadcast(const Dim& a, const Dim& b);
 
-  /// Spelled "4", "batch", "2*floor((h+1)/2)" or "?".
+  /// Spelled "4", "batch", "batch'1" for a later occurrence, "2*floor((h+1)/2)" or "?".
   friend void appendText(std::string& out, const Dim& dim);
 
  private:
+  enum class Kind : uint8_t { Symbol, Floor, Minimum, Maximum, Broadcast };
+  /// A named size, or a function of sizes that arithmetic cannot look into. It is never negative.
+  struct Atom;
+  /// Compares by the atom's spelling.
+  struct Factor {
+    std::shared_ptr<const Atom> atom;
+    bool operator==(const Factor& other) const;
+    std::strong_ordering operator<=>(const Factor& other) const;
+  };
   struct Term {
     int64_t coefficient;
-    /// Sorted. Each is a quoted name or an opaque expression, and never negative.
-    std::vector<std::string> factors;
+    /// Sorted.
+    std::vector<Factor> factors;
     bool operator==(const Term&) const = default;
   };
   using Terms = std::vector<Term>;
 
   static Dim sumOf(Terms terms);
-  static Dim atom(std::string spelling);
-  /// Of a function whose two arguments may swap.
-  static Dim call(std::string_view function, const Dim& a, const Dim& b);
-  bool isAtom() const;
+  static Dim of(const Factor& factor);
+  static Dim call(Kind function, std::vector<Dim> arguments);
+  /// Null unless this is one atom of that kind and nothing more.
+  const Atom* asAtom(Kind kind) const;
   Terms allTerms() const;
   std::string spelling() const;
 

@@ -30,7 +30,7 @@ extern const OpKind<LinearAttrs> Linear;
 /// As NumPy's, of floats or integers.
 extern const OpKind<NoAttrs> MatMul;
 /// (q [..., L, D], k [..., S, D], v [..., S, E], mask?) gives softmax(scale * q kT + mask) v.
-/// The leading axes are equal; the float mask broadcasts to [..., L, S].
+/// The leading axes and the float mask [..., L, S] broadcast, as they would in those products and that sum.
 extern const OpKind<AttentionAttrs> Attention;
 
 }  // namespace netfold::ops
