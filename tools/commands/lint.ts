@@ -2,12 +2,13 @@
 import { parseArgs } from 'node:util';
 import { ToolError } from '../lib/process.js';
 import { projectFiles, runChecks } from '../lint/check.js';
+import { cycles } from '../lint/cycles.js';
 import { formatters } from '../lint/formatters.js';
 import { layers } from '../lint/layers.js';
 import { eslint, mypy, ruff, schemaConformance, tsc } from '../lint/linters.js';
 import { tidy } from '../lint/tidy.js';
 
-const CHECKS = [...formatters(false), layers, schemaConformance, ruff, mypy, tsc, eslint, tidy];
+const CHECKS = [...formatters(false), layers, cycles, schemaConformance, ruff, mypy, tsc, eslint, tidy];
 
 export async function main(args: string[]): Promise<void> {
   const { values, positionals } = parseArgs({ args, options: { only: { type: 'string' } }, allowPositionals: true });

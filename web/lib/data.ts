@@ -1,7 +1,7 @@
 // "netfold/data": pictures, sounds and files as a model's feeds. It loads no WebAssembly module of netfold's.
 export { camera, microphone, videoFrames } from './data/capture.js';
 export { decodeAudio, decodeImage } from './data/decode.js';
-export { type FileOrFolder, listFiles, type NamedFile } from './data/files.js';
+export { type FileOrFolder, listFiles } from './data/files.js';
 export { generateFeeds } from './data/generate.js';
 export { previewPixels } from './data/image.js';
 export { readLabels } from './data/labels.js';

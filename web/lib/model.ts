@@ -1,6 +1,7 @@
 import { resolvePreprocessing } from './data/preprocessing.js';
-import { fail, kindOf, throwIfCancelled } from './errors.js';
+import { fail, kindOf } from './errors.js';
 import { deepFreeze, Described, LABELS_KEY, PREPROCESSING_KEY } from './info.js';
+import { derive, holdState, type ModelState, releaseState, stateOf } from './model-state.js';
 import {
   anything,
   aString,
@@ -30,14 +31,6 @@ import type {
   Summary,
   TextOptions,
 } from './types/index.js';
-import type { Engine } from './wasm/engine.js';
-import type { ModelHandle, OptimizerModule } from './wasm/optimizer.js';
-import { Owned } from './wasm/owned.js';
-
-export interface ModelState {
-  readonly engine: Engine<OptimizerModule>;
-  readonly handle: ModelHandle;
-}
 
 const OPTIMIZE_CHECKS: Record<keyof OptimizeOptions, Check> = {
   skip: strings,
@@ -49,43 +42,6 @@ const OPTIMIZE_CHECKS: Record<keyof OptimizeOptions, Check> = {
   printAfter: strings,
   ...taskChecks,
 };
-
-const states = new WeakMap<Model, Owned<ModelState>>();
-
-function free({ engine, handle }: ModelState): void {
-  engine.release(handle);
-}
-
-/** Fails if the model was disposed of, as may happen during any `await`. */
-export function stateOf(model: Model): ModelState {
-  const owned = states.get(model);
-  if (!owned) fail('invalid-argument', `expected a model from load(), not ${kindOf(model)}`);
-  return owned.state;
-}
-
-/** The model of a handle that was made from the parent's. It takes the handle over. */
-export function derive(parent: Model, handle: ModelHandle, report: Report, engine = stateOf(parent).engine): Model {
-  return new LoadedModel({ engine, handle }, parent.format, report);
-}
-
-/** Gives `work` the model itself if it has been optimized, and else an optimized copy. */
-export async function withOptimized(
-  model: Model,
-  { signal, onProgress }: Pick<QuantizeOptions, 'signal' | 'onProgress'>,
-  work: (optimized: Model) => Promise<Model>,
-): Promise<Model> {
-  throwIfCancelled(signal);
-  if (model.passes.length > 0 || model.report.passes.length > 0) return work(model);
-  const optimized = await model.optimize({
-    signal,
-    onProgress: (progress) => onProgress?.({ ...progress, step: 'prepare' }),
-  });
-  try {
-    return await work(optimized);
-  } finally {
-    optimized.dispose();
-  }
-}
 
 export class LoadedModel extends Described implements Model {
   readonly format: Model['format'];
@@ -100,7 +56,7 @@ export class LoadedModel extends Described implements Model {
     this.passes = Object.freeze(info.passes);
     this.report = deepFreeze(report);
     this.quantization = report.quantization;
-    states.set(this, new Owned('model', state, free));
+    holdState(this, state);
   }
 
   async optimize(options: OptimizeOptions = {}): Promise<Model> {
@@ -161,7 +117,7 @@ export class LoadedModel extends Described implements Model {
   }
 
   dispose(): void {
-    states.get(this)?.dispose();
+    releaseState(this);
   }
 
   [disposeKey](): void {

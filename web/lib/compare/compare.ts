@@ -1,6 +1,6 @@
 import { DATA_CHECKS, openSamples } from '../data/samples.js';
 import { fail, throwIfCancelled } from '../errors.js';
-import { stateOf } from '../model.js';
+import { stateOf } from '../model-state.js';
 import { type Check, checkOptions, isSize, taskChecks } from '../options.js';
 import { Pacer } from '../pacer.js';
 import { aFlag } from '../quantize/checks.js';

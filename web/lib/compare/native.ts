@@ -1,7 +1,6 @@
 // What src/bindings/optimizer/compare.cc exports.
 import type { EncodedFeeds } from '../tensor.js';
-import type { Handle, Outcome } from '../wasm/engine.js';
-import type { ModelHandle } from '../wasm/optimizer.js';
+import type { Handle, ModelHandle, Outcome } from '../wasm/engine.js';
 import type { Comparison, OutputComparison, SampleComparison } from './types.js';
 
 export type ComparisonHandle = Handle & { readonly kind?: 'comparison' };

@@ -2,13 +2,7 @@
 import { fail, kindOf, messageOf, quote } from '../errors.js';
 import { nodeSystem } from '../platform.js';
 import { isOnDisk, placeOf } from '../source.js';
-import type { Source } from '../types/index.js';
-
-export interface NamedFile<Contents = Source> {
-  /** Its path within what was given, with forward slashes. */
-  readonly name: string;
-  readonly media: Contents;
-}
+import type { NamedFile, Source } from '../types/index.js';
 
 type Handle = FileSystemDirectoryHandle | FileSystemFileHandle;
 export type FileOrFolder = File | FileSystemHandle | FileSystemEntry;

@@ -4,9 +4,9 @@ import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { checkFileSize } from '../bytes.js';
-import type { NamedFile } from '../data/files.js';
 import { fail, messageOf, quote, rethrowKnown, throwIfCancelled } from '../errors.js';
-import type { Thread } from '../wasm/threads.js';
+import type { NamedFile } from '../types/index.js';
+import type { Thread } from '../wasm/thread.js';
 
 export { availableParallelism } from 'node:os';
 export { inflateRawSync } from 'node:zlib';

@@ -1,7 +1,6 @@
 // What src/bindings/optimizer/quantize.cc exports.
 import type { EncodedFeeds, EncodedTensor } from '../tensor.js';
-import type { Handle, Outcome } from '../wasm/engine.js';
-import type { ModelHandle } from '../wasm/optimizer.js';
+import type { Handle, ModelHandle, Outcome } from '../wasm/engine.js';
 import type { Normalization } from './pixels.js';
 import type { BudgetReport, LayerSettings, QuantizationReport, QuantizeOptions, QuantizeProgress } from './types.js';
 

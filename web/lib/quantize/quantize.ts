@@ -1,7 +1,7 @@
 import { DATA_CHECKS, openSamples } from '../data/samples.js';
 import { fail, kindOf } from '../errors.js';
 import { LABELS_KEY, PREPROCESSING_KEY } from '../info.js';
-import { derive, stateOf, withOptimized } from '../model.js';
+import { derive, stateOf, withOptimized } from '../model-state.js';
 import { Pacer } from '../pacer.js';
 import { decodeTensor, type EncodedTensor, encodeFeeds } from '../tensor.js';
 import type { Model, Sample, SampleSet, Tensors } from '../types/index.js';

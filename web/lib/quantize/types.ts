@@ -1,4 +1,6 @@
-import type { Data, DataOptions, Progress, SkippedSample, Tensors } from '../types/index.js';
+import type { Progress } from '../types/common.js';
+import type { Data, DataOptions, SkippedSample } from '../types/data.js';
+import type { Tensors } from '../types/tensor.js';
 
 /**
  * - `static`: int8 weights and activations, with ranges from calibration data.

@@ -1,8 +1,7 @@
 // What src/bindings/optimizer/tune.cc exports.
 import type { QuantizeProgress } from '../quantize/types.js';
 import type { EncodedFeeds } from '../tensor.js';
-import type { Handle, Outcome } from '../wasm/engine.js';
-import type { ModelHandle } from '../wasm/optimizer.js';
+import type { Handle, ModelHandle, Outcome } from '../wasm/engine.js';
 import type { TuningReport } from './types.js';
 
 type TunerHandle = Handle & { readonly kind?: 'tuner' };

@@ -1,5 +1,5 @@
 import { generateFeeds } from '../data/generate.js';
-import { derive, stateOf, withOptimized } from '../model.js';
+import { derive, stateOf, withOptimized } from '../model-state.js';
 import { type Check, checkOptions, isRecord, shapesByName, taskChecks } from '../options.js';
 import { Pacer } from '../pacer.js';
 import { QUANTIZE_CHECKS } from '../quantize/checks.js';

@@ -1,5 +1,5 @@
 import type { QuantizeOptions } from '../quantize/types.js';
-import type { Feeds } from '../types/index.js';
+import type { Feeds } from '../types/tensor.js';
 
 /** With any option of `quantize`, such as `calibration`, the model is quantized too, as far as that measures faster. */
 export interface TuneOptions extends QuantizeOptions {

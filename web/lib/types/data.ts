@@ -77,6 +77,12 @@ export interface Sound {
 /** A picture, a sound, or a file that holds one or is a .npy or .npz. A video element gives its current frame. */
 export type Media = Source | Pixels | Sound | CanvasImageSource | AudioBuffer;
 
+export interface NamedFile<Contents = Source> {
+  /** Its path within what was given, with forward slashes. */
+  readonly name: string;
+  readonly media: Contents;
+}
+
 /** A sample with a name for reports and, to measure accuracy, its true class as an index or a name. */
 export type LabelledItem = { readonly name?: string; readonly label?: number | string } & (
   { readonly media: Media } | { readonly feeds: Feeds }

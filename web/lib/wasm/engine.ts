@@ -10,6 +10,8 @@ export interface Handle {
   delete(): void;
 }
 
+export type ModelHandle = Handle & { readonly kind?: 'model' };
+
 /** Returns false to cancel. */
 export type ProgressCallback = (step: string, done: number, total: number) => boolean;
 

@@ -6,10 +6,9 @@ import type { EncodedFeeds } from '../tensor.js';
 import type { TuneModule } from '../tune/native.js';
 import type { OptimizeOptions, PassInfo, Report, Summary } from '../types/index.js';
 import { bestSimd, type Build, instantiate } from './build.js';
-import { type Handle, type Outcome, type ProgressCallback, sharedEngine } from './engine.js';
+import { type Handle, type ModelHandle, type Outcome, type ProgressCallback, sharedEngine } from './engine.js';
 
 export type FileHandle = Handle & { readonly kind?: 'file' };
-export type ModelHandle = Handle & { readonly kind?: 'model' };
 
 type NativeOptimizeOptions = Pick<OptimizeOptions, 'skip' | 'keep' | 'rules' | 'printBefore' | 'printAfter'> & {
   shapes: [input: string, shape: readonly number[]][];

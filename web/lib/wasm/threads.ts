@@ -5,13 +5,7 @@ import { THREADED_BUILDS } from '../runtime-builds.js';
 import { bestSimd, type Build, instantiate } from './build.js';
 import { Engine } from './engine.js';
 import type { RuntimeModule } from './runtime.js';
-
-/** A browser's worker, or one of Node's that is dressed as one. */
-export interface Thread {
-  onmessage?: ((event: { data: unknown }) => void) | null;
-  onerror?: ((event: unknown) => void) | null;
-  unref?(): void;
-}
+import type { Thread } from './thread.js';
 
 interface ThreadedModule extends RuntimeModule {
   readonly PThread: {
