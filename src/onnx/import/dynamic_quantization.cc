@@ -63,7 +63,7 @@ class Joiner {
     for (const std::string_view input : inputs) ++reads_[input];
     release(rescale.inputs);
     rescale = {.name = layer->label(),
-               .domain = isConv ? kOwnDomain : "com.microsoft",
+               .domain = kOwnDomain,
                .opType = isConv ? "DynamicQuantizeConv" : "DynamicQuantizeMatMul",
                .inputs = inputs,
                .outputs = rescale.outputs,

@@ -10,7 +10,7 @@ namespace netfold::onnx::importer {
 ///   y = Mul(Cast(MatMulInteger(q, w, zero, wZero)), Mul(scale, wScale))
 ///
 /// Node by node, that would widen the weights to int32. This joins them into the one node that they stand for,
-/// com.microsoft.DynamicQuantizeMatMul(x, w, wScale, wZero), and likewise with ConvInteger.
+/// netfold.DynamicQuantizeMatMul(x, w, wScale, wZero), and likewise with ConvInteger.
 void joinDynamicQuantization(ModelProto& model);
 
 }  // namespace netfold::onnx::importer

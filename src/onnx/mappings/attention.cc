@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "onnx/mappings/mapping.h"
+#include "onnx/mappings/quantization.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
@@ -138,34 +139,64 @@ Results attention(Context& c) {
                  Values{scores, capped, biased, weights}[static_cast<size_t>(stage)]);
 }
 
-/// onnxruntime's own attention operators. Its padding mask is a count of keys for each sample, or a flag for each key.
+/// [batch, 1, queries or 1, keys]: the keys that one of onnxruntime's padding masks leaves. It has a flag for each key,
+/// or is a list of where each sample's keys end. If the list is twice as long as the batch, their starts follow.
+Value* unpaddedKeys(Context& c, Value* padding, Value* q, Value* k) {
+  const size_t rank = rankOf(padding);
+  if (rank < 1 || rank > 3) refuse("a mask of shape ", *padding->type().dims, " is not supported");
+  Value* mask = c.cast(padding, DType::Int64);
+  if (rank > 1) return c.apply(ops::Greater(), {c.unsqueeze(mask, countingUp(1, 5 - rank)), 0});
+
+  Value* keys = c.iota(c.size(k, 2));
+  if (dimOf(mask, 0) == dimOf(q, 0)) return c.apply(ops::Less(), {keys, c.alongAxis(mask, 0, 4)});
+  Value* batch = c.size(q, 0);
+  const auto entriesFrom = [&](Operand first) {
+    return c.alongAxis(c.fold(ops::Gather(), {mask, c.apply(ops::Add(), {c.iota(batch), first})}), 0, 4);
+  };
+  Value* hasStarts = c.cast(c.apply(ops::Equal(), {c.size(mask, 0), c.apply(ops::Mul(), {batch, 2})}), DType::Int64);
+  Value* starts = c.apply(ops::Mul(), {entriesFrom(c.apply(ops::Mul(), {batch, hasStarts})), hasStarts});
+  return c.apply(ops::And(),
+                 {c.apply(ops::GreaterOrEqual(), {keys, starts}), c.apply(ops::Less(), {keys, entriesFrom(0)})});
+}
+
+/// [queries, keys]. In onnxruntime the last query sees every key, also where there are more keys than queries.
+Value* earlierKeys(Context& c, Value* q, Value* k) {
+  Value* isEarlier = c.apply(ops::LessOrEqual(), {keyDistances(c, q, k, 0), 0});
+  if (dimOf(q, 2) == dimOf(k, 2)) return isEarlier;
+  Value* isLast = c.apply(ops::Equal(), {c.iota(c.size(q, 2)), c.apply(ops::Sub(), {c.size(q, 2), 1})});
+  return c.apply(ops::Or(), {isEarlier, c.unsqueeze(isLast, {1})});
+}
+
+/// onnxruntime's own attention operators.
 Value* contribAttention(Context& c, const Values& qkv, Value* padding, Value* extraBias) {
   ScoreBias bias(c);
   const float filtered = c.real("mask_filter_value", -10000);
-  if (padding != nullptr) {
-    const size_t rank = rankOf(padding);
-    const bool isCounts = rank == 1 && dimOf(padding, 0) == dimOf(qkv[0], 0);
-    if (!isCounts && rank != 2 && rank != 3) refuse("a mask of shape ", *padding->type().dims, " is not supported");
-    Value* mask = c.unsqueeze(c.cast(padding, DType::Int64), countingUp(1, 5 - rank));
-    bias.allowOnly(
-        isCounts ? c.apply(ops::Less(), {c.iota(c.size(qkv[1], 2)), mask}) : c.apply(ops::Greater(), {mask, 0}),
-        filtered);
-  }
+  if (padding != nullptr) bias.allowOnly(unpaddedKeys(c, padding, qkv[0], qkv[1]), filtered);
   if (extraBias != nullptr) bias.add(extraBias);
-  if (c.flag("unidirectional")) bias.allowOnly(c.apply(ops::LessOrEqual(), {keyDistances(c, qkv[0], qkv[1], 0), 0}));
+  if (c.flag("unidirectional")) bias.allowOnly(earlierKeys(c, qkv[0], qkv[1]));
   const float scale = c.real("scale", 0);
   return mergeHeads(c, attend(c, qkv, bias.value(), scale != 0 ? scale : defaultScale(qkv[0])));
 }
 
-Results projectingAttention(Context& c) {
+/// The queries, keys and values, from one product whose bias is input 2.
+Values projectedHeads(Context& c, Value* x, Value* weights) {
   c.expect("do_rotary", 0);
   c.expect("past_present_share_buffer", 0);
-  const Values operands = c.withOptional({c.input(0), c.permute(c.input(1), {1, 0})}, 2);
-  Values packed{c.add(ops::Linear(), operands)};
+  Values packed{c.add(ops::Linear(), c.withOptional({x, c.permute(weights, {1, 0})}, 2))};
   if (c.has("qkv_hidden_sizes")) packed.push_back(c.ints(c.integers("qkv_hidden_sizes")));
   Values qkv = c.addNode(ops::Split({2, 3}), packed)->results();
   for (Value*& part : qkv) part = splitHeads(c, part, c.integer("num_heads"));
-  return contribAttention(c, qkv, c.optionalInput(3), c.optionalInput(5));
+  return qkv;
+}
+
+Results projectingAttention(Context& c) {
+  return contribAttention(c, projectedHeads(c, c.input(0), c.input(1)), c.optionalInput(3), c.optionalInput(5));
+}
+
+Results quantizedAttention(Context& c) {
+  Value* x = realNumbers(c, c.input(0), {c.input(3), c.optionalInput(6)});
+  Value* weights = realNumbers(c, c.input(1), {c.input(4), c.optionalInput(7), 1});
+  return contribAttention(c, projectedHeads(c, x, weights), c.optionalInput(5), nullptr);
 }
 
 Results multiHeadAttention(Context& c) {
@@ -218,8 +249,9 @@ Results rotaryEmbedding(Context& c) {
 constexpr Mapping kMappings[] = {
     {"Attention", attention},
     {"RotaryEmbedding", rotaryEmbedding},
-    {"com.microsoft.Attention", projectingAttention, "Past and present state; `do_rotary`; masks of ranges"},
-    {"com.microsoft.MultiHeadAttention", multiHeadAttention, "Past and present state; packed inputs; masks of ranges"},
+    {"com.microsoft.Attention", projectingAttention, "Past and present state; `do_rotary`"},
+    {"com.microsoft.MultiHeadAttention", multiHeadAttention, "Past and present state; packed inputs"},
+    {"com.microsoft.QAttention", quantizedAttention, "Past and present state; `do_rotary`"},
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 // The fused float operators that onnxruntime's optimizer writes.
+#include <functional>
+
 #include "onnx/mappings/layers.h"
+#include "onnx/mappings/quantization.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
 #include "ops/normalization.h"
@@ -24,7 +27,10 @@ Value* activated(Context& c, Value* x, const Floats& parameters) {
   if (name == "Tanh") return c.add(ops::Tanh(), {x});
   if (name == "Sigmoid") return c.add(ops::Sigmoid(), {x});
   if (name == "HardSwish") return c.add(ops::HardSwish(), {x});
+  if (name == "Softplus") return c.add(ops::Softplus(), {x});
   if (name == "LeakyRelu") return c.add(ops::LeakyRelu({parameter(0)}), {x});
+  if (name == "Elu") return c.add(ops::Elu({parameter(0)}), {x});
+  if (name == "Selu") return c.apply(ops::Mul(), {c.add(ops::Elu({parameter(0)}), {x}), parameter(1)});
   if (name == "HardSigmoid") return c.add(ops::HardSigmoid({parameter(0), parameter(1)}), {x});
   if (name == "Clip") return c.add(ops::Clip({parameter(0), parameter(1)}), {x});
   refuse("the activation ", quote(name), " is not supported");
@@ -38,7 +44,7 @@ Results fusedConv(Context& c) {
 
 Results fusedGemm(Context& c) {
   Floats parameters;
-  for (const std::string_view name : {"activation_alpha", "activation_beta"}) {
+  for (const std::string_view name : {"activation_alpha", "activation_beta", "activation_gamma"}) {
     if (c.has(name)) parameters.push_back(c.real(name, 0));
   }
   return activated(c, gemm(c, c.input(0), c.input(1), c.optionalInput(2), c.real("beta", 1)), parameters);
@@ -46,14 +52,10 @@ Results fusedGemm(Context& c) {
 
 ops::NormAttrs overLastAxis(Context& c) { return {-1, c.real("epsilon", 1e-12F)}; }
 
-Value* layerNormOf(Context& c, Value* x, size_t scaleInput) {
-  const Values operands = c.withOptional({x, c.input(scaleInput)}, scaleInput + 1);
-  return c.add(ops::LayerNormalization(overLastAxis(c)), operands);
-}
-
 Results skipLayerNorm(Context& c) {
   Value* sum = c.add(ops::Add(), {c.plusOptional(c.input(0), 4), c.input(1)});
-  return Values{layerNormOf(c, sum, 2), nullptr, nullptr, sum};
+  return Values{c.add(ops::LayerNormalization(overLastAxis(c)), c.withOptional({sum, c.input(2)}, 3)), nullptr, nullptr,
+                sum};
 }
 
 Results skipRmsNorm(Context& c) {
@@ -61,18 +63,34 @@ Results skipRmsNorm(Context& c) {
   return Values{c.add(ops::RMSNormalization(overLastAxis(c)), {sum, c.input(2)}), nullptr, nullptr, sum};
 }
 
-Results embedLayerNorm(Context& c) {
-  enum Input : uint8_t { kIds, kSegmentIds, kWords, kPositions, kSegments, kScale, kBias, kMask, kPositionIds };
-  c.ignore({"mask_index_type"});
+enum Embedding : uint8_t { kIds, kSegmentIds, kWords, kPositions, kSegments, kScale, kBias, kMask, kPositionIds };
+
+/// `realInput` gives a table, the scale or the bias. Without `positionIds`, the tokens count from zero.
+Values embed(Context& c, const std::function<Value*(Embedding)>& realInput, Value* positionIds) {
   Value* ids = c.input(kIds);
-  const auto lookUp = [&](Input table, Value* indices) { return c.add(ops::Gather(), {c.input(table), indices}); };
-  Value* positionIds = c.optionalInput(kPositionIds) != nullptr ? c.input(kPositionIds) : c.iota(c.size(ids, 1));
+  const auto lookUp = [&](Embedding table, Value* indices) {
+    return c.add(ops::Gather(), {realInput(table), indices});
+  };
+  if (positionIds == nullptr) positionIds = c.iota(c.size(ids, 1));
   Value* sum = c.add(ops::Add(), {lookUp(kWords, ids), lookUp(kPositions, positionIds)});
   if (Value* segmentIds = c.optionalInput(kSegmentIds)) sum = c.add(ops::Add(), {sum, lookUp(kSegments, segmentIds)});
   Value* mask = c.optionalInput(kMask);
   Value* counts = nullptr;
   if (c.wants(1)) counts = mask != nullptr ? c.reduce(ops::ReduceSum, mask, {1}, false) : c.zeros(ids, c.size(ids, 0));
-  return Values{layerNormOf(c, sum, kScale), counts, sum};
+  return {c.add(ops::LayerNormalization(overLastAxis(c)), {sum, realInput(kScale), realInput(kBias)}), counts, sum};
+}
+
+Results embedLayerNorm(Context& c) {
+  c.ignore({"mask_index_type"});
+  return embed(c, [&](Embedding input) { return c.input(input); }, c.optionalInput(kPositionIds));
+}
+
+Results quantizedEmbedLayerNorm(Context& c) {
+  // After the mask come five scales, and then five zero points.
+  const auto realInput = [&](Embedding input) {
+    return realNumbers(c, c.input(input), {c.input(input + 6), c.input(input + 11)});
+  };
+  return embed(c, realInput, nullptr);
 }
 
 constexpr Mapping kMappings[] = {
@@ -80,7 +98,8 @@ constexpr Mapping kMappings[] = {
     {"com.microsoft.EmbedLayerNormalization", embedLayerNorm},
     {"com.microsoft.FastGelu", biasGelu<true>},
     {"com.microsoft.FusedConv", fusedConv},
-    {"com.microsoft.FusedGemm", fusedGemm, "Activations that FusedConv does not have"},
+    {"com.microsoft.FusedGemm", fusedGemm},
+    {"com.microsoft.QEmbedLayerNormalization", quantizedEmbedLayerNorm},
     {"com.microsoft.SkipLayerNormalization", skipLayerNorm, "The mean and deviation outputs"},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skipRmsNorm, "The mean and deviation outputs"},
 };

@@ -123,8 +123,18 @@ Results loop(Context& c) {
   const GraphProto& body = c.subgraph("body");
   Value* trips = c.optionalInput(0) != nullptr ? c.toScalar(c.indexInput(0)) : c.constant(Tensor::scalar(INT64_MAX));
   Value* condition = c.optionalInput(1) != nullptr ? c.toScalar(c.input(1)) : alwaysTrue(c);
-  return addLoop(c, trips, condition, tensorInputs(c, 2, c.inputCount()),
-                 [&](Scope& scope, RegionSet&, const Bindings& inputs) { return importWith(c, body, scope, inputs); });
+  const auto importTrip = [&](Scope& scope, RegionSet&, Bindings inputs) {
+    // A region's counter and condition are scalars, but a body may declare them as lists of one.
+    Emitter emit(scope.graph(), c.known());
+    emit.setSources(c.sources());
+    for (size_t i = 0; i < 2 && i < body.inputs.size(); ++i) {
+      if (body.inputs[i].dims && !body.inputs[i].dims->empty()) inputs[i].value = emit.unsqueeze(inputs[i].value, {0});
+    }
+    Bindings outputs = importWith(c, body, scope, inputs);
+    if (!outputs.empty() && outputs[0].value != nullptr) outputs[0].value = emit.toScalar(outputs[0].value);
+    return outputs;
+  };
+  return addLoop(c, trips, condition, tensorInputs(c, 2, c.inputCount()), importTrip);
 }
 
 /// Entry `index` of a list attribute that is all zeros when absent.

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "ops/binary.h"
 #include "ops/matrix.h"
+#include "ops/movement.h"
 
 namespace netfold::onnx::importer {
 namespace {
@@ -150,10 +151,26 @@ class Einsum {
                            axesOf(labels, filtered(labels, term.labels, false)));
   }
 
-  Term contract(const Term& a, const Term& b, const Labels& needed) {
+  /// An axis of size 1 broadcasts even if it is summed, which those of a MatMul do not.
+  Value* broadcastAlong(const Labels& inner, const Term& term, const Term& other) {
+    Values sizes(term.labels.size(), emit_.ints({1}));
+    bool mayGrow = false;
+    for (const char label : inner) {
+      const size_t axis = term.labels.find(label);
+      const Dim own = dimOf(term.value, static_cast<int64_t>(axis));
+      if (broadcast(own, dimOf(other.value, static_cast<int64_t>(other.labels.find(label)))) == own) continue;
+      sizes[axis] = sizesOf(other, {label});
+      mayGrow = true;
+    }
+    return mayGrow ? emit_.fold(ops::Expand(), {term.value, emit_.joined(sizes)}) : term.value;
+  }
+
+  Term contract(Term a, Term b, const Labels& needed) {
     const Labels shared = filtered(a.labels, b.labels, true);
     const Labels batch = filtered(shared, needed, true);
     const Labels inner = filtered(shared, needed, false);
+    a.value = broadcastAlong(inner, a, b);
+    b.value = broadcastAlong(inner, b, a);
     const Labels rows = filtered(a.labels, shared, false);
     const Labels columns = filtered(b.labels, shared, false);
     const Labels labels = batch + rows + columns;

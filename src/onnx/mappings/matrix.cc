@@ -1,5 +1,7 @@
 #include "ops/matrix.h"
 
+#include <algorithm>
+
 #include "onnx/mappings/einsum.h"
 #include "onnx/mappings/layers.h"
 #include "ops/binary.h"
@@ -27,11 +29,17 @@ Results plainGemm(Context& c) { return gemm(c, c.input(0), c.input(1), c.optiona
 Results matMul(Context& c) { return c.add(ops::MatMul(), c.inputs()); }
 
 Results fusedMatMul(Context& c) {
-  c.expect("transBatchA", 0);
-  c.expect("transBatchB", 0);
-  Value* a = c.flag("transA") ? c.swapLastAxes(c.input(0)) : c.input(0);
-  Value* b = c.flag("transB") ? c.swapLastAxes(c.input(1)) : c.input(1);
-  return scaled(c, c.add(ops::MatMul(), {a, b}), c.real("alpha", 1));
+  const auto arranged = [&](Value* x, std::string_view rowsFirst, std::string_view transposed) {
+    if (c.flag(rowsFirst)) {
+      // The rows lead the batch axes.
+      Ints perm = countingUp(0, rankOf(x));
+      if (perm.size() > 2) std::rotate(perm.begin(), perm.begin() + 1, perm.end() - 1);
+      x = c.permute(x, perm);
+    }
+    return c.flag(transposed) ? c.swapLastAxes(x) : x;
+  };
+  const Values operands{arranged(c.input(0), "transBatchA", "transA"), arranged(c.input(1), "transBatchB", "transB")};
+  return scaled(c, c.add(ops::MatMul(), operands), c.real("alpha", 1));
 }
 
 Results einsum(Context& c) { return lowerEinsum(c, c.required("equation", AttributeType::String).text, c.inputs()); }
@@ -40,7 +48,7 @@ constexpr Mapping kMappings[] = {
     {"Einsum", einsum},
     {"Gemm", plainGemm},
     {"MatMul", matMul},
-    {"com.microsoft.FusedMatMul", fusedMatMul, "`transBatchA`, `transBatchB`"},
+    {"com.microsoft.FusedMatMul", fusedMatMul},
 };
 
 }  // namespace

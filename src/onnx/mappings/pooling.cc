@@ -18,53 +18,58 @@ Value* pool(Context& c, const Op& op, Value* x) {
   return c.channelsFirst(op.is(ops::MaxPool) ? c.addMove(op, {input}).front() : c.add(op, {input}), rank);
 }
 
+/// What is padded before one spatial axis, along which the input has `size` and the result `windows`.
+Value* leadingPad(Context& c, const ops::PoolAttrs& attrs, size_t axis, Value* size, Value* windows) {
+  const ops::Window& window = attrs.window;
+  if (window.padding == ops::Padding::Explicit) return c.ints({window.pads.empty() ? 0 : window.pads[axis]});
+  const int64_t overlap = (attrs.kernel[axis] - 1) * window.dilation(axis) + 1 - window.stride(axis);
+  Value* covered = c.apply(ops::Add(), {c.apply(ops::Mul(), {windows, window.stride(axis)}), overlap});
+  Value* total = c.apply(ops::Max(), {c.apply(ops::Sub(), {covered, size}), 0});
+  return c.apply(ops::Div(), {c.apply(ops::Add(), {total, window.padding == ops::Padding::SameLower}), 2});
+}
+
 /// Along one spatial axis: for each window and each of its taps, the position that is read. A tap in the padding
 /// repeats the nearest one that is not.
-Value* tapPositions(Context& c, const ops::PoolAttrs& attrs, size_t axis, int64_t size, int64_t windows) {
-  const int64_t taps = attrs.kernel[axis];
+Value* tapPositions(Context& c, const ops::PoolAttrs& attrs, size_t axis, Value* size, Value* windows) {
   const int64_t dilation = attrs.window.dilation(axis);
-  const int64_t pad = attrs.window.padsFor(axis, size, taps).start;
-  Tensor table(DType::Int64, {windows, taps});
-  auto position = table.mutableElements<int64_t>().begin();
-  for (int64_t window = 0; window < windows; ++window) {
-    const int64_t origin = window * attrs.window.stride(axis) - pad;
-    const int64_t first = origin < 0 ? divideRoundingUp(-origin, dilation) : 0;
-    const int64_t last = (size - 1 - origin) / dilation;
-    for (int64_t tap = 0; tap < taps; ++tap) *position++ = origin + std::min(std::max(tap, first), last) * dilation;
-  }
-  return c.constant(table);
+  Value* starts = c.apply(ops::Mul(), {c.unsqueeze(c.iota(windows), {1}), attrs.window.stride(axis)});
+  Value* origins = c.apply(ops::Sub(), {starts, leadingPad(c, attrs, axis, size, windows)});
+  Value* first = c.apply(ops::Div(), {c.apply(ops::Sub(), {dilation - 1, origins}), dilation});
+  Value* last = c.apply(ops::Div(), {c.apply(ops::Sub(), {c.apply(ops::Sub(), {size, 1}), origins}), dilation});
+  Value* taps = c.apply(ops::Min(), {c.apply(ops::Max(), {c.iota(c.ints({attrs.kernel[axis]})), first}), last});
+  return c.apply(ops::Add(), {origins, c.apply(ops::Mul(), {taps, dilation})});
 }
 
 /// MaxPool's second output: gathers each window, and looks up where its first maximum came from.
-Value* maximumPositions(Context& c, const ops::PoolAttrs& attrs, Value* x, const Value* pooled, bool columnMajor) {
+Value* maximumPositions(Context& c, const ops::PoolAttrs& attrs, Value* x, Value* pooled, bool columnMajor) {
   const size_t axes = attrs.kernel.size();
-  const auto sizeOf = [](const Value* value, size_t axis) {
-    return staticSizeOf(value, static_cast<int64_t>(axis) + 2, "for its Indices output, the input's size");
+  const auto countOf = [&](int64_t start, int64_t end) {
+    return c.reduce(ops::ReduceProd, c.sizes(x, start, end), {0});
   };
-  Shape plane;
-  for (size_t axis = 0; axis < axes; ++axis) plane.append(sizeOf(x, axis));
   // Both are [windows..., taps...].
   Value* read = c.ints({0});
   Value* reported = read;
   for (size_t axis = 0; axis < axes; ++axis) {
+    const auto own = static_cast<int64_t>(axis) + 2;
     Ints others = countingUp(0, 2 * axes);
     std::erase_if(others, [&](int64_t other) { return static_cast<size_t>(other) % axes == axis; });
-    Value* positions = c.unsqueeze(tapPositions(c, attrs, axis, plane[axis], sizeOf(pooled, axis)), others);
-    const auto plus = [&](Value* sum, size_t step) {
+    Value* positions = c.unsqueeze(tapPositions(c, attrs, axis, c.size(x, own), c.size(pooled, own)), others);
+    const auto plus = [&](Value* sum, Value* step) {
       return c.apply(ops::Add(), {sum, c.apply(ops::Mul(), {positions, step})});
     };
-    read = plus(read, plane.count(axis + 1, axes));
-    reported = columnMajor ? plus(reported, plane.count(0, axis)) : read;
+    read = plus(read, countOf(own + 1, INT64_MAX));
+    reported = columnMajor ? plus(reported, countOf(2, own)) : read;
   }
   const size_t taps = Shape(attrs.kernel).count();
   Value* outer = c.sizes(x, 0, 2);
-  Value* windows = c.add(ops::Gather({2}), {c.reshape(x, {outer, plane.count()}), c.reshape(read, {-1, taps})});
+  Value* plane = countOf(2, INT64_MAX);
+  Value* windows = c.add(ops::Gather({2}), {c.reshape(x, {outer, plane}), c.reshape(read, {-1, taps})});
   Value* tap = c.add(ops::ArgMax({.axis = 3, .keepDims = false}), {windows});
   Value* entry = c.apply(ops::Add(), {tap, c.apply(ops::Mul(), {c.iota(c.size(windows, 2)), taps})});
   Value* inPlane = c.add(ops::Gather(), {c.reshape(reported, {-1}), entry});
-  Value* planeNumbers = c.reshape(c.iota(c.reduce(ops::ReduceProd, outer, {0})), {outer, 1});
-  Value* positions = c.apply(ops::Add(), {inPlane, c.apply(ops::Mul(), {planeNumbers, plane.count()})});
-  return c.reshape(positions, {outer, c.sizes(read, 0, static_cast<int64_t>(axes))});
+  Value* planeNumbers = c.reshape(c.iota(countOf(0, 2)), {outer, 1});
+  Value* positions = c.apply(ops::Add(), {inPlane, c.apply(ops::Mul(), {planeNumbers, plane})});
+  return c.reshape(positions, {c.sizes(pooled)});
 }
 
 Results maxPool(Context& c) {
@@ -92,11 +97,10 @@ Results maxUnpool(Context& c) {
   }
   Value* shape = c.apply(ops::Add(), {c.apply(ops::Mul(), {c.sizes(x), c.ints(strides)}), c.ints(growth)});
   if (c.optionalInput(2) != nullptr) {
-    // ONNX's examples and onnxruntime disagree on which shape the indices then count in.
-    const std::optional<Tensor> natural = c.known().bake(shape);
-    if (!natural || !(*natural == c.constantInput(2, "output_shape"))) {
-      refuse("an output_shape other than the natural one is not supported");
-    }
+    // The indices count in that shape, as those of a MaxPool and of onnxruntime do. In ONNX's own example they count in
+    // the natural one, so with a shape that only the caller knows, either may be meant.
+    if (!c.input(2)->info().elements) refuse("an output_shape must be a constant or the shape of a tensor");
+    shape = c.indexInput(2);
   }
   Value* empty = c.zeros(x, c.reduce(ops::ReduceProd, shape, {0}));
   return c.reshape(c.add(ops::ScatterElements(), {empty, c.reshape(c.input(1), {-1}), c.reshape(x, {-1})}), {shape});
@@ -142,8 +146,8 @@ constexpr Mapping kMappings[] = {
     {"GlobalLpPool", globalLpPool},
     {"GlobalMaxPool", globalPool<ops::ReduceMax>},
     {"LpPool", lpPool, "More than 3 spatial axes; `ceil_mode`"},
-    {"MaxPool", maxPool, "More than 3 spatial axes; the Indices output with an input of dynamic size"},
-    {"MaxUnpool", maxUnpool, "An `output_shape` other than the natural one"},
+    {"MaxPool", maxPool, "More than 3 spatial axes"},
+    {"MaxUnpool", maxUnpool, "An `output_shape` that is neither a constant nor the shape of a tensor"},
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // In ONNX, quantized tensors are plain integers, and each operator is told their scales. In the IR the scales are part
-// of the type. Parameters that cannot be (computed at run time, or a scale of zero) become plain arithmetic.
+// of the type. Parameters that cannot be (such as those computed at run time) become plain arithmetic.
 #pragma once
 
 #include "onnx/import/context.h"

@@ -8,6 +8,7 @@
 #include "onnx/mappings/quantization.h"
 #include "ops/binary.h"
 #include "ops/convert.h"
+#include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
 #include "ops/normalization.h"
@@ -107,13 +108,31 @@ Results dynamicQuantizeMatMul(Context& c) {
   return c.plusOptional(product(c, c.input(0), realInput(c, 1, -1), {}, true), 4);
 }
 
-Results dynamicQuantizeConv(Context& c) {
+/// In the two operators that dynamic_quantization.h writes, the scale at input 2 multiplied the result, and so may vary
+/// along any of its axes. These are the weights without it.
+Value* unscaledWeights(Context& c, int64_t axis) {
+  return realNumbers(c, c.input(1), {c.scalar(1), c.optionalInput(3), axis});
+}
+
+/// What their input 0 rounds to.
+Value* roundedInput(Context& c) {
   const Values x = quantizeDynamically(c, c.input(0));
-  Value* real = realNumbers(c, x[0], {x[1], x[2]});
-  if (hasCount(c.input(2), 1)) return convolve(c, real, realInput(c, 1), nullptr);
-  // The scale multiplied the result, so it is shaped to broadcast against that.
-  Value* steps = realNumbers(c, c.input(1), {c.scalar(1), c.optionalInput(3)});
-  return c.add(ops::Mul(), {convolve(c, real, steps, nullptr), c.input(2)});
+  return realNumbers(c, x[0], {x[1], x[2]});
+}
+
+Results rescaledMatMul(Context& c) {
+  Value* scale = c.input(2);
+  const std::optional<Shape> shape = scale->type().staticShape();
+  const bool isOfWeights = c.input(1)->type().hasRank(2) && shape && shape->rank() <= 1 &&
+                           (shape->count() == 1 || dimOf(scale, 0) == dimOf(c.input(1), 1));
+  if (isOfWeights) return dynamicQuantizeMatMul(c);
+  return c.add(ops::Mul(), {product(c, roundedInput(c), unscaledWeights(c, -1)), scale});
+}
+
+Results rescaledConv(Context& c) {
+  Value* real = roundedInput(c);
+  if (hasCount(c.input(2), 1) && rankOf(c.input(2)) <= 3) return convolve(c, real, realInput(c, 1), nullptr);
+  return c.add(ops::Mul(), {convolve(c, real, unscaledWeights(c, 0), nullptr), c.input(2)});
 }
 
 Results matMulIntegerToFloat(Context& c) {
@@ -157,6 +176,7 @@ Value* unpackedRows(Context& c, const Tensor& packed, int64_t bits, int64_t rows
 
 Results matMulNBits(Context& c) {
   c.ignore({"accuracy_level"});
+  c.expect("weight_prepacked", 0);
   const int64_t bits = c.integer("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) refuse("bits = ", bits, " is not supported, only 2, 4 and 8");
   const int64_t inputs = c.integer("K");
@@ -167,12 +187,22 @@ Results matMulNBits(Context& c) {
   Value* zeroPoints = c.optionalInput(3) != nullptr
                           ? unpackedRows(c, c.constantInput(3, "the zero points"), bits, outputs, blocks)
                           : c.constant(Tensor::scalar(static_cast<uint8_t>(1 << (bits - 1))));
-  // A negative scale is legal here, and takes the weights through plain arithmetic to float32.
   const Parameters parameters{c.reshape(c.input(2), {outputs, blocks}), zeroPoints, 1, blockSize};
   Value* integers = unpackedRows(c, c.constantInput(1, "the weights"), bits, outputs, inputs);
   const Values operands = c.withOptional(
       {c.input(0), realNumbers(c, integers, parameters, bits < 8 ? DataType::UInt4 : DataType::UInt8)}, 5);
   return c.add(ops::Linear(), operands);
+}
+
+Results gatherBlockQuantized(Context& c) {
+  const DataType type = c.binding(0).declared;
+  if (type != DataType::Int4 && type != DataType::UInt4) refuse("only tables of int4 and uint4 are supported");
+  c.expect("bits", 4);
+  const Parameters parameters{c.input(2), c.optionalInput(3), c.integer("quantize_axis", 1),
+                              c.integer("block_size", 128)};
+  if (parameters.blockSize < 1) failInvalid("its block_size is ", parameters.blockSize);
+  Value* table = realNumbers(c, c.input(0), parameters, type);
+  return Binding(c.add(ops::Gather({c.integer("gather_axis", 0)}), {table, c.input(1)}), c.binding(2).declared);
 }
 
 template <const auto& Kind>
@@ -236,6 +266,7 @@ constexpr Mapping kMappings[] = {
     {"QuantizeLinear", quantizeLinear, "Results other than int8 and uint8"},
     {"com.microsoft.DequantizeLinear", dequantizeLinear},
     {"com.microsoft.DynamicQuantizeMatMul", dynamicQuantizeMatMul},
+    {"com.microsoft.GatherBlockQuantized", gatherBlockQuantized, "Tables packed into uint8"},
     {"com.microsoft.MatMulIntegerToFloat", matMulIntegerToFloat},
     {"com.microsoft.MatMulNBits", matMulNBits, "Group indices; float zero points"},
     {"com.microsoft.QGemm", qGemm},
@@ -249,7 +280,8 @@ constexpr Mapping kMappings[] = {
     {"com.microsoft.QLinearSoftmax", qLinearSoftmax},
     {"com.microsoft.QLinearWhere", qLinearWhere},
     {"com.microsoft.QuantizeLinear", quantizeLinear, "Results other than int8 and uint8"},
-    {"netfold.DynamicQuantizeConv", dynamicQuantizeConv},
+    {"netfold.DynamicQuantizeConv", rescaledConv},
+    {"netfold.DynamicQuantizeMatMul", rescaledMatMul},
 };
 
 }  // namespace
