@@ -46,7 +46,7 @@ export function differences({ runs }, results, compare) {
     const [wanted, given] = [signature(outputs), signature(results[run])];
     if (wanted !== given) return [`run ${run} gives ${given}, not ${wanted}`];
     return Object.entries(outputs).flatMap(([name, tensor]) => {
-      const fault = compare(tensor, results[run][name]);
+      const fault = compare(tensor, results[run][name], { run, name });
       return fault ? [`run ${run}: ${name} ${fault}`] : [];
     });
   });

@@ -10,7 +10,7 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { load } from 'netfold';
 import { createSession } from 'netfold/runtime';
 import { cacheDir, python, root, runPython } from '../support/environment.js';
@@ -69,15 +69,26 @@ export function writeSuite(folder, cases) {
 }
 
 function runScript(script, folder, ...args) {
-  runPython('-B', join(SCRIPTS, `${script}.py`), folder, ...args);
+  runPython('-B', resolve(SCRIPTS, `${script}.py`), folder, ...args);
 }
 
-/** The suite that a script writes. It is cached until the script, what it shares or the Python environment changes. */
+/**
+ * The suite that a script writes: one in references/, or one given by its path. It is cached until the script, what
+ * it shares or the Python environment changes.
+ */
 export function referenceSuite(script, ...args) {
   const hash = createHash('sha256').update(JSON.stringify([python, args]));
-  const sources = readdirSync(SCRIPTS).filter((name) => name.startsWith(script) || /^(suite|exports)\.py$/.test(name));
-  for (const name of sources.sort()) hash.update(readFileSync(join(SCRIPTS, name)));
-  const folder = join(cacheDir, 'references', `onnx-${script}-${hash.digest('hex').slice(0, 10)}`);
+  const scriptsIn = (folder, isRead) =>
+    readdirSync(folder)
+      .filter((name) => name.endsWith('.py') && isRead(name))
+      .map((name) => join(folder, name));
+  const sources = scriptsIn(
+    SCRIPTS,
+    (name) => name.startsWith(script) || /^(suite|exports|models|lowerings_model)\.py$/.test(name),
+  );
+  if (isAbsolute(script)) sources.push(...scriptsIn(dirname(script), () => true));
+  for (const path of sources.sort()) hash.update(readFileSync(path));
+  const folder = join(cacheDir, 'references', `onnx-${basename(script)}-${hash.digest('hex').slice(0, 10)}`);
   if (!existsSync(folder)) {
     mkdirSync(join(cacheDir, 'references'), { recursive: true });
     const draft = mkdtempSync(`${folder}-`);
@@ -92,9 +103,9 @@ export function referenceSuite(script, ...args) {
 }
 
 /** What onnx.checker and onnxruntime make of the files NAME.onnx in `exports`, by the name of the suite's case. */
-export function runExports(suite, exports) {
+export function runExports(suite, exports, script = 'exports', ...args) {
   const results = mkdtempSync(join(exports, 'results-'));
-  runScript('exports', results, suite.folder, exports);
+  runScript(script, results, suite.folder, exports, ...args);
   return new Map(readSuite(results).cases.map((each) => [each.name, each]));
 }
 

@@ -5,13 +5,13 @@ The arguments after the new suite's folder are the original suite's, and the fol
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from suite import Case, Tensors, open_session, run, write_suite
+from suite import Array, Case, Tensors, open_session, run, write_suite
 
 NOT_COMPUTE = {"Constant", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity"}
 QUANTIZATION_MARKS = {"QuantizeLinear", "DequantizeLinear"}
@@ -27,30 +27,34 @@ def compute_nodes(model: Any) -> int:
     return count(model.graph)
 
 
+def feeds_of(run: Any, data: bytes) -> dict[str, Array]:
+    return {
+        name: np.frombuffer(data[at["start"] : at["end"]], at["type"]).reshape(at["dims"])
+        for name, at in run["inputs"].items()
+    }
+
+
 def run_export(case: Any, path: Path, data: bytes) -> Case:
     model = onnx.load(path)
     onnx.checker.check_model(model, full_check=True)
     session = open_session(path)
     runs: list[tuple[Tensors, Tensors]] = []
     for each in case["runs"]:
-        feeds = {
-            name: np.frombuffer(data[at["start"] : at["end"]], at["type"]).reshape(at["dims"])
-            for name, at in each["inputs"].items()
-        }
+        feeds = feeds_of(each, data)
         if runs:
             feeds |= {name: runs[-1][1][output] for name, output in case.get("feedback", {}).items()}
         runs.append(({}, run(session, feeds)))
     return Case(case["name"], path, runs, {"computeNodes": compute_nodes(model)})
 
 
-def cases(originals: Path, exports: Path) -> Iterator[Case]:
+def cases(originals: Path, exports: Path, run_file: Callable[[Any, Path, bytes], Case] = run_export) -> Iterator[Case]:
     data = (originals / "tensors.bin").read_bytes()
     for case in json.loads((originals / "cases.json").read_text()):
         path = exports / f"{case['name']}.onnx"
         if not path.exists():
             continue
         try:
-            yield run_export(case, path, data)
+            yield run_file(case, path, data)
         except Exception as error:
             yield Case(case["name"], path, [], {"error": str(error)})
 

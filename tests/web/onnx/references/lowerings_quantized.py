@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 from lowerings_model import build, case, floats, integers
 from onnxruntime import quantization
-from suite import Case, Tensors, run_case
+from suite import Case, Samples, Tensors, run_case
 
 NETWORK = """
     a = Conv<pads=[1,1,1,1]>(x, w1, b1)
@@ -35,20 +35,19 @@ def by_onnxruntime() -> Iterator[Case]:
     weights = {"w1": floats(8, 3, 3, 3), "b1": floats(8), "w2": floats(16, 64), "b2": floats(16), "w3": floats(16, 10)}
     source = build(NETWORK, feeds, {name: array / 6 for name, array in weights.items()}, 17)
 
-    class Samples(quantization.CalibrationDataReader):
-        def __init__(self) -> None:
-            self.rest = iter(feeds)
-
-        def get_next(self) -> object:
-            return next(self.rest, None)
-
     with tempfile.TemporaryDirectory() as folder:
         original, result = Path(folder, "float.onnx"), Path(folder, "quantized.onnx")
         original.write_bytes(source)
         for form, kind in itertools.product(quantization.QuantFormat, ["QInt8", "QUInt8"]):
             both = quantization.QuantType[kind]
             quantization.quantize_static(
-                original, result, Samples(), form, per_channel=kind == "QInt8", activation_type=both, weight_type=both
+                original,
+                result,
+                Samples(feeds),
+                form,
+                per_channel=kind == "QInt8",
+                activation_type=both,
+                weight_type=both,
             )
             yield run_case(f"{form.name}-{kind}", result.read_bytes(), feeds, decibels=30, ops=["Conv", "Linear"])
         for per_channel, kinds in ((False, ["Conv", "MatMul"]), (True, ["MatMul"])):

@@ -28,23 +28,36 @@ class Case:
     """Passed on to the test."""
 
 
-def open_session(model: Path | bytes) -> Any:
-    """onnxruntime with its optimizer off, so that each node means just what its kernel does.
+class Samples:
+    """Feeds, as onnxruntime's quantizer reads them."""
 
-    Its products of uint8 and int8 saturate on x86 processors without VNNI. The setting that makes them exact works
-    through the optimizer, so that is on for a model that has such products.
-    """
+    def __init__(self, feeds: Iterable[Tensors]) -> None:
+        self.rest = iter(feeds)
+
+    def get_next(self) -> Tensors | None:
+        return next(self.rest, None)
+
+
+def session_of(model: Path | bytes, optimizes: bool = False) -> Any:
+    """onnxruntime's products of uint8 and int8 saturate on x86 processors without VNNI, unless it optimizes."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    graph = (onnx.load(model) if isinstance(model, Path) else onnx.load_from_string(model)).graph
-    ops = {node.op_type for node in graph.node}
-    is_unsigned = "DynamicQuantizeLinear" in ops or any(t.data_type == t.UINT8 for t in graph.initializer)
-    if is_unsigned and ops & INTEGER_PRODUCTS:
+    # It would share memory between tensors whose sizes have one name, which may differ.
+    options.enable_mem_reuse = False
+    if optimizes:
         options.add_session_config_entry("session.x64quantprecision", "1")
     else:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model, options)
+
+
+def open_session(model: Path | bytes) -> Any:
+    """With the optimizer off, so that each node means just what its kernel does, unless products would saturate."""
+    graph = (onnx.load(model) if isinstance(model, Path) else onnx.load_from_string(model)).graph
+    ops = {node.op_type for node in graph.node}
+    is_unsigned = "DynamicQuantizeLinear" in ops or any(t.data_type == t.UINT8 for t in graph.initializer)
+    return session_of(model, optimizes=is_unsigned and bool(ops & INTEGER_PRODUCTS))
 
 
 def run(session: Any, feeds: Tensors) -> dict[str, Array]:
