@@ -21,7 +21,7 @@
 #include "ops/shaping.h"
 #include "ops/unary.h"
 #include "passes/support/facts.h"
-#include "rewrite/worklist.h"
+#include "rewrite/rule.h"
 
 namespace netfold {
 namespace {
@@ -99,203 +99,198 @@ Tensor asSigned(const Tensor& tensor) {
 
 bool isUnsigned(const Value* value) { return value->dtype() == DType::UInt8 && value->type().element.isQuantized(); }
 
-/// The rules, each tried at one node. One that applies gives what it did.
-class Fuser {
- public:
-  using Change = const char*;
+/// The float node whose result only `reader` reads, or null.
+const Node* unroundedSourceOf(const Node& reader) {
+  const Node* source = reader.operand(0)->producer();
+  const bool isSole = source != nullptr && source->resultCount() == 1 && reader.operand(0)->onlyUser() != nullptr;
+  return isSole && !source->encoding() && source->result()->dtype() == DType::Float32 ? source : nullptr;
+}
 
-  Fuser(Node* node, Rewriter& rewriter) : node_(node), rewriter_(rewriter) {}
+/// Gives the node these operands in place of its own.
+Verdict reading(Node* node, Values operands) {
+  if (operands == node->operands()) return noMatch();
+  return {[node, operands = std::move(operands)](Rewriter& rewriter) {
+    for (size_t i = 0; i < operands.size(); ++i) {
+      if (operands[i] != node->operand(i)) rewriter.redirect({node, i}, operands[i]);
+    }
+    return Values{};
+  }};
+}
 
-  Change foldConstant() {
-    if (node_->is(ops::Quantize) && node_->operand(0)->constant() != nullptr) {
-      const Tensor& constant = *node_->operand(0)->constant();
-      rewriter_.replace(node_,
-                        rewriter_.constant(fromFloats(*node_->encoding(), constant.shape(), toFloats(constant))));
-      return "stored a constant quantized";
-    }
-    for (size_t i = 0; decodes(node_) && i < node_->operands().size(); ++i) {
-      Value* stored = beforeDequantize(node_->operand(i));
-      if (stored == node_->operand(i) || stored->constant() == nullptr || node_->is(ops::Dequantize)) continue;
-      rewriter_.redirect({node_, i}, stored);
-      return "made a quantized constant a direct operand";
-    }
-    return nullptr;
+/// Replaces `root` by an integer operator that rounds as it does, and stands for the `absorbed` nodes too.
+Verdict replaceByInteger(Node* root, std::vector<const Node*> absorbed, Op op, Values operands) {
+  return replaceBy(
+      [root, absorbed = std::move(absorbed), op = std::move(op), operands = std::move(operands)](Rewriter& rewriter) {
+        rewriter.startAt(root, absorbed);
+        return rewriter.add(op, operands, root->encoding());
+      });
+}
+
+/// Replaces `root` by an integer `clamped` that does the clamp too.
+Verdict absorbClamp(Node* root, const Node& clamped, const Node& clamp) {
+  const std::optional<Values> operands = integerOperandsOf(clamped);
+  if (!operands || !(takesClamp(clamped) || implies(*root->encoding(), clampOf(clamp)))) return noMatch();
+  const ops::Clamp both = clampOf(clamped).then(clampOf(clamp));
+  const Op op = takesClamp(clamped) ? passes::withClamp(clamped.op(), both) : clamped.op();
+  return replaceByInteger(root, {&clamped, &clamp}, op, *operands);
+}
+
+Verdict quantizedConstant(const Match& match) {
+  Node* node = match.root();
+  if (node->is(ops::Quantize) && node->operand(0)->constant() != nullptr) {
+    const Tensor& constant = *node->operand(0)->constant();
+    return replaceBy(std::vector{fromFloats(*node->encoding(), constant.shape(), toFloats(constant))});
   }
-
-  Change dropConversion() {
-    constexpr Change kChange = "removed a conversion that changes nothing";
-    if (node_->is(ops::Quantize)) {
-      Value* source = beforeDequantize(node_->operand(0));
-      if (source->type().element == *node_->encoding()) {
-        rewriter_.replace(node_, source);
-        return kChange;
-      }
-      if (source != node_->operand(0)) {
-        rewriter_.redirect({node_, 0}, source);
-        return kChange;
-      }
-    }
-    if (isAny(*node_, {&ops::ShapeOf, &ops::Size}) && beforeDequantize(node_->operand(0)) != node_->operand(0)) {
-      rewriter_.redirect({node_, 0}, beforeDequantize(node_->operand(0)));
-      return kChange;
-    }
-    for (size_t i = 0; decodes(node_) && i < node_->operands().size(); ++i) {
-      const Node* quantize = node_->operand(i)->producer(ops::Quantize);
-      if (quantize == nullptr || !isUnsigned(quantize->result())) continue;
-      if (quantize->operand(0)->type().element != asSigned(*quantize->encoding())) continue;
-      rewriter_.redirect({node_, i}, quantize->operand(0));
-      return kChange;
-    }
-    return nullptr;
+  if (!decodes(node) || node->is(ops::Dequantize)) return noMatch();
+  Values operands = node->operands();
+  for (Value*& operand : operands) {
+    if (beforeDequantize(operand)->constant() != nullptr) operand = beforeDequantize(operand);
   }
+  return reading(node, std::move(operands));
+}
 
-  Change moveBytes() {
-    if (!copiesFirstOperand(*node_) || node_->encoding()) return nullptr;
-    Values operands = node_->operands();
-    operands[0] = beforeDequantize(operands[0]);
-    if (operands[0] == node_->operand(0) || !isPerTensorBytes(operands[0]->type().element)) return nullptr;
-    Values results = rewriter_.addNode(node_->op(), operands, operands[0]->type().element)->results();
-    for (Value*& result : results) result = rewriter_.add(ops::Dequantize(), {result});
-    rewriter_.replace(node_, results);
-    return "moved the stored bytes, and dequantized afterwards";
+Verdict needlessConversion(const Match& match) {
+  Node* node = match.root();
+  if (isAny(*node, {&ops::Quantize, &ops::ShapeOf, &ops::Size})) {
+    Value* source = beforeDequantize(node->operand(0));
+    if (node->is(ops::Quantize) && source->type().element == *node->encoding()) return replaceBy(source);
+    if (source != node->operand(0)) return reading(node, {source});
   }
-
-  Change fuseOperator() {
-    if (!node_->is(ops::Quantize) || !isPerTensorBytes(*node_->encoding())) return nullptr;
-    const Node* last = unroundedSourceOf(*node_);
-    if (last == nullptr) return nullptr;
-    if (const std::optional<Values> operands = integerOperandsOf(*last)) {
-      rewriter_.startAt(node_, {last});
-      rewriter_.replace(node_, rewriter_.add(last->op(), *operands, node_->encoding()));
-      return "made an operator between Dequantize and Quantize an integer one";
-    }
-    const Node* clamped = isClamp(*last) ? unroundedSourceOf(*last) : nullptr;
-    if (clamped == nullptr || !absorbClamp(*clamped, *last)) return nullptr;
-    return "made an operator and its clamp between Dequantize and Quantize an integer one";
+  if (!decodes(node)) return noMatch();
+  Values operands = node->operands();
+  for (Value*& operand : operands) {
+    const Node* quantize = operand->producer(ops::Quantize);
+    if (quantize == nullptr || !isUnsigned(operand)) continue;
+    if (quantize->operand(0)->type().element == asSigned(*quantize->encoding())) operand = quantize->operand(0);
   }
+  return reading(node, std::move(operands));
+}
 
-  Change quantizeEarlier() {
-    if (!node_->is(ops::Quantize) || !isPerTensorBytes(*node_->encoding())) return nullptr;
-    const Node* mover = unroundedSourceOf(*node_);
-    const Node* source = mover;
-    while (source != nullptr && copiesFirstOperand(*source)) source = unroundedSourceOf(*source);
-    if (source == nullptr || source == mover || !integerOperandsOf(*source)) return nullptr;
+Verdict integerMovement(const Match& match) {
+  const Node* node = match.root();
+  if (!copiesFirstOperand(*node) || node->encoding()) return noMatch();
+  Values operands = node->operands();
+  operands[0] = beforeDequantize(operands[0]);
+  if (operands[0] == node->operand(0) || !isPerTensorBytes(operands[0]->type().element)) return noMatch();
+  return {[node, operands](Rewriter& rewriter) {
+    Values results = rewriter.addNode(node->op(), operands, operands[0]->type().element)->results();
+    for (Value*& result : results) result = rewriter.add(ops::Dequantize(), {result});
+    return results;
+  }};
+}
+
+Verdict integerOperator(const Match& match) {
+  Node* quantize = match.root();
+  const Node* last = unroundedSourceOf(*quantize);
+  if (last == nullptr || !isPerTensorBytes(*quantize->encoding())) return noMatch();
+  if (const std::optional<Values> operands = integerOperandsOf(*last)) {
+    return replaceByInteger(quantize, {last}, last->op(), *operands);
+  }
+  const Node* clamped = isClamp(*last) ? unroundedSourceOf(*last) : nullptr;
+  return clamped != nullptr ? absorbClamp(quantize, *clamped, *last) : noMatch();
+}
+
+Verdict earlyQuantize(const Match& match) {
+  const Encoding& encoding = match.root()->encoding();
+  if (!isPerTensorBytes(*encoding)) return noMatch();
+  const Node* mover = unroundedSourceOf(*match.root());
+  const Node* source = mover;
+  while (source != nullptr && copiesFirstOperand(*source)) source = unroundedSourceOf(*source);
+  if (source == nullptr || source == mover || !integerOperandsOf(*source)) return noMatch();
+  return replaceBy([mover, encoding](Rewriter& rewriter) {
     Values operands = mover->operands();
-    operands[0] = rewriter_.add(ops::Quantize(), {operands[0]}, node_->encoding());
-    rewriter_.setSources(mover->sources);
-    rewriter_.replace(node_, rewriter_.add(mover->op(), operands, node_->encoding()));
-    return "quantized first, and moved the stored bytes";
-  }
-
-  /// An integer kernel can also give floats, so it needs no Quantize after it.
-  Change readBytes() {
-    const std::optional<Values> operands = hasWeights(*node_) ? integerOperandsOf(*node_) : std::nullopt;
-    if (!operands || *operands == node_->operands()) return nullptr;
-    rewriter_.replaceWith(node_, node_->op(), *operands);
-    return "let an operator with quantized weights read its operand as stored";
-  }
-
-  Change fuseClamp() {
-    if (!isClamp(*node_) || node_->encoding() != node_->operand(0)->type().element) return nullptr;
-    if (!isPerTensorBytes(*node_->encoding())) return nullptr;
-    Node* clamped = node_->operand(0)->onlyUser() != nullptr ? node_->operand(0)->producer() : nullptr;
-    if (implies(*node_->encoding(), clampOf(*node_))) {
-      if (clamped != nullptr) clamped->sources.merge(node_->sources);
-      rewriter_.replace(node_, node_->operand(0));
-      return "removed a clamp that the range of its type implies";
-    }
-    if (clamped == nullptr) return nullptr;
-    return absorbClamp(*clamped, *node_) ? "fused a clamp into the integer operator before it" : nullptr;
-  }
-
-  /// Conversions stay where the model's inputs, outputs or plain integers meet uint8.
-  Change makeSigned() {
-    constexpr Change kChange = "turned uint8 into int8";
-    if (!decodes(node_) || node_->is(ops::Dequantize)) return nullptr;
-    const bool computes = node_->encoding() && integerOperandCount(*node_) > 0;
-    for (size_t i = 0; i < node_->operands().size(); ++i) {
-      Value* operand = node_->operand(i);
-      if (!isUnsigned(operand) || (operand->constant() == nullptr && !computes)) continue;
-      rewriter_.redirect({node_, i}, operand->constant() != nullptr ? rewriter_.constant(asSigned(*operand->constant()))
-                                                                    : rewriter_.add(ops::Quantize(), {operand},
-                                                                                    asSigned(operand->type().element)));
-      return kChange;
-    }
-    if (!node_->encoding() || asSigned(*node_->encoding()) == *node_->encoding()) return nullptr;
-    const bool movesUnsigned = copiesFirstOperand(*node_) && isUnsigned(node_->operand(0));
-    const std::span<const Use> uses = node_->result()->uses();
-    const bool isSeen = std::any_of(uses.begin(), uses.end(), [](const Use& use) { return !decodes(use.user); });
-    if (movesUnsigned || (node_->is(ops::Quantize) && isSeen)) return nullptr;
-
-    Values results = rewriter_.addNode(node_->op(), node_->operands(), asSigned(*node_->encoding()))->results();
-    if (!node_->is(ops::Quantize)) {
-      for (Value*& result : results) result = rewriter_.add(ops::Quantize(), {result}, node_->encoding());
-    }
-    rewriter_.replace(node_, results);
-    return kChange;
-  }
-
- private:
-  /// The float node whose result only `reader` reads, or null.
-  static const Node* unroundedSourceOf(const Node& reader) {
-    const Node* source = reader.operand(0)->producer();
-    const bool isSole = source != nullptr && source->resultCount() == 1 && reader.operand(0)->onlyUser() != nullptr;
-    return isSole && !source->encoding() && source->result()->dtype() == DType::Float32 ? source : nullptr;
-  }
-
-  /// Replaces this node by an integer `clamped` that does the clamp too.
-  bool absorbClamp(const Node& clamped, const Node& clamp) {
-    const std::optional<Values> operands = integerOperandsOf(clamped);
-    if (!operands || !(takesClamp(clamped) || implies(*node_->encoding(), clampOf(clamp)))) return false;
-    const ops::Clamp both = clampOf(clamped).then(clampOf(clamp));
-    const Op op = takesClamp(clamped) ? passes::withClamp(clamped.op(), both) : clamped.op();
-    rewriter_.startAt(node_, {&clamped, &clamp});
-    rewriter_.replace(node_, rewriter_.add(op, *operands, node_->encoding()));
-    return true;
-  }
-
-  Node* node_;
-  Rewriter& rewriter_;
-};
-
-struct NamedRule {
-  std::string_view name;
-  Fuser::Change (Fuser::*apply)();
-};
-
-constexpr NamedRule kRules[] = {
-    {"quantized-constant", &Fuser::foldConstant}, {"needless-conversion", &Fuser::dropConversion},
-    {"integer-movement", &Fuser::moveBytes},      {"integer-operator", &Fuser::fuseOperator},
-    {"early-quantize", &Fuser::quantizeEarlier},  {"integer-operand", &Fuser::readBytes},
-    {"integer-clamp", &Fuser::fuseClamp},         {"signed-bytes", &Fuser::makeSigned},
-};
-
-void fuseQuantized(PassContext& context) {
-  const auto visit = [&](Node* node, Rewriter& rewriter) {
-    if (node->operands().empty()) return;
-    for (const NamedRule& rule : kRules) {
-      Fuser fuser(node, rewriter);
-      if (const Fuser::Change change = (fuser.*rule.apply)()) return context.changed(rule.name, change, node->sources);
-    }
-  };
-  context.forEachGraph([&](Graph& graph) {
-    rewriteGreedily(graph, [&](Node* node, Rewriter& rewriter) {
-      rewriter.startAt(node);
-      visit(node, rewriter);
-    });
+    operands[0] = rewriter.add(ops::Quantize(), {operands[0]}, encoding);
+    rewriter.setSources(mover->sources);
+    return rewriter.add(mover->op(), operands, encoding);
   });
+}
+
+/// An integer kernel can also give floats, so it needs no Quantize after it.
+Verdict integerOperand(const Match& match) {
+  const Node& node = *match.root();
+  const std::optional<Values> operands = hasWeights(node) ? integerOperandsOf(node) : std::nullopt;
+  return operands && *operands != node.operands() ? replaceBy(node.op(), *operands, node.encoding()) : noMatch();
+}
+
+Verdict integerClamp(const Match& match) {
+  Node* clamp = match.root();
+  Value* operand = clamp->operand(0);
+  if (clamp->encoding() != operand->type().element || !isPerTensorBytes(*clamp->encoding())) return noMatch();
+  Node* clamped = operand->onlyUser() != nullptr ? operand->producer() : nullptr;
+  if (!implies(*clamp->encoding(), clampOf(*clamp))) {
+    return clamped != nullptr ? absorbClamp(clamp, *clamped, *clamp) : noMatch();
+  }
+  return replaceBy([=](Rewriter&) {
+    if (clamped != nullptr) clamped->sources.merge(clamp->sources);
+    return operand;
+  });
+}
+
+Verdict signedOperands(Node* node) {
+  const bool computes = node->encoding() && integerOperandCount(*node) > 0;
+  const auto isToConvert = [computes](const Value* operand) {
+    return isUnsigned(operand) && (operand->constant() != nullptr || computes);
+  };
+  if (std::none_of(node->operands().begin(), node->operands().end(), isToConvert)) return noMatch();
+  return {[=](Rewriter& rewriter) {
+    for (size_t i = 0; i < node->operands().size(); ++i) {
+      Value* operand = node->operand(i);
+      if (!isToConvert(operand)) continue;
+      rewriter.redirect({node, i}, operand->constant() != nullptr
+                                       ? rewriter.constant(asSigned(*operand->constant()))
+                                       : rewriter.add(ops::Quantize(), {operand}, asSigned(operand->type().element)));
+    }
+    return Values{};
+  }};
+}
+
+Verdict signedResults(Node* node) {
+  if (!node->encoding() || asSigned(*node->encoding()) == *node->encoding()) return noMatch();
+  const bool movesUnsigned = copiesFirstOperand(*node) && isUnsigned(node->operand(0));
+  const std::span<const Use> uses = node->result()->uses();
+  const bool isSeen = std::any_of(uses.begin(), uses.end(), [](const Use& use) { return !decodes(use.user); });
+  if (movesUnsigned || (node->is(ops::Quantize) && isSeen)) return noMatch();
+  return {[node](Rewriter& rewriter) {
+    Values results = rewriter.addNode(node->op(), node->operands(), asSigned(*node->encoding()))->results();
+    if (!node->is(ops::Quantize)) {
+      for (Value*& result : results) result = rewriter.add(ops::Quantize(), {result}, node->encoding());
+    }
+    // A rule's values must keep their types, but the readers of this one take either sign.
+    rewriter.replace(node, results);
+    return Values{};
+  }};
+}
+
+/// Conversions stay where the model's inputs, outputs or plain integers meet uint8.
+Verdict signedBytes(const Match& match) {
+  Node* node = match.root();
+  if (!decodes(node) || node->is(ops::Dequantize)) return noMatch();
+  Verdict verdict = signedOperands(node);
+  return verdict.replacement ? verdict : signedResults(node);
 }
 
 }  // namespace
 
 Pass fuseQuantizedPass() {
-  Pass pass{
-      .name = "fuse-quantized",
-      .description = "Turns operators between Dequantize and Quantize into int8 ones, which pass int8 to each other.",
-      .toFixedPoint = true,
-      .run = fuseQuantized,
-      .late = true};
-  for (const NamedRule& rule : kRules) pass.rules.emplace_back(rule.name);
+  constexpr const char* kAnyNode = "_(%x, ...) {...}";
+  constexpr const char* kQuantize = "Quantize(%x) {...}";
+  std::vector<Rule> rules{
+      {"quantized-constant", "now reads a constant that is stored quantized", kAnyNode, quantizedConstant},
+      {"needless-conversion", "removed a conversion that changes nothing", kAnyNode, needlessConversion},
+      {"integer-movement", "moved the stored bytes, and dequantized afterwards", kAnyNode, integerMovement},
+      {"integer-operator", "made an operator between Dequantize and Quantize an integer one", kQuantize,
+       integerOperator},
+      {"early-quantize", "quantized first, and moved the stored bytes", kQuantize, earlyQuantize},
+      {"integer-operand", "let an operator with quantized weights read its operand as stored", kAnyNode,
+       integerOperand},
+      {"integer-clamp", "left a clamp to the integer operator before it", "Relu|Clip(%x) {...}", integerClamp},
+      {"signed-bytes", "turned uint8 into int8", kAnyNode, signedBytes},
+  };
+  for (Rule& rule : rules) rule.encodings = Encodings::Checked;
+  Pass pass = rulePass("fuse-quantized",
+                       "Turns operators between Dequantize and Quantize into int8 ones, which pass int8 to each other.",
+                       {}, std::move(rules));
+  pass.late = true;
   return pass;
 }
 

@@ -54,7 +54,15 @@ Pass userRulesPass(const std::vector<std::string>& texts) {
            error.what());
     }
   }
-  return rulePass("user-rules", "Applies your own rules", {}, std::move(rules));
+  Pass pass = rulePass("user-rules", "Applies your own rules", {}, std::move(rules));
+  // A rule of the user's that loops by itself is a wrong argument, which only they can mend.
+  pass.run = [apply = std::move(pass.run)](PassContext& context) {
+    apply(context);
+    if (const Remark* failure = context.failure()) {
+      throw Error(ErrorCode::InvalidArgument, failure->message + ". Narrow its pattern", failure->sources.first());
+    }
+  };
+  return pass;
 }
 
 }  // namespace netfold

@@ -29,4 +29,9 @@ void PassContext::warn(std::string_view rule, std::string message, Sources sourc
   report_.remarks.push_back({Remark::Kind::Warning, std::string(rule), std::move(message), std::move(sources)});
 }
 
+void PassContext::giveUp(std::string_view rule, std::string message, Sources sources) {
+  warn(rule, std::move(message), std::move(sources));
+  failure_ = report_.remarks.back();
+}
+
 }  // namespace netfold

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <any>
 #include <functional>
+#include <optional>
 #include <string_view>
+#include <utility>
 
 #include "ir/model.h"
 #include "rewrite/report.h"
 
 namespace netfold {
 
-/// What a running pass is given.
+/// What a pass is given, for all its runs on one model.
 class PassContext {
  public:
   PassContext(Model& model, PassReport& report) : model_(model), report_(report) {}
@@ -21,12 +24,21 @@ class PassContext {
   void changed(std::string_view rule, std::string message, Sources sources);
   void declined(std::string_view rule, std::string reason, Sources sources);
   void warn(std::string_view rule, std::string message, Sources sources);
-  bool hasChanged() const { return hasChanged_; }
+  /// For a pass that goes round in circles. It warns, and the pass does not run again on this model.
+  void giveUp(std::string_view rule, std::string message, Sources sources);
+  /// Tells whether the latest run changed anything, and starts the next.
+  bool takeChanged() { return std::exchange(hasChanged_, false); }
+  /// The warning with which the pass gave up, or null.
+  const Remark* failure() const { return failure_ ? &*failure_ : nullptr; }
+
+  /// What the pass keeps from one run on this model to the next. It is empty at first.
+  std::any state;
 
  private:
   Model& model_;
   PassReport& report_;
   bool hasChanged_ = false;
+  std::optional<Remark> failure_;
 };
 
 struct Pass {

@@ -1,6 +1,7 @@
 #include "rewrite/pass_manager.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "base/error.h"
@@ -58,9 +59,11 @@ void dropRepeats(std::vector<Remark>& remarks) {
 class PassManager {
  public:
   PassManager(Model& model, std::span<const Pass> passes, const PassOptions& options)
-      : model_(model), passes_(passes), options_(options), states_(passes.size()) {
-    for (const Pass& pass : passes)
+      : model_(model), passes_(passes), options_(options) {
+    for (const Pass& pass : passes) {
       report_.push_back({.pass = pass.name, .skipped = contains(options.skip, pass.name)});
+    }
+    for (PassReport& entry : report_) states_.push_back({PassContext(model, entry)});
   }
 
   Report runAll() && {
@@ -78,37 +81,59 @@ class PassManager {
 
  private:
   struct State {
+    PassContext context;
     size_t runs = 0;
     /// The model's version when the pass last started. While that lasts, it has nothing to do.
     size_t sawVersion = SIZE_MAX;
   };
 
   void runToFixedPoint(size_t first, size_t end) {
-    std::vector<size_t> changers;
+    std::set<size_t> cycling;
     size_t fewestNodes = nodeCount_;
-    for (size_t idleRounds = 0; idleRounds < kMaxIdleRounds;) {
-      changers.clear();
-      for (size_t index = first; index < end; ++index) {
-        if (states_[index].sawVersion == version_ || (passes_[index].late && !changers.empty())) continue;
-        if (run(index)) changers.push_back(index);
-      }
+    for (size_t idleRounds = 0;;) {
+      const std::vector<size_t> changers = runRound(first, end);
       if (changers.empty()) return;
       idleRounds = nodeCount_ < fewestNodes ? 0 : idleRounds + 1;
       fewestNodes = std::min(fewestNodes, nodeCount_);
+      // The passes of a cycle may take turns over several rounds.
+      if (idleRounds <= kMaxIdleRounds / 2) cycling.clear();
+      cycling.insert(changers.begin(), changers.end());
+      if (idleRounds < kMaxIdleRounds) continue;
+      stop(cycling);
+      idleRounds = 0;
     }
-    failToSettle(changers);
   }
 
-  [[noreturn]] void failToSettle(const std::vector<size_t>& changers) const {
-    std::vector<std::string> culprits;
-    for (const size_t index : changers) {
-      const std::vector<Remark>& remarks = report_[index].remarks;
-      const auto last = std::find_if(remarks.rbegin(), remarks.rend(),
-                                     [](const Remark& remark) { return remark.kind == Remark::Kind::Changed; });
-      culprits.push_back(concat(quote(passes_[index].name), " (rule ", quote(last->rule), ")"));
+  /// Gives the passes that changed something.
+  std::vector<size_t> runRound(size_t first, size_t end) {
+    std::vector<size_t> changers;
+    for (size_t index = first; index < end; ++index) {
+      const State& state = states_[index];
+      const bool mustWait = passes_[index].late && !changers.empty();
+      if (state.sawVersion == version_ || mustWait || state.context.failure() != nullptr) continue;
+      if (run(index)) changers.push_back(index);
     }
-    fail(ErrorCode::InvalidArgument, "these passes never settle, as they undo each other's work: ", join(culprits),
-         ". Skip one of them, or change the rule");
+    return changers;
+  }
+
+  /// Every change leaves a valid graph, so the model is as right as it would have been had they settled.
+  void stop(const std::set<size_t>& cycling) {
+    std::vector<std::string> culprits;
+    for (const size_t index : cycling) {
+      culprits.push_back(concat(quote(passes_[index].name), " (rule ", quote(lastChangeOf(index).rule), ")"));
+    }
+    const std::string message = concat("these passes undo each other's work, and were stopped: ", join(culprits),
+                                       ". The model is valid, but may be slower than it could be");
+    for (const size_t index : cycling) {
+      const Remark last = lastChangeOf(index);
+      states_[index].context.giveUp(last.rule, message, last.sources);
+    }
+  }
+
+  const Remark& lastChangeOf(size_t index) const {
+    const std::vector<Remark>& remarks = report_[index].remarks;
+    return *std::find_if(remarks.rbegin(), remarks.rend(),
+                         [](const Remark& remark) { return remark.kind == Remark::Kind::Changed; });
   }
 
   bool run(size_t index) {
@@ -122,9 +147,10 @@ class PassManager {
     if (options_.before) options_.before(current);
     std::erase_if(entry.remarks, [](const Remark& remark) { return remark.kind == Remark::Kind::Declined; });
     const size_t nodesBefore = nodeCount_;
-    PassContext context(model_, entry);
+    PassContext& context = states_[index].context;
     pass.run(context);
-    if (context.hasChanged()) {
+    const bool hasChanged = context.takeChanged();
+    if (hasChanged) {
       ++version_;
       for (const Method& method : model_.methods) {
         method.graph->collectGarbage();
@@ -135,8 +161,8 @@ class PassManager {
       // The two counts differ by what this pass alone did, over all its runs.
       entry.nodesAfter = std::max(entry.nodesAfter + nodeCount_, nodesBefore) - nodesBefore;
     }
-    if (options_.after) options_.after(current, context.hasChanged());
-    return context.hasChanged();
+    if (options_.after) options_.after(current, hasChanged);
+    return hasChanged;
   }
 
   Model& model_;

@@ -27,7 +27,7 @@ struct PassOptions {
 void checkPassName(std::span<const Pass> passes, std::string_view name);
 
 /// Runs the passes in order. Neighbours that are `toFixedPoint` form a group, which repeats until none of them changes
-/// anything; if they keep undoing each other, that is ErrorCode::InvalidArgument.
+/// anything; those that keep undoing each other are stopped with a warning, and the others go on.
 /// The report has one entry for each pass, with all its changes and what it declined in its last run.
 Report runPasses(Model& model, std::span<const Pass> passes, const PassOptions& options = {});
 

@@ -66,6 +66,7 @@ class RuleDriver {
 
   void run() {
     rewriteGreedily(graph_, [&](Node* node, Rewriter& rewriter) {
+      if (context_.failure() != nullptr) return;
       if (!refusals_.empty()) refusals_.erase(node);
       for (const Rule& rule : rules_) {
         if (tryRule(rule, node, rewriter)) return;
@@ -102,10 +103,10 @@ class RuleDriver {
   void apply(const Rule& rule, const Match& match, const Verdict& verdict, Rewriter& rewriter) {
     Node* root = match.root();
     if (changesLeft_-- == 0) {
-      throw Error(ErrorCode::InvalidArgument,
-                  concat("the rule ", quote(rule.name), " never settles: it matches what it has built, or what ",
-                         "another rule makes of that. Narrow its pattern"),
-                  root->sources.first());
+      return context_.giveUp(rule.name,
+                             concat("the rule ", quote(rule.name), " never settles: it matches what it has built, or ",
+                                    "what another rule makes of that"),
+                             Sources(root->sources.first()));
     }
     context_.changed(rule.name, rule.summary, namesIn(match));
     rewriter.startAt(root, absorbedBy(match));

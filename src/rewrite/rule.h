@@ -50,7 +50,7 @@ struct Rule {
 };
 
 /// Applies the rules to every graph until none fits, and reports each change and each refusal that still stands.
-/// At a node, the first rule that fits wins. Rules that never settle are ErrorCode::InvalidArgument.
+/// At a node, the first rule that fits wins. If the rules never settle, the pass gives up.
 void applyRules(PassContext& context, std::span<const Rule> rules);
 
 /// A pass that applies the rules, and runs to a fixed point with its neighbours.

@@ -75,10 +75,17 @@ TEST_F(PassManagerTest, TellsOfARefusalOnceHoweverManyRoundsThereAre) {
   EXPECT_EQ(runPasses(model_, passes)[0].remarks.size(), 1U);
 }
 
-TEST_F(PassManagerTest, NamesPassesThatUndoEachOther) {
-  const std::vector passes{passOf("there", "Sin(%x) -> Cos(%x)"), passOf("back", "Cos(%x) -> Sin(%x)")};
-  EXPECT_TRUE(failsWith(ErrorCode::InvalidArgument, R"("there" (rule "there"), "back" (rule "back"))",
-                        [&] { runPasses(model_, passes); }));
+TEST_F(PassManagerTest, StopsPassesThatUndoEachOtherAndGoesOn) {
+  std::vector passes{passOf("there", "Sin(%x) -> Cos(%x)"), passOf("back", "Cos(%x) -> Sin(%x)"),
+                     passOf("last", "Abs(%x) -> Neg(%x)")};
+  passes.back().late = true;
+  const Report report = runPasses(model_, passes);
+  for (const PassReport& culprit : {report[0], report[1]}) {
+    EXPECT_EQ(culprit.remarks.back().kind, Remark::Kind::Warning);
+    EXPECT_NE(culprit.remarks.back().message.find(R"("there" (rule "there"), "back" (rule "back"))"),
+              std::string::npos);
+  }
+  EXPECT_EQ(model_.passes.back(), "last");
 }
 
 }  // namespace

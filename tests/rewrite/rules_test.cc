@@ -22,6 +22,7 @@ struct Outcome {
   std::string text;
   std::vector<std::string> changes;
   std::vector<std::string> refusals;
+  std::vector<std::string> warnings;
 };
 
 Outcome applied(std::string_view rules, std::string_view body) {
@@ -33,6 +34,7 @@ Outcome applied(std::string_view rules, std::string_view body) {
     if (remark.kind == Remark::Kind::Changed)
       outcome.changes.push_back(remark.rule + " " + join(remark.sources.names()));
     if (remark.kind == Remark::Kind::Declined) outcome.refusals.push_back(remark.message);
+    if (remark.kind == Remark::Kind::Warning) outcome.warnings.push_back(remark.message);
   }
   return outcome;
 }
@@ -171,8 +173,8 @@ TEST(TextRules, LeaveEncodedNodesAlone) {
 TEST(TextRules, ThatNeverSettleAreStopped) {
   for (const char* rule :
        {"rule spin { Add(%a, %b) -> Add(%b, %a) }", "rule spin { Add(%a, %b) -> Add(Add(%a, 0), %b) }"}) {
-    EXPECT_TRUE(failsWith(ErrorCode::InvalidArgument, R"(the rule "spin" never settles)",
-                          [&] { applied(rule, "%y = Add(%x, %z)"); }));
+    EXPECT_THAT(applied(rule, "%y = Add(%x, %z)").warnings,
+                ElementsAre(::testing::StartsWith(R"(the rule "spin" never settles)")));
   }
 }
 

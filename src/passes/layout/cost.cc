@@ -20,6 +20,9 @@ constexpr int kTransposeCost = 100;
 constexpr int kReshapeCost = 10;
 /// A transpose beside a convolution or a pool keeps its neighbours from fusing into it.
 constexpr int kBlocksFusionCost = 1;
+/// Transposing quantized bytes is cheaper than transposing floats. `fuse-quantized` moves transposes onto bytes, so
+/// this must outweigh the cost above: then each of its moves lowers the cost too, and no move here undoes one.
+constexpr int kUnquantizedCost = 2 * kBlocksFusionCost;
 /// A softmax is fast only along the last axis.
 constexpr int kStridedSoftmaxCost = 50;
 constexpr size_t kMaxLayoutsTried = 4;
@@ -31,7 +34,8 @@ bool isSpatial(const Node* node) {
 
 int costOf(const TensorType& operand, const Ints& perm, bool besideSpatial) {
   if (isIdentity(perm)) return 0;
-  return (keepsOrder(operand, perm) ? kReshapeCost : kTransposeCost) + (besideSpatial ? kBlocksFusionCost : 0);
+  return (keepsOrder(operand, perm) ? kReshapeCost : kTransposeCost) + (besideSpatial ? kBlocksFusionCost : 0) +
+         (operand.element.isQuantized() ? 0 : kUnquantizedCost);
 }
 
 bool feedsSpatial(const Value& value) {

@@ -39,9 +39,12 @@ test('verification blames a rule that changes the answer', async () => {
   await expectFailure((await chainOf('Abs')).optimize(options), 'verification-failed', /"user-rules"/);
 });
 
-test('a rule that a standard pass undoes is stopped, and works without that pass', async () => {
+test('a rule that a standard pass undoes is stopped with a warning, and works without that pass', async () => {
   const model = await chainOf('Relu');
   const rules = ['rule spell-out { Relu(%x) -> Max(%x, 0) }'];
-  await expectFailure(model.optimize({ rules }), 'invalid-argument', /"spell-out".*"fuse-clamps"/);
+  const { report } = await model.optimize({ rules, verify: true });
+  const warning = report.passes.flatMap(({ remarks }) => remarks).find(({ kind }) => kind === 'warning');
+  expect(warning.message).toMatch(/"spell-out".*"fuse-clamps"/);
+  expect(report.verification.decibels).toBe(Infinity);
   expect(operatorsOf(await model.optimize({ rules, skip: ['fuse-clamps'] }))).toEqual(['Max']);
 });
