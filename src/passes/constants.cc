@@ -6,18 +6,15 @@
 
 #include "base/error.h"
 #include "ops/convert.h"
-#include "ops/convolution.h"
-#include "ops/matrix.h"
+#include "ops/cost.h"
 #include "passes/passes.h"
 #include "passes/support/facts.h"
+#include "passes/support/fold_budget.h"
 #include "passes/support/stored_moves.h"
 #include "rewrite/rule.h"
 
 namespace netfold::passes {
 namespace {
-
-/// How many bytes one fold may add to the file, unless it gives weights to pack.
-constexpr uint64_t kMaxGrowth = 1 << 20;
 
 bool readsOnlyConstants(const Node& node) {
   return !node.op().has(kControlFlow) &&
@@ -42,37 +39,6 @@ Verdict readEncoded(const Match& match) {
   }};
 }
 
-bool isWeights(const Value* value, int movesLeft = 4) {
-  return std::any_of(value->uses().begin(), value->uses().end(), [&](const Use& use) {
-    const Node* user = use.user;
-    if (user == nullptr) return false;
-    if (user->op().has(kMovesData)) return use.index == 0 && movesLeft > 0 && isWeights(user->result(), movesLeft - 1);
-    return use.index == 1 &&
-           (user->is(ops::Conv) || user->is(ops::ConvTranspose) || user->is(ops::Linear) || user->is(ops::MatMul));
-  });
-}
-
-/// The bytes of the node's results, if they are stored as `dtype` or else as they are.
-uint64_t resultBytes(const Node& node, std::optional<DType> dtype) {
-  uint64_t bytes = 0;
-  for (const Value* result : node.results()) {
-    const auto count = static_cast<int64_t>(result->type().staticShape().value_or(Shape{}).count());
-    bytes += byteSizeOf(dtype.value_or(result->dtype()), count);
-  }
-  return bytes;
-}
-
-/// Why the results would take too much room, or nothing.
-std::string growthProblem(const Node& node, uint64_t bytes) {
-  Values operands = node.operands();
-  std::sort(operands.begin(), operands.end(), std::less<>());
-  operands.erase(std::unique(operands.begin(), operands.end()), operands.end());
-  uint64_t before = 0;
-  for (const Value* operand : operands) before += operand->constant()->buffer().size();
-  if (bytes <= before + kMaxGrowth || isWeights(node.result())) return {};
-  return concat("it would add ", bytes - before, " bytes to the file, and the limit is ", kMaxGrowth);
-}
-
 /// A node that fails is left to fail when it runs, which one in a branch may never do.
 template <class Fold>
 Verdict unlessItFails(Fold fold) {
@@ -84,14 +50,15 @@ Verdict unlessItFails(Fold fold) {
   }
 }
 
-Verdict moveEncoded(const Match& match) {
+Verdict moveEncoded(const Match& match, FoldBudget& budget) {
   const Node& node = *match.root();
   const ElementType& type = match["stored"]->type().element;
   if (!type.isEncoded() || !node.op().has(kMovesData) || !readsOnlyConstants(node) || node.encoding()) return noMatch();
-  if (!growthProblem(node, resultBytes(node, type.storage())).empty()) return noMatch();
+  if (!budget.growthProblem(node, type.storage()).empty()) return noMatch();
   return unlessItFails([&]() -> Verdict {
     std::optional<std::vector<Tensor>> moved = moveStored(node);
     if (!moved) return noMatch();
+    budget.spendRoom(node, type.storage());
     const Op decode = type.isQuantized() ? ops::Dequantize() : ops::Cast({DType::Float32});
     return {[decode, moved = std::move(*moved)](Rewriter& rewriter) {
       Values results;
@@ -101,7 +68,7 @@ Verdict moveEncoded(const Match& match) {
   });
 }
 
-Verdict evaluateNode(const Match& match) {
+Verdict evaluateNode(const Match& match, FoldBudget& budget) {
   const Node& node = *match.root();
   if (!readsOnlyConstants(node)) return noMatch();
   std::vector<Tensor> operands;
@@ -111,26 +78,44 @@ Verdict evaluateNode(const Match& match) {
       return decline("it would expand quantized numbers to ", node.result()->dtype());
     }
   }
-  if (const std::string problem = growthProblem(node, resultBytes(node, {})); !problem.empty()) return decline(problem);
+  if (const std::string problem = budget.growthProblem(node); !problem.empty()) return decline(problem);
   const std::optional<Shape> shape = node.result()->type().staticShape();
   if (node.op().has(kReshapes) && shape && !operands[0].type().isEncoded() && !node.encoding()) {
     return replaceBy(std::vector{operands[0].reshaped(*shape)});
   }
-  return unlessItFails([&] { return replaceBy(evaluate(node.op(), operands, node.encoding())); });
+  return unlessItFails([&] {
+    // The fixed cost of a node is not counted, so that a long graph of small ones is folded to its end.
+    if (!budget.spendWork(estimateWork(node.op(), operands, node.encoding()) - kWorkOfANode)) {
+      return decline("it would take more work than folding may do on a model of this size");
+    }
+    std::vector<Tensor> results = evaluate(node.op(), operands, node.encoding());
+    budget.spendRoom(node);
+    return replaceBy(std::move(results));
+  });
 }
 
 }  // namespace
 
 Pass constants() {
-  return rulePass("fold-constants", "Computes what depends only on constants, unless that makes the file much larger",
-                  {},
-                  {
-                      {"read-encoded", "its readers now take the stored constant",
-                       "Cast|Dequantize(const %stored) {...}", readEncoded, Encodings::Checked},
-                      {"move-encoded", "became a constant in its operand's encoding", "_(const %stored, ...) {...}",
-                       moveEncoded, Encodings::Checked},
-                      {"evaluate", "became a constant", "_(const, ...) {...}", evaluateNode, Encodings::Checked},
-                  });
+  // The rules are made for each run, since two of them draw on the budget of the model at hand.
+  const auto rulesFor = [](FoldBudget* budget) {
+    return std::vector<Rule>{
+        {"read-encoded", "its readers now take the stored constant", "Cast|Dequantize(const %stored) {...}",
+         readEncoded, Encodings::Checked},
+        {"move-encoded", "became a constant in its operand's encoding", "_(const %stored, ...) {...}",
+         [budget](const Match& match) { return moveEncoded(match, *budget); }, Encodings::Checked},
+        {"evaluate", "became a constant", "_(const, ...) {...}",
+         [budget](const Match& match) { return evaluateNode(match, *budget); }, Encodings::Checked},
+    };
+  };
+  Pass pass =
+      rulePass("fold-constants", "Computes what depends only on constants, unless that makes the file much larger", {},
+               rulesFor(nullptr));
+  pass.run = [rulesFor](PassContext& context) {
+    if (!context.state.has_value()) context.state = FoldBudget(context.model());
+    applyRules(context, rulesFor(std::any_cast<FoldBudget>(&context.state)));
+  };
+  return pass;
 }
 
 }  // namespace netfold::passes

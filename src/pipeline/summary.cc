@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "ops/convolution.h"
+#include "ops/cost.h"
 #include "ops/matrix.h"
-#include "runtime/cost.h"
 
 namespace netfold {
 namespace {
@@ -33,7 +33,7 @@ Cost costOf(const Node& node) {
   const auto operands = smallestViewsOf(node.operands(), cost.exact);
   const auto results = smallestViewsOf(node.results(), cost.exact);
   try {
-    cost.multiplyAdds = runtime::countMultiplyAdds(node.op(), operands, results);
+    cost.multiplyAdds = countMultiplyAdds(node.op(), operands, results);
   } catch (const Error&) {
     return {.exact = false};  // A tensor is too large to exist, which is for a session to refuse.
   }

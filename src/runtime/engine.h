@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "ops/scratch.h"
 #include "runtime/thread_pool.h"
 
@@ -33,6 +35,7 @@ struct Engine {
   bool referenceOnly = false;
   /// See SessionOptions.
   std::vector<std::string> withoutKernels;
+  std::optional<double> workLeft;
   bool profiling = false;
   /// One step at a time has these two.
   Block workspace;
@@ -41,6 +44,12 @@ struct Engine {
 
   bool allows(std::string_view family) const {
     return std::find(withoutKernels.begin(), withoutKernels.end(), family) == withoutKernels.end();
+  }
+
+  /// Call it before the work is done, and only if there is a limit.
+  void spend(double work) {
+    workLeft = workLeft.value_or(0) - work;
+    if (*workLeft < 0) fail(ErrorCode::LimitExceeded, "it takes more work than is allowed here");
   }
 
   /// Zeroed, and counted in `weightBytes`.

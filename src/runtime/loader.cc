@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ops/control_flow.h"
+#include "ops/cost.h"
 #include "runtime/blocks.h"
 #include "runtime/control_flow.h"
 #include "runtime/fusion.h"
@@ -109,6 +110,7 @@ class GraphLoader {
       }
       std::vector<Tensor> constants;
       for (const ValueInfo* operand : operands) constants.push_back(*operand->constant);
+      if (engine_.workLeft) engine_.spend(estimateWork(task.op, constants, task.encoding));
       Infos results;
       for (const Tensor& result : evaluate(task.op, constants, task.encoding)) results.push_back(ValueInfo::of(result));
       return results;

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "runtime/cost.h"
+#include "ops/cost.h"
 
 namespace netfold::runtime {
 
@@ -30,6 +30,8 @@ Program::Program(Engine& engine, std::vector<Value> values, size_t inputCount, s
 }
 
 Views Program::run(Views inputs) {
+  // The trips of a loop cost something even if they compute nothing.
+  if (engine_.workLeft) engine_.spend(kWorkOfANode * static_cast<double>(jobs_.size() + 1));
   prepare(inputs);
   for (size_t i = 0; i < inputCount_; ++i) {
     if (!slots_[i].isConstant) slots_[i].view.bytes = inputs[i].bytes;
@@ -81,7 +83,13 @@ void Program::runJob(Job& job) {
 }
 
 void Program::runStep(Job& job) {
-  if (job.hasElements) job.task.step->run(job.operands, job.results, engine_.workspace.data());
+  if (!job.hasElements) return;
+  Step& step = *job.task.step;
+  if (engine_.workLeft) {
+    const std::optional<double> ofSeveralNodes = step.multiplyAdds();
+    engine_.spend(ofSeveralNodes ? *ofSeveralNodes : estimateWork(job.task.op, job.operands, job.results));
+  }
+  step.run(job.operands, job.results, engine_.workspace.data());
 }
 
 void Program::runTimed(Job& job) {

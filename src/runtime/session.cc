@@ -56,7 +56,8 @@ TensorType describeOutput(const TensorType& declared, TensorType inferred) {
 class Session::Impl {
  public:
   Impl(format::Method method, const SessionOptions& options)
-      : engine{runtime::ThreadPool(checkedThreads(options.threads)), options.referenceOnly, options.withoutKernels},
+      : engine{runtime::ThreadPool(checkedThreads(options.threads)), options.referenceOnly, options.withoutKernels,
+               options.maxWork},
         feeds(method.graph.inputs),
         outputCopies(method.outputs.size()) {
     runtime::LoadedGraph loaded = runtime::loadMethod(method.graph, engine);
@@ -94,6 +95,8 @@ const std::vector<Port>& Session::outputs() const { return impl_->outputs; }
 const std::map<std::string, std::string>& Session::metadata() const { return impl_->metadata; }
 const std::vector<std::string>& Session::methods() const { return impl_->methods; }
 int Session::threads() const { return static_cast<int>(impl_->engine.pool.threads()); }
+
+std::optional<double> Session::workLeft() const { return impl_->engine.workLeft; }
 
 MemoryUse Session::memory() const {
   size_t activations = impl_->program->bufferBytes() + impl_->feeds.bufferBytes() + impl_->engine.workspace.size();

@@ -19,6 +19,8 @@ struct SessionOptions {
   bool referenceOnly = false;
   /// Families of kernels to do without, such as "winograd". docs/runtime.md lists them.
   std::vector<std::string> withoutKernels;
+  /// For loading and all runs together, as `estimateWork` counts it. Past it, the error is ErrorCode::LimitExceeded.
+  std::optional<double> maxWork;
 };
 
 /// An input or an output of a method.
@@ -73,6 +75,8 @@ class Session {
   const std::vector<std::string>& methods() const;
   int threads() const;
   MemoryUse memory() const;
+  /// What is left of `maxWork`.
+  std::optional<double> workLeft() const;
 
   /// The outputs in order, valid until the next run. Throws ErrorCode::InvalidInput for wrong feeds.
   std::span<const TensorView> run(std::span<const Feed> feeds);
