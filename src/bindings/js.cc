@@ -45,7 +45,8 @@ val toJs(std::string_view text) { return val(std::string(text)); }
 
 val toJs(const Dim& dim) {
   if (dim.isStatic()) return toJs(dim.value());
-  return toJs(dim.symbolName().value_or(concat(dim)));
+  const Dim declared = dim.asDeclared();
+  return toJs(declared.symbolName().value_or(concat(declared)));
 }
 
 void push(const val& list, const val& item) { list.call<void>("push", item); }

@@ -106,41 +106,59 @@ void inferAttention(ShapeContext& context) {
   Dims dims = context.dimsOfRank(0, rank, "the queries");
   const Dims keys = context.dimsOfRank(1, rank, "the keys");
   const Dims values = context.dimsOfRank(2, rank, "the values");
-  for (size_t axis = 0; axis + 2 < rank; ++axis) {
-    dims[axis] = unify(unify(dims[axis], keys[axis], "the leading sizes"), values[axis], "the leading sizes");
-  }
   unify(dims.back(), keys.back(), "the widths of the queries and the keys");
-  dims.back() = unify(keys[rank - 2], values[rank - 2], "the numbers of keys and of values");
-  context.expectBroadcastsTo(3, dims, "the mask");
+
+  // The shape of the scores, as it widens by each operand in turn.
+  const auto widen = [&](const Dims& other) { dims = *broadcastDims(dims, other); };
+  const auto batchOf = [](Dims other) {
+    std::fill(other.end() - 2, other.end(), 1);
+    return other;
+  };
+  dims.back() = keys[rank - 2];
+  widen(batchOf(keys));
+  widen(batchOf(values));
+  if (context.has(3)) widen(context.dims(3).value_or(unknownDims(rank)));
+  if (dims.size() > rank) reject("the mask of shape ", *context.dims(3), " has more axes than the queries");
+  unify(dims.back(), values[rank - 2], "the numbers of keys and of values");
   dims.back() = values.back();
   context.addResult(DType::Float32, std::move(dims));
+}
+
+/// One matrix of an operand, found from its number among those of the result that it is broadcast to.
+Rows matrixOf(const Array& x, size_t number, const Shape& batches) {
+  const size_t index = offsetOf(number, batches, stridesOf(batchShapeOf(x)));
+  return {x.floats() + index * x.size(x.rank() - 2) * x.lastSize(), x.lastSize()};
 }
 
 void runAttention(const AttentionAttrs& attrs, KernelContext& context) {
   constexpr size_t kBand = 16;
   const Array& q = context.operand(0);
+  const Array& k = context.operand(1);
   const Array& y = context.result();
-  const size_t last = q.rank() - 1;
-  const size_t queryCount = q.size(last - 1);
-  const size_t keyCount = context.operand(1).size(last - 1);
-  const size_t depth = q.lastSize();
+  const size_t last = y.rank() - 1;
+  const size_t queryCount = y.size(last - 1);
+  const size_t keyCount = context.operand(2).size(last - 1);
   const size_t width = y.lastSize();
   const float* mask = context.optionalFloats(3);
-  const Strides maskStrides = context.has(3) ? stridesOf(context.operand(3).shape, q.rank()) : Strides{};
-  const Shape allQueries(std::span(q.shape.begin(), last));
+  const Strides maskStrides = context.has(3) ? stridesOf(context.operand(3).shape, y.rank()) : Strides{};
+  const Shape batches = batchShapeOf(y);
+  const Shape allQueries(std::span(y.shape.begin(), last));
   const Rows scores{context.take<float>(kBand, keyCount), keyCount};
   fillWithBias(y, nullptr);
 
-  for (size_t batch = 0; batch < y.count / width / queryCount; ++batch) {
-    const Rows keys{context.operand(1).floats() + batch * keyCount * depth, depth};
-    const Rows values{context.operand(2).floats() + batch * keyCount * width, width};
-    const size_t end = (batch + 1) * queryCount;
-    for (size_t first = batch * queryCount; first < end; first += kBand) {
-      const size_t rows = std::min(kBand, end - first);
+  for (size_t batch = 0; batch < batches.count(); ++batch) {
+    Rows queries = matrixOf(q, batch, batches);
+    Rows keys = matrixOf(k, batch, batches);
+    // A mask may widen one query, or one key, to many.
+    if (q.size(last - 1) == 1) queries.stride = 0;
+    if (k.size(last - 1) == 1) keys.stride = 0;
+    for (size_t first = 0; first < queryCount; first += kBand) {
+      const size_t rows = std::min(kBand, queryCount - first);
+      const size_t firstOfAll = batch * queryCount + first;
       std::fill_n(scores.data, rows * keyCount, 0.0F);
-      addProductTransposed({rows, keyCount, depth}, {q.floats() + first * depth, depth}, keys, scores);
+      addProductTransposed({rows, keyCount, q.lastSize()}, {queries[first], queries.stride}, keys, scores);
       for (size_t row = 0; row < rows; ++row) {
-        const size_t maskRow = offsetOf(first + row, allQueries, maskStrides);
+        const size_t maskRow = offsetOf(firstOfAll + row, allQueries, maskStrides);
         for (size_t key = 0; key < keyCount; ++key) {
           scores[row][key] *= attrs.scale;
           if (mask != nullptr) scores[row][key] += mask[maskRow + key * maskStrides[last]];
@@ -148,7 +166,8 @@ void runAttention(const AttentionAttrs& attrs, KernelContext& context) {
         softmax(scores[row], scores[row], keyCount, 1, false);
         if (attrs.zeroNanRows && keyCount > 0 && std::isnan(scores[row][0])) std::fill_n(scores[row], keyCount, 0.0F);
       }
-      addProduct({rows, width, keyCount}, scores, values, {y.floats() + first * width, width});
+      addProduct({rows, width, keyCount}, scores, matrixOf(context.operand(2), batch, batches),
+                 {y.floats() + firstOfAll * width, width});
     }
   }
 }

@@ -159,7 +159,8 @@ std::optional<Shape> followedShapeOf(const std::optional<Dims>& dims) {
 
 Dim unify(const Dim& a, const Dim& b, std::string_view what) {
   if (a.neverEquals(b)) reject(what, " must be equal, but are ", a, " and ", b);
-  return a.isUnknown() || b.isStatic() ? b : a;
+  // Preferring a name's first occurrence keeps the many inputs of a cache from bringing in a size each.
+  return a.isUnknown() || b.isStatic() || (a.occurrence() > b.occurrence() && !b.isUnknown()) ? b : a;
 }
 
 std::optional<Dims> broadcastDims(const std::optional<Dims>& a, const std::optional<Dims>& b) {

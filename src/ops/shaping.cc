@@ -8,13 +8,12 @@ namespace netfold::ops {
 namespace {
 
 /// Whether a symbolic entry of Reshape's target is the size that it says, though 0 and -1 would mean something else.
-/// One that divides the operand's count is taken to be: it could only be 0 if there were no elements to reshape.
+/// It is taken to be if it could only be 0 when there are no elements to reshape.
 bool isPlainSize(const Dim& entry, const std::optional<Dims>& source, bool allowZero) {
   if (entry.isAtLeast(allowZero ? 0 : 1)) return true;
   if (!source) return false;
   if (std::find(source->begin(), source->end(), entry) != source->end()) return true;
-  const Dim count = productOf(*source);
-  return entry.isAtLeast(0) && floorDiv(count, entry) * entry == count;
+  return entry.isAtLeast(0) && entry.isZeroOnlyWith(productOf(*source));
 }
 
 /// The size that -1 stands for. Sizes on both sides cancel first, so it is exact even if they are unknown or zero.

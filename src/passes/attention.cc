@@ -20,13 +20,6 @@ namespace {
 
 constexpr float kAbsorbing = -1e30F;
 
-bool haveEqualLeadingAxes(const Value* a, const Value* b) {
-  const std::optional<Dims>& first = a->type().dims;
-  const std::optional<Dims>& second = b->type().dims;
-  return first && second && first->size() >= 2 && first->size() == second->size() &&
-         std::equal(first->begin(), first->end() - 2, second->begin());
-}
-
 Verdict recognize(const Match& match) {
   if (!isLastAxis(match.node("weights")->attrs(ops::Softmax).axis, match["weights"])) return noMatch();
   double scale = 1;
@@ -36,11 +29,12 @@ Verdict recognize(const Match& match) {
     scale *= *factor;
   }
   Value* q = match["q"];
-  if (!haveEqualLeadingAxes(q, match["keys"]) || !haveEqualLeadingAxes(q, match["v"])) {
-    return decline("the leading axes of q, k and v are not known to be equal");
+  const size_t rank = rankOf(q).value_or(0);
+  if (rank < 2 || rankOf(match["keys"]) != rank || rankOf(match["v"]) != rank) {
+    return decline("q, k and v are not known to have one rank");
   }
   Value* mask = match["mask"];
-  if (mask != nullptr && !fitsWithin(mask, match["product"]->type())) return decline("the mask may widen the scores");
+  if (mask != nullptr && rankOf(mask).value_or(SIZE_MAX) > rank) return decline("the mask may widen the scores");
   Value* fill = match["fill"];
   if (fill != nullptr &&
       !(constantScalar(fill).value_or(0) <= kAbsorbing && fitsWithin(fill, match["product"]->type()))) {
@@ -54,7 +48,7 @@ Verdict recognize(const Match& match) {
 
   const bool hidesWhereTrue = fill != nullptr && match.node("masked")->operand(1) == fill;
   return replaceBy([=, keys = match["keys"], v = match["v"]](Rewriter& rewriter) {
-    Ints perm = identityPermutation(rankOf(keys).value_or(0));
+    Ints perm = identityPermutation(rank);
     std::swap(perm[perm.size() - 2], perm.back());
     Values operands{q, rewriter.transpose(keys, perm), v};
     if (fill != nullptr) {

@@ -12,21 +12,18 @@ namespace {
 
 constexpr auto kInvalid = ErrorCode::InvalidArgument;
 
-using PinnedSizes = std::map<std::string, int64_t>;
+/// The numbers that were given for the sizes of each name.
+using PinnedSizes = std::map<std::string, std::set<int64_t>>;
 
 void pinInput(Graph& graph, Value* input, const Ints& sizes, PinnedSizes& pinned) {
   const Shape shape(sizes);
   const Dims declared = input->type().dims.value_or(Dims(sizes.size(), Dim::unknown()));
-  const auto refuse = [&](std::string_view why) {
-    fail(kInvalid, "the input ", quote(input->name), " of type ", input->type(), " cannot have the shape ", shape, why);
-  };
-  if (declared.size() != sizes.size()) refuse("");
+  const auto fits = [](int64_t size, const Dim& dim) { return size >= 0 && (!dim.isStatic() || dim == size); };
+  if (!std::equal(sizes.begin(), sizes.end(), declared.begin(), declared.end(), fits)) {
+    fail(kInvalid, "the input ", quote(input->name), " of type ", input->type(), " cannot have the shape ", shape);
+  }
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    if (sizes[axis] < 0 || (declared[axis].isStatic() && declared[axis] != sizes[axis])) refuse("");
-    const std::optional<std::string> symbol = declared[axis].symbolName();
-    if (symbol && pinned.emplace(*symbol, sizes[axis]).first->second != sizes[axis]) {
-      refuse(concat(", since ", quote(*symbol), " is also given as ", pinned[*symbol]));
-    }
+    if (const std::optional<std::string> name = declared[axis].symbolName()) pinned[*name].insert(sizes[axis]);
   }
   graph.setInputType(input, {input->type().element, dimsOf(shape)});
 }
@@ -36,8 +33,8 @@ void pinNamedSizes(Graph& graph, const PinnedSizes& pinned) {
     TensorType type = input->type();
     if (!type.dims) continue;
     for (Dim& dim : *type.dims) {
-      const std::optional<std::string> symbol = dim.symbolName();
-      if (symbol && pinned.contains(*symbol)) dim = pinned.at(*symbol);
+      const auto given = pinned.find(dim.symbolName().value_or(""));
+      if (given != pinned.end() && given->second.size() == 1) dim = *given->second.begin();
     }
     graph.setInputType(input, type);
   }

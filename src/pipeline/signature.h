@@ -5,7 +5,7 @@
 
 namespace netfold {
 
-/// Gives dynamic inputs these sizes, and every size of the same name with them.
+/// Gives dynamic inputs these sizes, and the other sizes of a name with them, unless it is given two numbers.
 void pinShapes(Model& model, const std::map<std::string, Ints>& shapes);
 
 /// Makes each named value an output, or an optional input if it is an overridable constant, so that no pass can take

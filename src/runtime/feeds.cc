@@ -32,7 +32,7 @@ FeedBinder::FeedBinder(const std::vector<format::Input>& inputs) {
   for (const format::Input& input : inputs) {
     const Dims dims = input.type.dims.value_or(Dims{});
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      if (const auto name = dims[axis].symbolName()) namedSizes_.push_back({*name, ports_.size(), axis});
+      if (dims[axis].symbolName()) namedSizes_.push_back({dims[axis], ports_.size(), axis});
     }
     ports_.push_back({input.name, input.type, input.defaultValue.has_value()});
     views_.push_back({input.type.element});
@@ -73,10 +73,10 @@ void FeedBinder::checkNamedSizes() const {
   };
   for (const NamedSize& named : namedSizes_) {
     const NamedSize& first = *std::find_if(namedSizes_.begin(), namedSizes_.end(),
-                                           [&](const NamedSize& other) { return other.name == named.name; });
+                                           [&](const NamedSize& other) { return other.size == named.size; });
     if (sizeOf(first) != sizeOf(named)) {
-      fail(kInvalid, "the size ", quote(named.name), " must be the same everywhere, but is ", describe(first), " and ",
-           describe(named));
+      fail(kInvalid, "the size ", quote(concat(named.size)), " must be the same everywhere, but is ", describe(first),
+           " and ", describe(named));
     }
   }
 }

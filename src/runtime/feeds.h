@@ -29,7 +29,7 @@ class FeedBinder {
   };
   /// An axis whose size has a name.
   struct NamedSize {
-    std::string name;
+    Dim size;
     size_t input;
     size_t axis;
   };

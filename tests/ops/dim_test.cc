@@ -38,12 +38,26 @@ TEST(Dim, DividesTowardsMinusInfinity) {
 TEST(Dim, BroadcastingSettles) {
   EXPECT_TRUE(broadcast(kH, 5) == 5);
   EXPECT_TRUE(broadcast(1, kH) == kH);
+  EXPECT_TRUE(broadcast(broadcast(kH, kW), broadcast(kH * 2, kH)) == broadcast(kW, broadcast(kH, kH * 2)));
   EXPECT_TRUE(broadcast(broadcast(kH, kW), kH) == broadcast(kW, kH));
   EXPECT_TRUE(testing::failsWith(ErrorCode::InvalidModel, "do not broadcast", [] { broadcast(Dim(2), 3); }));
 }
 
 TEST(Dim, IsSpelledAsArithmetic) {
   EXPECT_EQ(concat(Dims{2, kH, ceilDiv(kW, 2) * 2 - 1, Dim::unknown()}), "[2,h,2*floor((w+1)/2)-1,?]");
+}
+
+TEST(Dim, OccurrencesOfANameMayDiffer) {
+  const Dim other = Dim::symbol("h", 1);
+  EXPECT_FALSE(other == kH);
+  EXPECT_TRUE(floorDiv(broadcast(kH, other), 2).asDeclared() == floorDiv(kH, 2));
+  EXPECT_TRUE((other - kH).asDeclared().isUnknown());
+}
+
+TEST(Dim, ZeroBroadcastsOnlyToZero) {
+  EXPECT_TRUE((kH * 12).isZeroOnlyWith(broadcast(kH, kW) * 4));
+  EXPECT_FALSE((kH * kW).isZeroOnlyWith(kH));
+  EXPECT_FALSE(broadcast(kH, kW).isZeroOnlyWith(kH));
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ TEST(Optimize, WrongOptionsSayWhatIsWrong) {
   EXPECT_TRUE(isRefused({.keep = {"nope"}}, R"("nope" cannot be kept)"));
   EXPECT_TRUE(isRefused({.shapes = {{"nope", {1}}}}, R"(inputs are "x", "z")"));
   EXPECT_TRUE(isRefused({.shapes = {{"x", {1, 6, 5, 3}}}}, "cannot have the shape [1,6,5,3]"));
-  EXPECT_TRUE(isRefused({.shapes = {{"x", {1, 6, 4, 3}}, {"z", {2, 1, 1, 1}}}}, R"("n" is also given as 1)"));
+  EXPECT_TRUE(isRefused({.shapes = {{"x", {3, 6, 4, 3}}, {"z", {2, 1, 1, 1}}}}, "do not broadcast"));
+  EXPECT_TRUE(isRefused({.rules = {"rule spin { Add(%a, %b) -> Add(%b, %a) }"}}, "never settles"));
   EXPECT_TRUE(isRefused({.shapes = {{"x", {1, 1, 4, 3}}}}, R"(Conv node "conv")"));
   EXPECT_TRUE(isRefused({.printAfter = {"nope"}}, "freeze"));
 }

@@ -56,7 +56,7 @@ ElementType readElementType(const nfm::ElementType* stored) {
 
 Dim readDim(const nfm::Dim* stored) {
   if (stored->size() >= 0) return stored->size();
-  return stored->name() == nullptr ? Dim::unknown() : Dim::symbol(stored->name()->string_view());
+  return stored->name() == nullptr ? Dim::unknown() : Dim::symbol(stored->name()->string_view(), stored->occurrence());
 }
 
 AttributeValue readAttributeValue(const nfm::Attribute& stored) {

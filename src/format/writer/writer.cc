@@ -143,7 +143,8 @@ class Writer {
   Offset<nfm::Dim> writeDim(const Dim& dim) {
     if (dim.isStatic()) return nfm::CreateDim(builder_, dim.value());
     const std::optional<std::string> name = dim.symbolName();
-    return nfm::CreateDim(builder_, -1, name ? builder_.CreateSharedString(*name) : Offset<flatbuffers::String>());
+    const auto stored = name ? builder_.CreateSharedString(*name) : Offset<flatbuffers::String>();
+    return nfm::CreateDim(builder_, -1, stored, dim.occurrence());
   }
 
   Offset<nfm::TensorType> writeType(const TensorType& type) {

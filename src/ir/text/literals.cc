@@ -49,7 +49,10 @@ auto located(const Lexer& lexer, const Token& start, Make make) {
 
 Dim parseDim(Lexer& lexer) {
   if (lexer.accept("?")) return Dim::unknown();
-  if (!lexer.sees(TokenKind::Number)) return Dim::symbol(parseName(lexer));
+  if (!lexer.sees(TokenKind::Number)) {
+    const std::string name = parseName(lexer);
+    return Dim::symbol(name, lexer.accept("'") ? static_cast<uint32_t>(parseInteger(lexer)) : 0);
+  }
   const Token start = lexer.peek();
   const int64_t size = parseInteger(lexer);
   if (size < 0) lexer.failAt(start, "a size cannot be negative");

@@ -38,7 +38,11 @@ std::string typeText(const TensorType& type, size_t maxElements) {
   if (!type.dims) return elementText(type.element, maxElements) + "[*]";
   std::vector<std::string> dims;
   for (const Dim& dim : *type.dims) {
-    dims.push_back(dim.isStatic() || dim.isUnknown() ? concat(dim) : nameText(concat(dim)));
+    if (dim.occurrence() > 0) {
+      dims.push_back(concat(nameText(dim.symbolName().value_or("")), '\'', dim.occurrence()));
+    } else {
+      dims.push_back(dim.isStatic() || dim.isUnknown() ? concat(dim) : nameText(concat(dim)));
+    }
   }
   return concat(elementText(type.element, maxElements), '[', join(dims, ","), ']');
 }

@@ -35,7 +35,7 @@ TensorType InputTypes::typeOf(const ValueInfoProto& input) {
     if (dim.size >= 0) {
       dims.emplace_back(dim.size);
     } else if (isUsableName(dim.name) && seen.insert(dim.name).second) {
-      dims.push_back(Dim::symbol(dim.name));
+      dims.push_back(Dim::symbol(dim.name, occurrences_[dim.name]++));
     } else {
       dims.push_back(Dim::symbol(freshName(input.name, dims.size())));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "onnx/import/messages.h"
@@ -7,8 +8,8 @@
 
 namespace netfold::onnx::importer {
 
-/// Gives the types of a model's inputs, in which every dynamic size has a name. Sizes of one name are equal in the IR,
-/// so a placeholder such as "?" gets a name of its own, and so does a name that one tensor repeats.
+/// Gives the types of a model's inputs, in which every dynamic axis is a size of its own, whatever the file calls it.
+/// A placeholder such as "?" gets a fresh name, and so does a name that one tensor repeats.
 class InputTypes {
  public:
   explicit InputTypes(const std::vector<ValueInfoProto>& inputs);
@@ -19,6 +20,7 @@ class InputTypes {
   std::string freshName(std::string_view input, size_t axis);
 
   std::set<std::string> taken_;
+  std::map<std::string_view, uint32_t> occurrences_;
 };
 
 }  // namespace netfold::onnx::importer

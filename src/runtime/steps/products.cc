@@ -92,7 +92,12 @@ class AttentionStep final : public Step {
     keys_ = Matrices(operands[1].shape);
     values_ = Matrices(operands[2].shape);
     y_ = Matrices(results[0].shape);
-    Shape scores = operands[0].shape;
+    // A mask that widens the queries or the keys is left to the reference kernel.
+    if (queries_.rows != y_.rows || keys_.rows != values_.rows) return std::nullopt;
+    queryBatch_ = {queries_.batch, y_.batch};
+    keyBatch_ = {keys_.batch, y_.batch};
+    valueBatch_ = {values_.batch, y_.batch};
+    Shape scores = results[0].shape;
     scores[scores.rank() - 1] = static_cast<int64_t>(keys_.rows);
     if (uint64_t{keys_.rows} * y_.rows * y_.batch.count() > SIZE_MAX) return std::nullopt;
     if (hasMask_) mask_ = {operands[3].shape, scores};
@@ -121,12 +126,12 @@ class AttentionStep final : public Step {
       const size_t length = keys_.rows;
       const size_t depth = keys_.columns;
       if (!piece.hadSameBatch) {
-        kernels::packTransposed(keys_.at(operands[1], piece.batch), depth, length, depth, keys);
-        kernels::pack(values_.at(operands[2], piece.batch), y_.columns, y_.columns, length, values);
+        kernels::packTransposed(keys_.at(operands[1], keyBatch_.offsetOf(piece.batch)), depth, length, depth, keys);
+        kernels::pack(values_.at(operands[2], valueBatch_.offsetOf(piece.batch)), y_.columns, y_.columns, length,
+                      values);
       }
-      kernels::multiply(
-          {piece.rows, scoreStride_, depth, queries_.at(operands[0], piece.batch, piece.firstRow), depth, keys},
-          {scores, scoreStride_});
+      const float* queries = queries_.at(operands[0], queryBatch_.offsetOf(piece.batch), piece.firstRow);
+      kernels::multiply({piece.rows, scoreStride_, depth, queries, depth, keys}, {scores, scoreStride_});
       for (size_t row = 0; row < piece.rows; ++row) {
         const size_t query = piece.batch * y_.rows + piece.firstRow + row;
         if (hasMask_) mask_.gather(operands[3].data<float>(), query * length, length, mask);
@@ -147,6 +152,9 @@ class AttentionStep final : public Step {
   Matrices keys_;
   Matrices values_;
   Matrices y_;
+  Broadcast queryBatch_;
+  Broadcast keyBatch_;
+  Broadcast valueBatch_;
   Broadcast mask_;
   size_t scoreStride_ = 0;
   size_t valuesOffset_ = 0;
