@@ -2,7 +2,7 @@
 import { chmodSync, copyFileSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { bundleRuntime } from '../lib/bundle.js';
+import { bundleLibraries, bundleRuntime } from '../lib/bundle.js';
 import { buildTargets, cmakeDir } from '../lib/cmake.js';
 import { writeLicences } from '../lib/licences.js';
 import { distDir, root } from '../lib/paths.js';
@@ -36,7 +36,7 @@ async function buildCpp(targets: string[], dev: boolean): Promise<void> {
 async function buildTypeScript(dev: boolean): Promise<void> {
   progress('Compiling the package and the command');
   await run(npmProgram('tsc'), ['--project', 'web', ...(dev ? ['--noCheck'] : [])]);
-  await bundleRuntime();
+  await Promise.all([bundleRuntime(), bundleLibraries()]);
   const command = join(distDir, 'cli', 'main.js');
   if (existsSync(command)) chmodSync(command, 0o755);
 }

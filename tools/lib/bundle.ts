@@ -1,5 +1,7 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
+import { noticeOf } from './notice.js';
 import { distDir, root } from './paths.js';
 
 /** The errors, so that all entries throw one class, and what is imported only on demand. */
@@ -24,4 +26,24 @@ export async function bundleRuntime(): Promise<void> {
     target: 'es2022',
     plugins: [keptApart],
   });
+}
+
+/** Puts each library that browsers need inside the file that exports it, since a plain module script finds no packages. */
+export async function bundleLibraries(): Promise<void> {
+  const outdir = join(distDir, 'lib', 'libraries');
+  const { metafile } = await build({
+    entryPoints: ['web/lib/libraries/*.ts'],
+    outdir,
+    absWorkingDir: root,
+    bundle: true,
+    format: 'esm',
+    target: 'es2022',
+    minify: true,
+    metafile: true,
+  });
+  const packages = Object.keys(metafile.inputs).flatMap(
+    (path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+  );
+  const notices = [...new Set(packages)].map((folder) => noticeOf(join(root, folder)));
+  writeFileSync(join(outdir, 'THIRD-PARTY-LICENSES.txt'), notices.join('\n\n'));
 }

@@ -1,7 +1,7 @@
 // Picture decoders for Node. JPEG and WebP use the libraries that browsers do, so the pixels are the same.
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { fail } from '../errors.js';
+import { fail, rethrowKnown } from '../errors.js';
 import type { Pixels } from '../types/index.js';
 import { orientationOf, turnUpright } from './orientation.js';
 
@@ -54,12 +54,14 @@ async function decodeJpeg(bytes: Uint8Array): Promise<Pixels> {
   }
 }
 
-let pngCodec: Promise<unknown> | undefined;
-
 async function decodePng(bytes: Uint8Array): Promise<Pixels> {
-  const { decode, init } = await import('@jsquash/png/decode.js');
-  await (pngCodec ??= readWasm('@jsquash/png/codec/pkg/squoosh_png_bg.wasm').then(init));
-  return decode(new Uint8Array(bytes).buffer);
+  const { decode } = await import('@cwasm/lodepng');
+  try {
+    return decode(bytes);
+  } catch (error) {
+    rethrowKnown(error);
+    throw new Error('it is damaged', { cause: error });
+  }
 }
 
 async function decodeGif(bytes: Uint8Array): Promise<Pixels> {

@@ -1,0 +1,1 @@
+export { Unzip, UnzipInflate, unzipSync } from 'fflate';
