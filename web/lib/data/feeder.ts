@@ -6,10 +6,11 @@ import type { DataOptions, Feeds, Media, ModelInfo, Port, Preprocessing, Tensor,
 import { samplesOfArrays } from './arrays.js';
 import { Windows } from './audio.js';
 import { videoFrames } from './capture.js';
-import { decodeAudio, decodedKindOf, decodeImage, decoding } from './decode.js';
+import { decodeAudio, decodedKindOf, decodeImage } from './decode.js';
 import { isSampleRateInput, isStateInput } from './guess.js';
 import { imageToTensor } from './image.js';
-import { parseNpy, parseNpz } from './npy.js';
+import { openNpy } from './npy.js';
+import { parseNpz } from './npz.js';
 import { fromNumbers } from './numbers.js';
 import { guessPreprocessing, portNamed, resolvePreprocessing } from './preprocessing.js';
 import { sniff } from './sniff.js';
@@ -56,8 +57,8 @@ export class Feeder {
       fail('invalid-input', `${what} is not a picture, a sound, or a .npy or .npz file`);
     }
     if (contents && kind === 'arrays') {
-      const read = async () => (format?.name === 'npz' ? parseNpz(contents) : new Map([['', parseNpy(contents)]]));
-      return yield* samplesOfArrays(await decoding(`.${format?.name} file`, read), this.openPorts, this.split);
+      const arrays = format?.name === 'npz' ? parseNpz(contents) : openNpy(contents);
+      return yield* samplesOfArrays(arrays, this.openPorts, this.split);
     }
 
     const wanted = kind === 'image' || kind === 'audio' ? kind : undefined;

@@ -1,8 +1,6 @@
-// Reads NumPy's .npy files, and .npz archives of them.
-import { checkFileSize } from '../bytes.js';
-import { quote } from '../errors.js';
-import { isNode, nodeSystem } from '../platform.js';
+// Reads NumPy's .npy files.
 import { countOf } from '../tensor.js';
+import { cutShort, decoding } from './damage.js';
 import { fromHalf } from './numbers.js';
 import { textAt, viewOf } from './sniff.js';
 
@@ -11,6 +9,16 @@ export interface NumpyArray {
   readonly isFloat: boolean;
   /** Element `index` in row-major order. A BigInt for a 64-bit integer. */
   at(index: number): number | bigint;
+}
+
+/** By name. Each is parsed only if it is needed. */
+export type NumpyArrays = ReadonlyMap<string, () => NumpyArray>;
+
+interface NpyFile {
+  /** A start of the file that holds its header. */
+  readonly head: Uint8Array;
+  readonly size: number;
+  readonly read: () => Uint8Array;
 }
 
 type Reader = (view: DataView, at: number, littleEndian: boolean) => number | bigint;
@@ -42,63 +50,41 @@ function columnMajorIndex(index: number, dims: readonly number[]): number {
   return result;
 }
 
-export function parseNpy(bytes: Uint8Array): NumpyArray {
-  const view = viewOf(bytes);
-  const start = bytes[6] === 1 ? 10 : 12;
-  const length = start === 10 ? view.getUint16(8, true) : view.getUint32(8, true);
-  const header = textAt(bytes, start, Math.min(length, MAX_HEADER_BYTES));
+function parseHeader({ head, size }: NpyFile) {
+  const start = head[6] === 1 ? 10 : 12;
+  if (head.length < start) cutShort();
+  const length = start === 10 ? viewOf(head).getUint16(8, true) : viewOf(head).getUint32(8, true);
+  if (start + length > size) cutShort();
+  const header = textAt(head, start, Math.min(length, MAX_HEADER_BYTES));
   const shape = /['"]shape['"]: *\(([\d, L]*)\)/.exec(header)?.[1];
   const order = /['"]fortran_order['"]: *(True|False)/.exec(header)?.[1];
-  if (textAt(bytes, 1, 5) !== 'NUMPY' || shape === undefined || !order) throw new Error('its header is damaged');
+  if (textAt(head, 1, 5) !== 'NUMPY' || shape === undefined || !order) throw new Error('its header is damaged');
   const [, endian, type = ''] = /['"]descr['"]: *['"]([<>|=]?)([a-z]\d)['"]/.exec(header) ?? [];
-  const read = READERS[type];
-  if (!read) throw new Error('it holds objects, text or records; save a plain array of numbers');
-
+  if (!READERS[type]) throw new Error('it holds objects, text or records; save a plain array of numbers');
   const dims = (shape.match(/\d+/g) ?? []).map(Number);
-  const size = Number(type.slice(1));
-  const data = viewOf(bytes.subarray(start + length));
-  if (countOf(dims) === 0) throw new Error('it is empty');
-  if (!(countOf(dims) * size <= data.byteLength)) throw new Error('it is cut short');
-  const place = order === 'True' ? (index: number) => columnMajorIndex(index, dims) : (index: number) => index;
-  return { dims, isFloat: type.startsWith('f'), at: (index) => read(data, place(index) * size, endian !== '>') };
+  const width = Number(type.slice(1));
+  const end = start + length + countOf(dims) * width;
+  if (!(end <= size)) cutShort();
+  return { dims, type, width, little: endian !== '>', isColumnMajor: order === 'True', start: start + length, end };
 }
 
-async function inflate(packed: Uint8Array, size: number): Promise<Uint8Array> {
-  checkFileSize(size);
-  if (isNode) return (await nodeSystem()).inflateRawSync(packed, { maxOutputLength: Math.max(size, 1) });
-  const result = new Uint8Array(size);
-  const stream = new Blob([packed as Uint8Array<ArrayBuffer>]).stream();
-  const reader = stream.pipeThrough(new DecompressionStream('deflate-raw')).getReader();
-  for (let at = 0; ;) {
-    const { value } = await reader.read();
-    if (!value) return result.subarray(0, at);
-    result.set(value, at);
-    at += value.length;
-  }
+/** The file is read when the first element is. */
+export function parseNpy(what: string, file: NpyFile): NumpyArray {
+  const { dims, type, width, little, isColumnMajor, start, end } = decoding(what, () => parseHeader(file));
+  const read = READERS[type]!;
+  const readElements = (): DataView => {
+    const bytes = file.read();
+    return bytes.length < end ? cutShort() : viewOf(bytes.subarray(start));
+  };
+  let data: DataView | undefined;
+  const at = (index: number): number | bigint => {
+    data ??= decoding(what, readElements);
+    return read(data, (isColumnMajor ? columnMajorIndex(index, dims) : index) * width, little);
+  };
+  return { dims, isFloat: type.startsWith('f'), at };
 }
 
-const END_OF_DIRECTORY = 0x06054b50;
-const DIRECTORY_ENTRY = 0x02014b50;
-const DEFLATED = 8;
-
-/** The arrays by name. */
-export async function parseNpz(bytes: Uint8Array): Promise<Map<string, NumpyArray>> {
-  const view = viewOf(bytes);
-  const [u16, u32] = [(at: number) => view.getUint16(at, true), (at: number) => view.getUint32(at, true)];
-  let end = bytes.length - 22;
-  while (end >= 0 && u32(end) !== END_OF_DIRECTORY) end--;
-  if (end < 0) throw new Error('it is cut short');
-
-  const arrays = new Map<string, NumpyArray>();
-  let unpacked = 0;
-  for (let at = u32(end + 16); u32(at) === DIRECTORY_ENTRY; at += 46 + u16(at + 28) + u16(at + 30) + u16(at + 32)) {
-    const name = new TextDecoder().decode(bytes.slice(at + 46, at + 46 + u16(at + 28)));
-    if (!name.endsWith('.npy')) throw new Error(`it is a zip that holds ${quote(name)}; unpack it first`);
-    checkFileSize((unpacked += u32(at + 24)));
-    const header = u32(at + 42);
-    const start = header + 30 + u16(header + 26) + u16(header + 28);
-    const packed = bytes.subarray(start, start + u32(at + 20));
-    arrays.set(name.slice(0, -4), parseNpy(u16(at + 10) === DEFLATED ? await inflate(packed, u32(at + 24)) : packed));
-  }
-  return arrays;
+/** A lone array has no name. */
+export function openNpy(bytes: Uint8Array): NumpyArrays {
+  return new Map([['', () => parseNpy('.npy file', { head: bytes, size: bytes.length, read: () => bytes })]]);
 }

@@ -9,7 +9,6 @@ import type { NamedFile } from '../types/index.js';
 import type { Thread } from '../wasm/thread.js';
 
 export { availableParallelism } from 'node:os';
-export { inflateRawSync } from 'node:zlib';
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file',
