@@ -33,6 +33,15 @@ test.each([
   expect(await read(contents)).toEqual({ kind: 'files', files: { 'a 1.jpg': 'cat', 'b/c.PNG': 'sea lion' } });
 });
 
+test("Windows-1252's own characters are kept", async () => {
+  expect((await read(Buffer.from('cat\x92s eye\n5 \x80 note', 'latin1'))).classes).toEqual(['cat’s eye', '5 € note']);
+});
+
+test('quotes may have spaces around them, and be part of a name', async () => {
+  const { classes } = await read('0, "tench, Tinca" \n1,"Big" cat\n2,12" pizza\n3,"a ""b"" c"');
+  expect(classes).toEqual(['tench, Tinca', '"Big" cat', '12" pizza', 'a "b" c']);
+});
+
 test('a name may hold commas and numbers', async () => {
   expect((await read('tench, Tinca tinca\ngoldfish, Carassius auratus')).classes[0]).toBe('tench, Tinca tinca');
   expect((await read('digit 0\ndigit 1')).classes).toEqual(['digit 0', 'digit 1']);

@@ -3,7 +3,7 @@ import { fail, quote } from '../errors.js';
 import { isRecord } from '../options.js';
 import { readSource } from '../source.js';
 import type { Labels, Source } from '../types/index.js';
-import { cellsOf, decodeText, linesOf, unquote } from './table.js';
+import { decodeText, linesOf, tableOf, unquote } from './table.js';
 
 const SEPARATORS = ['\t', ';', ',', '|', ':', ' '];
 const MAX_CLASSES = 1_000_000;
@@ -65,10 +65,10 @@ function classColumn(header: readonly string[], rows: readonly string[][], keyCo
 }
 
 function asFileTable(lines: readonly string[], separator: string): Labels | undefined {
-  const table = lines.map((line) => {
+  const table = tableOf(lines, separator).map((cells, i) => {
     // Without a real separator, the file's extension tells where its name ends: both may hold spaces.
-    const spaced = separator === ' ' && /^(.*?\.\w{3,4}"?) +(.*)$/.exec(line);
-    return spaced ? [unquote(spaced[1]!), unquote(spaced[2]!)] : cellsOf(line, separator);
+    const spaced = separator === ' ' && /^(.*?\.\w{3,4}"?) +(.*)$/.exec(lines[i]!);
+    return spaced ? [unquote(spaced[1]!), unquote(spaced[2]!)] : cells;
   });
   const isEntry = (row: string[]): boolean => row.length > 1 && row.some((cell) => MEDIA_NAME.test(cell));
   const rows = table.filter(isEntry);
@@ -81,7 +81,7 @@ function asFileTable(lines: readonly string[], separator: string): Labels | unde
 
 /** Numbered classes, below any title and header. */
 function asClassTable(lines: readonly string[], separator: string): Labels | undefined {
-  const table = lines.map((line) => cellsOf(line, separator));
+  const table = tableOf(lines, separator);
   const header = table.findIndex((row) => row.length > 1 && row.some(isHeading) && !row.some((cell) => isIndex(cell)));
   const start = header >= 0 && header < 5 ? header + 1 : 0;
   const rows = table.slice(start).filter((row) => row.join() !== table[start - 1]?.join());
@@ -127,7 +127,7 @@ export function parseLabels(bytes: Uint8Array): Labels {
     refuse('lists files, but not their classes');
   }
   for (const read of [asFileTable, asClassTable]) {
-    for (const separator of SEPARATORS) {
+    for (const separator of SEPARATORS.filter((each) => text.includes(each))) {
       const labels = read(lines, separator);
       if (labels) return labels;
     }

@@ -1,15 +1,19 @@
 // Text as people and spreadsheets save it.
+import { parse } from '../libraries/csv.js';
 
-/** UTF-8, UTF-16 with or without its mark, or Windows-1252. */
+const LENIENT = { ltrim: true, relax_quotes: true, relax_column_count: true, skip_records_with_error: true };
+
+/** UTF-8, UTF-16 with or without its mark, or Windows-1252. Libraries that guess get short lists of words wrong. */
 export function decodeText(bytes: Uint8Array): string {
+  // Streaming avoids a shortcut of Node 20's, which reads Windows-1252 as Latin-1.
+  const decode = (encoding: string): string => new TextDecoder(encoding).decode(bytes.slice(), { stream: true });
   const [first, second] = bytes;
-  const copy = bytes.slice();
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return new TextDecoder('utf-16le').decode(copy);
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return new TextDecoder('utf-16be').decode(copy);
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return decode('utf-16le');
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return decode('utf-16be');
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(copy);
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes.slice());
   } catch {
-    return new TextDecoder('windows-1252').decode(copy);
+    return decode('windows-1252');
   }
 }
 
@@ -25,15 +29,11 @@ export function unquote(cell: string): string {
   return mark === undefined ? cell.trim() : inner!.replaceAll(mark + mark, mark).trim();
 }
 
-/** A separator within double quotes is text. A space stands for any run of spaces. */
-export function cellsOf(line: string, separator: string): string[] {
-  const cells = [''];
-  let quoted = false;
-  for (const character of line) {
-    const cell = cells.at(-1)!;
-    if (character === '"' && (quoted || /^\s*("|$)/.test(cell))) quoted = !quoted;
-    if (character !== separator || quoted) cells[cells.length - 1] += character;
-    else if (separator !== ' ' || cell !== '') cells.push('');
-  }
-  return cells.map(unquote);
+/** Each line's cells. A delimiter within double quotes is text. A space stands for any run of spaces. */
+export function tableOf(lines: readonly string[], delimiter: string): string[][] {
+  const rows = parse(lines.join('\n'), { delimiter, ...LENIENT });
+  // A quotation that does not end on its line is none.
+  const table = rows.length === lines.length ? rows : lines.map((line) => line.split(delimiter));
+  const withoutGaps = (row: string[]): string[] => row.filter((cell, i) => cell || i === 0 || i === row.length - 1);
+  return table.map((row) => (delimiter === ' ' ? withoutGaps(row) : row).map(unquote));
 }
