@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, test } from '@jest/globals';
 import { findChromium, findShared, root, setting, which } from '../../../tools/lib/paths.js';
+import { findArmNode } from '../../../tools/setup/arm-node.js';
 import { modelPath } from '../../../tools/setup/models.js';
 import { findPython } from '../../../tools/setup/python.js';
 
@@ -14,6 +15,9 @@ export const sharedDir = findShared();
 export const python = findPython();
 export const chromiumPath = findChromium();
 export const firefoxPath = which('firefox-esr', 'firefox');
+const ARM_LIBRARIES = '/usr/aarch64-linux-gnu';
+/** Starts Node for Arm. */
+export const armCommand = [which('qemu-aarch64'), '-L', ARM_LIBRARIES, findArmNode()];
 
 const SET_UP = 'run `npm run setup -- --references`';
 const NEEDS = {
@@ -22,6 +26,15 @@ const NEEDS = {
   models: { met: existsSync(modelPath('resnet18')), remedy: SET_UP },
   chromium: { met: chromiumPath, remedy: 'install Chromium, or name it in NETFOLD_CHROMIUM' },
   firefox: { met: firefoxPath, remedy: 'install Firefox' },
+  webkit: {
+    met: which('WebKitWebDriver') && which('xvfb-run') && which('xauth'),
+    remedy: "install Debian's webkit2gtk-driver, xvfb and xauth",
+  },
+  arm: {
+    met: armCommand.every(Boolean) && existsSync(join(ARM_LIBRARIES, 'lib/libstdc++.so.6')),
+    remedy:
+      "install Debian's qemu-user, libc6-arm64-cross and libstdc++6-arm64-cross, then run `npm run setup -- --arm`",
+  },
 };
 
 /** `describe`, for a suite with needs. `body` is not called unless they are met. */
