@@ -73,6 +73,8 @@ describeWith(['python'], 'files that Python wrote', () => {
     const models = { 'arrays/fortran.npy': [1, 2, 3], 'arrays/labelled.npz': [1, 2, 3], 'sounds/8-bit.wav': [1, 4000] };
     for (const [name, dims] of Object.entries(models)) {
       const whole = new Uint8Array(readFileSync(path(name))).subarray(0, 700);
+      // With no size stated, the start of a sound is a whole one.
+      if (name.endsWith('.wav')) whole.fill(0, 40, 44);
       for (let i = 0; i < whole.length; i++) {
         for (const bytes of [whole.subarray(0, i), whole.with(i, whole[i] ^ (1 << (i % 8)))]) {
           const outcome = await preprocess(modelInfo({ x: ['float32', dims] }), bytes).then(

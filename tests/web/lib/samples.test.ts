@@ -1,8 +1,8 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { openSamples } from 'netfold/data';
+import { openSamples, preprocess } from 'netfold/data';
 import { root } from '../support/environment.js';
-import { collect, expectFailure, modelInfo, scratchFolders } from '../support/helpers.js';
+import { collect, expectFailure, largestDifference, modelInfo, scratchFolders } from '../support/helpers.js';
 
 const makeFolder = scratchFolders();
 const png = readFileSync(join(root, 'web/app/public/sample/images.png'));
@@ -116,4 +116,24 @@ test('other inputs take fixed feeds, and are asked for when there are none', asy
   const [{ feeds }] = await collect(await openSamples(two, [png], { feeds: feedsOf(5) }));
   expect(Object.keys(feeds)).toEqual(['image', 'x']);
   await expectFailure(collect(await openSamples(two, [png])), 'invalid-argument', /give "x" in the option feeds/);
+});
+
+describe('a long sound', () => {
+  const listener = modelInfo({ x: ['float32', [1, 400]] });
+  const tone = (length, rate) => Float32Array.from({ length }, (_, i) => Math.sin((2 * Math.PI * 440 * i) / rate));
+
+  test('is resampled only as far as it is read', async () => {
+    const samples = tone(441_000, 44_100);
+    let furthest = 0;
+    samples.subarray = (start, end) => ((furthest = Math.max(furthest, end)), samples.slice(start, end));
+    await preprocess(listener, { sampleRate: 44_100, samples });
+    expect(furthest).toBeGreaterThan(1100);
+    expect(furthest).toBeLessThan(1200);
+  });
+
+  test('has no seams between its windows', async () => {
+    const windows = await collect(await openSamples(listener, { sampleRate: 44_100, samples: tone(11_025, 44_100) }));
+    const joined = windows.flatMap(({ feeds }) => [...feeds.x.data]);
+    expect(largestDifference(joined.slice(64, -64), tone(4000, 16_000).slice(64, -64))).toBeLessThan(2e-4);
+  });
 });

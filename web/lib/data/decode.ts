@@ -1,11 +1,15 @@
 // Decodes pictures and sounds: with the browser's own decoders, or in Node with ones that are loaded when needed.
-import { fail, kindOf, messageOf, rethrowKnown } from '../errors.js';
+import { fail, kindOf } from '../errors.js';
 import { aCount, isRecord } from '../options.js';
 import { isNode } from '../platform.js';
 import { isSource, readSource } from '../source.js';
 import type { Media, Pixels, Sound } from '../types/index.js';
+import { mixDown, type Track } from './audio.js';
+import { decoding, failToDecode } from './damage.js';
+import { orientationOf, turnUpright } from './orientation.js';
+import { checkPictureSize, readPictureFile } from './picture-file.js';
 import { type FileKind, sniff } from './sniff.js';
-import { decodeWav, mixDown } from './wav.js';
+import { openWav } from './wav.js';
 
 const DRAWABLE = /^(HTML(Image|Video|Canvas)Element|SVGImageElement|OffscreenCanvas|ImageBitmap|VideoFrame)$/;
 const DECODING_RATE = 48_000;
@@ -34,27 +38,27 @@ async function readMedia(media: unknown, noun: string, ...kinds: FileKind[]): Pr
   return [bytes, format.name];
 }
 
-export async function decoding<T>(what: string, decode: () => T | Promise<T>): Promise<T> {
-  try {
-    return await decode();
-  } catch (error) {
-    rethrowKnown(error);
-    return fail('invalid-input', `the ${what} could not be decoded: ${messageOf(error)}`, error);
-  }
-}
-
 async function drawToPixels(source: ImageBitmapSource): Promise<Pixels> {
   if (kindOf(source) === 'HTMLImageElement') await (source as HTMLImageElement).decode();
   // Colour profiles are ignored, as they are by the loaders that models are trained with.
   const bitmap = await createImageBitmap(source, { colorSpaceConversion: 'none' });
   const { width, height } = bitmap;
   try {
+    checkPictureSize(bitmap);
     const context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true })!;
     context.drawImage(bitmap, 0, 0);
     return { width, height, data: context.getImageData(0, 0, width, height).data };
   } finally {
     bitmap.close();
   }
+}
+
+async function decodePictureFile(bytes: Uint8Array, format: string): Promise<Pixels> {
+  const { plain, exif } = readPictureFile(bytes, format);
+  const stored = isNode
+    ? await (await import('../node/images.js')).decodeFile(plain, format)
+    : await drawToPixels(new Blob([plain as Uint8Array<ArrayBuffer>]));
+  return turnUpright(stored, orientationOf(exif));
 }
 
 /** A picture's pixels, turned upright as its EXIF data says. */
@@ -65,33 +69,44 @@ export async function decodeImage(media: Media): Promise<Pixels> {
     if (aCount[1](width) && aCount[1](height) && isRgba) return media;
     fail('invalid-input', `a picture of ${width} by ${height} pixels must have four bytes (RGBA) for each`);
   }
-  if (DRAWABLE.test(kindOf(media))) return decoding('picture', () => drawToPixels(media as ImageBitmapSource));
+  if (DRAWABLE.test(kindOf(media))) {
+    return drawToPixels(media as ImageBitmapSource).catch((error: unknown) => failToDecode('picture', error));
+  }
   const [bytes, format] = await readMedia(media, 'a picture', 'image');
-  return decoding(`${format} picture`, async () => {
-    if (isNode) return (await import('../node/images.js')).decodeFile(bytes, format);
-    return drawToPixels(new Blob([bytes as Uint8Array<ArrayBuffer>]));
-  });
+  return decodePictureFile(bytes, format).catch((error: unknown) => failToDecode(`${format} picture`, error));
 }
 
-function soundOf(buffer: AudioBuffer): Sound {
+function trackOf(buffer: AudioBuffer): Track {
   const channels = Array.from({ length: buffer.numberOfChannels }, (_, i) => buffer.getChannelData(i));
-  const samples = mixDown(buffer.length, channels.length, (frame, channel) => channels[channel]![frame]!);
-  return { sampleRate: buffer.sampleRate, samples };
+  return mixDown(buffer.sampleRate, buffer.length, channels.length, (frame, channel) => channels[channel]![frame]!);
+}
+
+/** As `decodeAudio`, but a WAV file is converted only as far as it is read. */
+export async function openAudio(media: Media): Promise<Track> {
+  if (isSound(media)) {
+    const { sampleRate, samples, continues } = media;
+    if (kindOf(samples) !== 'Float32Array' || !(sampleRate >= 1000)) {
+      fail('invalid-input', 'a sound must have a Float32Array of samples, and a sampleRate of at least 1000');
+    }
+    return { sampleRate, length: samples.length, continues, read: (start, end) => samples.subarray(start, end) };
+  }
+  if (kindOf(media) === 'AudioBuffer') return trackOf(media as AudioBuffer);
+  const [bytes, format] = await readMedia(media, 'a sound', 'audio', 'video');
+  const track = format === 'WAV' ? decoding('WAV file', () => openWav(bytes)) : undefined;
+  if (track) return track;
+  const what = `${format === 'WAV' ? 'compressed WAV' : format} sound`;
+  if (typeof OfflineAudioContext !== 'function') {
+    const advice = isNode
+      ? 'convert it to WAV with PCM'
+      : "call decodeAudio() on the page's main thread and post the result";
+    fail('unsupported-environment', `${what} cannot be decoded here; ${advice}`);
+  }
+  const context = new OfflineAudioContext(1, 1, DECODING_RATE);
+  return context.decodeAudioData(new Uint8Array(bytes).buffer).then(trackOf, (error) => failToDecode(what, error));
 }
 
 /** A sound, mixed to one channel. WAV is read everywhere, and other formats on a page's main thread. */
 export async function decodeAudio(media: Media): Promise<Sound> {
-  if (isSound(media)) {
-    if (kindOf(media.samples) === 'Float32Array' && media.sampleRate >= 1000) return media;
-    fail('invalid-input', 'a sound must have a Float32Array of samples, and a sampleRate of at least 1000');
-  }
-  if (kindOf(media) === 'AudioBuffer') return soundOf(media as AudioBuffer);
-  const [bytes, format] = await readMedia(media, 'a sound', 'audio', 'video');
-  if (format === 'WAV') return decoding('WAV file', () => decodeWav(bytes));
-  if (typeof OfflineAudioContext !== 'function') {
-    const advice = isNode ? 'convert it to WAV' : "call decodeAudio() on the page's main thread and post the result";
-    fail('unsupported-environment', `${format} sound cannot be decoded here; ${advice}`);
-  }
-  const context = new OfflineAudioContext(1, 1, DECODING_RATE);
-  return decoding(`${format} sound`, async () => soundOf(await context.decodeAudioData(new Uint8Array(bytes).buffer)));
+  const { sampleRate, length, read } = await openAudio(media);
+  return isSound(media) ? media : { sampleRate, samples: decoding('sound', () => read(0, length)) };
 }

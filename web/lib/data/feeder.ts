@@ -6,7 +6,7 @@ import type { DataOptions, Feeds, Media, ModelInfo, Port, Preprocessing, Tensor,
 import { samplesOfArrays } from './arrays.js';
 import { Windows } from './audio.js';
 import { videoFrames } from './capture.js';
-import { decodeAudio, decodedKindOf, decodeImage } from './decode.js';
+import { decodedKindOf, decodeImage, openAudio } from './decode.js';
 import { isSampleRateInput, isStateInput } from './guess.js';
 import { imageToTensor } from './image.js';
 import { openNpy } from './npy.js';
@@ -80,7 +80,7 @@ export class Feeder {
   async *#tensorsOf(media: Media, preprocessing: Preprocessing, isVideo: boolean): AsyncGenerator<Tensor, void> {
     const port = portNamed(this.info, preprocessing.input);
     if (preprocessing.kind === 'audio') {
-      return yield* (this.#windows ??= new Windows(preprocessing, port)).of(await decodeAudio(media));
+      return yield* (this.#windows ??= new Windows(preprocessing, port)).of(await openAudio(media));
     }
     const pictures = isVideo ? videoFrames(media as Uint8Array, { signal: this.options.signal }) : [decodeImage(media)];
     for await (const picture of pictures) yield imageToTensor(picture, preprocessing, port);

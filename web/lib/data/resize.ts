@@ -55,7 +55,8 @@ function tapsOf(sourceSize: number, { size, offset }: Placement, targetSize: num
 }
 
 /** Resizes one row across into RGB, over a white background. */
-function resizeRow({ data, width }: Pixels, y: number, taps: readonly Tap[], row: Float32Array): void {
+function resizeRow({ data, width }: Pixels, y: number, taps: readonly Tap[]): Float32Array {
+  const row = new Float32Array(taps.length * 3);
   let out = 0;
   for (const { first, weights } of taps) {
     let [red, green, blue, covered] = [0, 0, 0, 0];
@@ -71,6 +72,7 @@ function resizeRow({ data, width }: Pixels, y: number, taps: readonly Tap[], row
     row[out++] = green + background;
     row[out++] = blue + background;
   }
+  return row;
 }
 
 /** The picture at the preprocessing's size, as 8-bit RGB. */
@@ -80,12 +82,13 @@ export function resizePicture(picture: Pixels, preprocessing: ImagePreprocessing
   const columns = tapsOf(picture.width, across, width);
   const result = new Uint8ClampedArray(width * height * 3).fill(fill);
   const sum = new Float32Array(columns.length * 3);
-  const rows: Float32Array[] = [];
+  const rows = new Map<number, Float32Array>();
   for (const { target, first, weights } of tapsOf(picture.height, down, height)) {
+    for (const y of rows.keys()) if (y < first) rows.delete(y);
     sum.fill(0);
     weights.forEach((weight, i) => {
-      let row = rows[first + i];
-      if (!row) resizeRow(picture, first + i, columns, (row = rows[first + i] = new Float32Array(sum.length)));
+      const row = rows.get(first + i) ?? resizeRow(picture, first + i, columns);
+      rows.set(first + i, row);
       for (let x = 0; x < sum.length; x++) sum[x]! += weight * row[x]!;
     });
     result.set(sum, (target * width + Math.max(across.offset, 0)) * 3);

@@ -1,55 +1,94 @@
 // Reads WAV files ourselves: Node and workers have no decoder, and a browser's would resample in its own way.
-import type { Sound } from '../types/index.js';
+import { mixDown, type Track } from './audio.js';
+import { cutShort } from './damage.js';
 import { textAt, viewOf } from './sniff.js';
 
-type Reader = (view: DataView, at: number) => number;
+type Reader = (view: DataView, at: number, littleEndian: boolean) => number;
 
-const EXTENSIBLE = 0xfffe;
+const [PCM, FLOAT, A_LAW, MU_LAW, EXTENSIBLE] = [1, 3, 6, 7, 0xfffe];
+/** A recorder that streams cannot know a size, and leaves 0 or a number from about here up. */
+const UNKNOWN_SIZE = 0x7fff0000;
 
-/** By format tag and bits. */
+function fromALaw(byte: number): number {
+  const code = byte ^ 0x55;
+  const [exponent, fraction] = [(code >> 4) & 7, code & 15];
+  const size = exponent === 0 ? 16 * fraction + 8 : (16 * fraction + 264) << (exponent - 1);
+  return code & 0x80 ? size : -size;
+}
+
+function fromMuLaw(byte: number): number {
+  const code = ~byte;
+  const size = ((8 * (code & 15) + 132) << ((code >> 4) & 7)) - 132;
+  return code & 0x80 ? -size : size;
+}
+
+/** By format tag and the bytes that a sample takes. Fewer bits than fit stand at the top, and need no other reader. */
 const READERS: Record<string, Reader> = {
-  '1/8': (view, at) => (view.getUint8(at) - 128) / 128,
-  '1/16': (view, at) => view.getInt16(at, true) / 2 ** 15,
-  '1/24': (view, at) => (view.getInt8(at + 2) * 2 ** 16 + view.getUint16(at, true)) / 2 ** 23,
-  '1/32': (view, at) => view.getInt32(at, true) / 2 ** 31,
-  '3/32': (view, at) => view.getFloat32(at, true),
-  '3/64': (view, at) => view.getFloat64(at, true),
+  [`${PCM}/1`]: (view, at) => (view.getUint8(at) - 128) / 128,
+  [`${PCM}/2`]: (view, at, little) => view.getInt16(at, little) / 2 ** 15,
+  [`${PCM}/3`]: (view, at, little) =>
+    (view.getInt8(little ? at + 2 : at) * 2 ** 16 + view.getUint16(little ? at : at + 1, little)) / 2 ** 23,
+  [`${PCM}/4`]: (view, at, little) => view.getInt32(at, little) / 2 ** 31,
+  [`${PCM}/8`]: (view, at, little) => view.getInt32(little ? at + 4 : at, little) / 2 ** 31,
+  [`${FLOAT}/4`]: (view, at, little) => view.getFloat32(at, little),
+  [`${FLOAT}/8`]: (view, at, little) => view.getFloat64(at, little),
+  [`${A_LAW}/1`]: (view, at) => fromALaw(view.getUint8(at)) / 2 ** 15,
+  [`${MU_LAW}/1`]: (view, at) => fromMuLaw(view.getUint8(at)) / 2 ** 15,
 };
 
-export function mixDown(
-  frames: number,
-  channels: number,
-  at: (frame: number, channel: number) => number,
-): Float32Array {
-  const samples = new Float32Array(frames);
-  for (let frame = 0; frame < frames; frame++) {
-    let sum = 0;
-    for (let channel = 0; channel < channels; channel++) sum += at(frame, channel);
-    samples[frame] = sum / channels;
+/** ALSA's recorder puts 24 bits at the bottom of four bytes, under the same header. Then the lowest byte is in use. */
+function hasLow24Bits(data: DataView): boolean {
+  let isLowestUsed = false;
+  for (let at = 0; at + 4 <= data.byteLength; at += 4) {
+    const word = data.getInt32(at, true);
+    if (word >> 24 !== 0 && word >> 23 !== -1) return false;
+    isLowestUsed ||= (word & 0xff) !== 0;
   }
-  return samples;
+  return isLowestUsed;
 }
 
-function findChunk(bytes: Uint8Array, id: string): DataView {
+/** Of a RIFF file, its big-endian twin RIFX, or one of their 64-bit forms: RF64, BW64 and Wave64. */
+function findChunk(bytes: Uint8Array, id: string, little: boolean): DataView {
   const view = viewOf(bytes);
-  for (let at = 12; at + 8 <= bytes.length;) {
-    const size = view.getUint32(at + 4, true);
-    // A recorder that streams cannot know the size, and leaves 0 or the largest number.
-    if (textAt(bytes, at, 4) === id) return viewOf(bytes.subarray(at + 8, size === 0 ? undefined : at + 8 + size));
-    at += 8 + size + (size % 2);
+  const isWave64 = textAt(bytes, 0, 4) === 'riff';
+  const [first, headerBytes, alignment] = isWave64 ? [40, 24, 8] : [12, 8, 2];
+  const sizeAt = (at: number): number => {
+    if (isWave64) return Math.max(Number(view.getBigUint64(at + 16, true)) - headerBytes, 0);
+    const isInDs64 = textAt(bytes, at, 4) === 'data' && textAt(bytes, 12, 4) === 'ds64';
+    return isInDs64 ? Number(view.getBigUint64(28, true)) : view.getUint32(at + 4, little);
+  };
+  for (let at = first; at + headerBytes <= bytes.length;) {
+    const [start, size] = [at + headerBytes, sizeAt(at)];
+    if (textAt(bytes, at, 4) === id) {
+      if (size === 0 || size >= UNKNOWN_SIZE) return viewOf(bytes.subarray(start));
+      // Some writers count the header in, so a size up to that of the whole file passes.
+      return size > bytes.length ? cutShort() : viewOf(bytes.subarray(start, start + size));
+    }
+    at = start + Math.ceil(size / alignment) * alignment;
   }
-  throw new Error(`it has no "${id.trim()}" chunk`);
+  throw new Error(`it is cut short, or has no "${id.trim()}" chunk`);
 }
 
-export function decodeWav(bytes: Uint8Array): Sound {
-  const format = findChunk(bytes, 'fmt ');
-  const field = (at: number): number => format.getUint16(at, true);
-  const [channels, bits, sampleRate] = [field(2), field(14), format.getUint32(4, true)];
-  const read = READERS[`${field(0) === EXTENSIBLE ? field(24) : field(0)}/${bits}`];
-  if (!read) throw new Error('it is compressed; save it as PCM');
+/** Undefined if the sound is compressed, as with ADPCM or MP3. */
+export function openWav(bytes: Uint8Array): Track | undefined {
+  const little = textAt(bytes, 0, 4) !== 'RIFX';
+  const format = findChunk(bytes, 'fmt ', little);
+  const data = findChunk(bytes, 'data', little);
+  if (format.byteLength < 16) throw new Error('its header is damaged');
+  const field = (at: number): number => format.getUint16(at, little);
+  const [channels, frameBytes, bits] = [field(2), field(12), field(14)];
+  const [sampleRate, byteRate] = [format.getUint32(4, little), format.getUint32(8, little)];
   if (channels === 0 || sampleRate < 1000) throw new Error('its header is damaged');
-  const data = findChunk(bytes, 'data');
-  const frames = Math.floor(data.byteLength / ((channels * bits) / 8));
-  const samples = mixDown(frames, channels, (frame, channel) => read(data, ((frame * channels + channel) * bits) / 8));
-  return { sampleRate, samples };
+
+  // Careless writers get the size of a frame wrong, so it counts only where the rest of the header bears it out.
+  const isPadded = frameBytes % channels === 0 && byteRate === frameBytes * sampleRate;
+  const width = Math.max(Math.ceil(bits / 8), isPadded ? frameBytes / channels : 0);
+  const tag = field(0) === EXTENSIBLE && format.byteLength >= 26 ? field(24) : field(0);
+  const isLow24 = tag === PCM && bits === 24 && width === 4 && little && hasLow24Bits(data);
+  const read = READERS[`${tag}/${isLow24 ? 3 : width}`];
+  if (!read) return undefined;
+  const frames = Math.floor(data.byteLength / (channels * width));
+  return mixDown(sampleRate, frames, channels, (frame, channel) =>
+    read(data, (frame * channels + channel) * width, little),
+  );
 }

@@ -1,17 +1,15 @@
 // Picture decoders for Node. JPEG and WebP use the libraries that browsers do, so the pixels are the same.
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
+import { textAt } from '../data/sniff.js';
 import { fail, rethrowKnown } from '../errors.js';
 import type { Pixels } from '../types/index.js';
-import { orientationOf, turnUpright } from './orientation.js';
 
 type Decoder = (bytes: Uint8Array) => Promise<Pixels>;
 
 interface Codec {
   decode(bytes: Uint8Array, applyOrientation?: boolean): Pixels | null;
 }
-
-const MAX_PIXELS = 2 ** 28;
 
 function readWasm(specifier: string): Promise<Uint8Array<ArrayBuffer>> {
   return readFile(createRequire(import.meta.url).resolve(specifier));
@@ -64,10 +62,16 @@ async function decodePng(bytes: Uint8Array): Promise<Pixels> {
   }
 }
 
+const decodeStillWebp = emscriptenDecoder('@jsquash/webp/codec/dec/webp_dec');
+
+function decodeWebp(bytes: Uint8Array): Promise<Pixels> {
+  if (textAt(bytes, 30, 4) !== 'ANIM') return decodeStillWebp(bytes);
+  return fail('unsupported-environment', 'an animated WebP cannot be decoded in Node; save one of its frames');
+}
+
 async function decodeGif(bytes: Uint8Array): Promise<Pixels> {
   const reader = new (await import('omggif')).default.GifReader(bytes);
   const { width, height } = reader;
-  if (width * height > MAX_PIXELS) throw new Error('it is too large');
   const data = new Uint8ClampedArray(width * height * 4);
   reader.decodeAndBlitFrameRGBA(0, data);
   return { width, height, data };
@@ -83,7 +87,7 @@ async function decodeBmp(bytes: Uint8Array): Promise<Pixels> {
 const DECODERS: Record<string, Decoder> = {
   JPEG: decodeJpeg,
   PNG: decodePng,
-  WebP: emscriptenDecoder('@jsquash/webp/codec/dec/webp_dec'),
+  WebP: decodeWebp,
   GIF: decodeGif,
   BMP: decodeBmp,
 };
@@ -94,5 +98,5 @@ export async function decodeFile(bytes: Uint8Array, format: string): Promise<Pix
     fail('unsupported-environment', `${format} pictures cannot be decoded in Node; convert them to JPEG or PNG`);
   const { width, height, data } = await decode(bytes);
   if (width * height === 0 || data.length !== width * height * 4) throw new Error('it is damaged');
-  return turnUpright({ width, height, data }, orientationOf(bytes, format));
+  return { width, height, data };
 }

@@ -1,30 +1,15 @@
-// Turns a photo upright as its EXIF data says, which browsers do by themselves.
-import { textAt, viewOf } from '../data/sniff.js';
+// Turns a photo upright as its EXIF data says.
 import type { Pixels } from '../types/index.js';
+import { textAt, viewOf } from './sniff.js';
 
 const UPRIGHT = 1;
 const ORIENTATION_TAG = 0x0112;
-const START_OF_SCAN = 0xda;
-
-function exifOfJpeg(bytes: Uint8Array): Uint8Array | undefined {
-  for (let at = 2; bytes[at] === 0xff && bytes[at + 1] !== START_OF_SCAN; at += 2 + viewOf(bytes).getUint16(at + 2)) {
-    if (textAt(bytes, at + 4, 6) === 'Exif\0\0') return bytes.subarray(at + 10);
-  }
-  return undefined;
-}
-
-function exifOfPng(bytes: Uint8Array): Uint8Array | undefined {
-  for (let at = 8; textAt(bytes, at + 4, 4) !== 'IDAT'; at += 12 + viewOf(bytes).getUint32(at)) {
-    if (textAt(bytes, at + 4, 4) === 'eXIf') return bytes.subarray(at + 8);
-  }
-  return undefined;
-}
 
 /** From 1 to 8. Damaged EXIF data does not spoil the picture. */
-export function orientationOf(bytes: Uint8Array, format: string): number {
+export function orientationOf(exif: Uint8Array = new Uint8Array()): number {
+  // Some writers bring JPEG's prefix along into other formats.
+  if (textAt(exif, 0, 6) === 'Exif\0\0') exif = exif.subarray(6);
   try {
-    const exif = format === 'JPEG' ? exifOfJpeg(bytes) : format === 'PNG' ? exifOfPng(bytes) : undefined;
-    if (!exif) return UPRIGHT;
     const view = viewOf(exif);
     const little = textAt(exif, 0, 2) === 'II';
     const directory = view.getUint32(4, little);
