@@ -1,10 +1,10 @@
 #include "pipeline/load.h"
 
 #include "base/error.h"
+#include "format/foreign_files.h"
 #include "format/reader/reader.h"
 #include "format/writer/importer.h"
 #include "ir/verifier.h"
-#include "pipeline/foreign_files.h"
 #include "tflite/import.h"
 
 namespace netfold {

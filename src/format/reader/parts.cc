@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/limits.h"
+#include "format/foreign_files.h"
 #include "nfm_generated.h"
 
 namespace netfold {
@@ -22,8 +23,23 @@ bool isNfm(std::span<const uint8_t> bytes) {
 namespace format {
 namespace {
 
-void checkIdentifier(std::span<const uint8_t> start) {
-  if (!isNfm(start)) fail(ErrorCode::UnknownFormat, "this is not a .nfm file; `netfold optimize` makes one");
+[[noreturn]] void failUnconverted(std::string_view kind, std::string_view extension) {
+  fail(ErrorCode::UnknownFormat, "this is ", kind,
+       " model, and a session runs a .nfm; convert it with \"npx netfold optimize model.", extension,
+       R"( -o model.nfm", or with load(), optimize() and save() from "netfold")");
+}
+
+void checkIdentifier(std::span<const uint8_t> file) {
+  constexpr uint8_t kOnnxIrVersionKey = 0x08;
+  if (isNfm(file)) return;
+  if (file.size() >= kIdentifierEnd && flatbuffers::BufferHasIdentifier(file.data(), "TFL3")) {
+    failUnconverted("a TFLite", "tflite");
+  }
+  if (const auto description = describeForeignFile(file)) {
+    fail(ErrorCode::UnknownFormat, "this is not a .nfm file: it is ", *description);
+  }
+  if (file.front() == kOnnxIrVersionKey) failUnconverted("an ONNX", "onnx");
+  fail(ErrorCode::UnknownFormat, "this is not a .nfm file; `netfold optimize` makes one");
 }
 
 bool holdsFlatBuffer(std::span<const uint8_t> start) {
@@ -96,7 +112,11 @@ void Receiver::take(std::span<const uint8_t> piece) {
     piece = piece.subspan(step.size());
     start_.insert(start_.end(), step.begin(), step.end());
     size_ += step.size();
-    if (size_ >= std::max<uint64_t>(nextTry_, kIdentifierEnd)) tryHead();
+    if (!isNfm(start_)) {
+      awaitTellingBytes();
+    } else if (size_ >= nextTry_) {
+      tryHead();
+    }
   }
   size_ += piece.size();
   place(piece);
@@ -122,6 +142,12 @@ void Receiver::hashAllButTheEnd(std::span<const uint8_t> piece) {
   checksum_.add(std::span(end_).first(passed));
   checksum_.add(piece.first(piece.size() - last.size()));
   end_.erase(end_.begin(), end_.begin() + static_cast<ptrdiff_t>(passed));
+}
+
+void Receiver::awaitTellingBytes() {
+  if (start_.size() < kTellingStart) return;
+  if (!isZip(start_)) checkIdentifier(start_);
+  if (start_.size() > 2 * kTellingEnd) start_.erase(start_.begin() + kTellingStart, start_.end() - kTellingEnd);
 }
 
 void Receiver::tryHead() {

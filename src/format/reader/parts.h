@@ -38,7 +38,7 @@ class Receiver {
   /// A damaged file cannot make it allocate for more than `mostBytes`.
   explicit Receiver(uint64_t mostBytes) : mostBytes_(mostBytes) {}
 
-  /// Refuses a file of another format at once. All other faults wait for `finish`.
+  /// Refuses a file of another format as soon as it can say what that is. All other faults wait for `finish`.
   void take(std::span<const uint8_t> piece);
   /// Whether what has come is known to be a file from its start to its checksum.
   bool isWhole() const;
@@ -53,6 +53,8 @@ class Receiver {
   };
 
   void hashAllButTheEnd(std::span<const uint8_t> piece);
+  /// For a file of another format. Of a zip archive, keeps only the start and the end.
+  void awaitTellingBytes();
   void tryHead();
   void allocateTensors();
   /// The piece ends where the file does so far.

@@ -60,10 +60,32 @@ test.each([
   ['goes on after its end', () => inPieces(Uint8Array.from([...file, 0]), file.length), 'invalid-model', /checksum/],
   ['is empty', () => new Response(), 'unknown-format', /not a \.nfm/],
   ['is a page', () => new Response('<!doctype html>'), 'unknown-format', /not a \.nfm/],
+  ['is TFLite', () => new Response('\x08\0\0\0TFL3'), 'unknown-format', /a TFLite model.*model\.tflite/],
   ['is ONNX', () => inPieces(affineModel(), 3), 'unknown-format', /an ONNX model/],
 ])('a download that %s is refused', (_, source, code, message) =>
   expectFailure(createSession(source()), code, message),
 );
+
+const checkpoint = Buffer.concat([Buffer.from('PK\x03\x04'), Buffer.alloc(3 << 20), Buffer.from('archive/data.pkl')]);
+test.each([
+  ['nothing', () => Buffer.of(), /empty/],
+  ['a page', () => Buffer.from(`\n\n<!DOCTYPE html>${' '.repeat(9000)}`), /HTML or XML page/],
+  ['a gzipped model', () => gzipSync(file), /gzip archive/],
+  ['a pointer', () => Buffer.from('version https://git-lfs.github.com/spec/v1'), /git lfs pull/],
+  ['a tar archive', () => Buffer.from(`${'model.nfm'.padEnd(257, '\0')}ustar\0`), /tar archive/],
+  ['weights that start as ONNX does', () => Buffer.from('\x08\x01\0\0\0\0\0\0{"w":'), /safetensors/],
+  ['a zip that its end tells', () => checkpoint, /PyTorch checkpoint/],
+])('a session says of %s what load says, from memory and in pieces', async (_, make, cause) => {
+  const bytes = make();
+  const { message } = await load(bytes).catch((error) => error);
+  expect(message).toMatch(cause);
+  for (const source of [bytes, inPieces(new Uint8Array(bytes), 3 + (bytes.length >> 6))]) {
+    await expect(createSession(source)).rejects.toMatchObject({
+      code: 'unknown-format',
+      message: message.replace('this file is', 'this is not a .nfm file: it is'),
+    });
+  }
+});
 
 test('a download tells its progress, and can be cancelled', async () => {
   const seen = [];

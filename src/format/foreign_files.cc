@@ -1,4 +1,4 @@
-#include "pipeline/foreign_files.h"
+#include "format/foreign_files.h"
 
 #include <algorithm>
 #include <array>
@@ -37,8 +37,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "GGUF", "a GGUF file, made for llama.cpp. Export the original model to ONNX with `optimum-cli export onnx`"},
     {4, "ORTM", "in onnxruntime's own .ort format. Use the ONNX model that it was made from"},
     {4, "ET12", "an ExecuTorch program (.pte). Export the original model to ONNX with torch.onnx.export"},
-    {0, "\x1f\x8b", "a gzip archive. Unpack it, and give the .onnx or .tflite file inside"},
-    {257, "ustar\0"sv, "a tar archive. Unpack it, and give the .onnx or .tflite file inside"},
+    {0, "\x1f\x8b", "a gzip archive. Unpack it, and give the model inside"},
+    {257, "ustar\0"sv, "a tar archive. Unpack it, and give the model inside"},
     {0, "\x93NUMPY", "a NumPy array, not a model. Give the model first, and arrays as its calibration data"},
     {0, "\x89PNG", kImage},
     {0, "\xff\xd8\xff", kImage},
@@ -46,10 +46,13 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {8, "WEBPVP8", kImage},
 });
 
+std::string_view textOf(std::span<const uint8_t> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 /// An archive is told by the names in its directory, which is at its end.
 std::string_view describeZip(std::string_view file) {
-  constexpr size_t kSearched = 1 << 20;
-  const std::string_view directory = file.substr(file.size() - std::min(file.size(), kSearched));
+  const std::string_view directory = file.substr(file.size() - std::min(file.size(), kTellingEnd));
   const auto lists = [&](std::string_view name) { return directory.find(name) != std::string_view::npos; };
   if (lists("archive_format") || lists("serialized_exported_program")) {
     return "a PyTorch exported program (.pt2), which only Python can read. Export it to ONNX there with "
@@ -57,7 +60,7 @@ std::string_view describeZip(std::string_view file) {
   }
   if (lists("data.pkl")) return kPyTorch;
   if (lists("model.weights.h5")) return kKeras;
-  return "a zip archive. Unpack it, and give the .onnx or .tflite file inside";
+  return "a zip archive. Unpack it, and give the model inside";
 }
 
 std::optional<std::string_view> describeText(std::string_view file) {
@@ -82,10 +85,14 @@ std::optional<std::string_view> describeText(std::string_view file) {
 
 }  // namespace
 
+bool isZip(std::span<const uint8_t> start) {
+  return textOf(start).starts_with("PK\x03\x04") || textOf(start).starts_with("PK\x05\x06");
+}
+
 std::optional<std::string_view> describeForeignFile(std::span<const uint8_t> bytes) {
-  const std::string_view file(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string_view file = textOf(bytes);
   if (file.empty()) return "empty. The download or the copy probably failed";
-  if (file.starts_with("PK\x03\x04") || file.starts_with("PK\x05\x06")) return describeZip(file);
+  if (isZip(bytes)) return describeZip(file);
   for (const auto& [offset, magic, description] : kSignatures) {
     if (file.size() > offset && file.substr(offset).starts_with(magic)) return description;
   }
