@@ -34,11 +34,12 @@ function tensorFromJson(port: Port, json: unknown): TensorLike {
   };
   if (!Array.isArray(data)) return refuse();
   if (port.type === 'int64') {
-    return {
-      type,
-      dims,
-      data: BigInt64Array.from(data, (value) => (/^-?\d+$/.test(String(value)) ? BigInt(String(value)) : refuse())),
-    };
+    // JSON has already rounded a larger number, which therefore must come as a string.
+    const isWhole = (value: unknown): value is number | string =>
+      typeof value === 'string' ? /^-?\d+$/.test(value) : Number.isSafeInteger(value);
+    const values = data.map((value) => (isWhole(value) ? BigInt(value) : refuse()));
+    const integers = BigInt64Array.from(values);
+    return values.every((value, i) => value === integers[i]) ? { type, dims, data: integers } : refuse();
   }
   const elements = new ARRAYS[port.type](data.map(Number));
   const isKept = (value: unknown, i: number): boolean =>

@@ -1,12 +1,19 @@
 import { randomBytes } from 'node:crypto';
+import { rmSync, writeFileSync } from 'node:fs';
 import { mkdir, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { NetfoldError } from 'netfold';
 import { refuseUsage } from './exit.js';
 
+const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+
+/** A system error's words, without its code and its call. */
+export function reasonOf(error: unknown): string {
+  return (error as Error).message.replace(/^\w+: |, \w+( '.*)?$/gs, '');
+}
+
 function failTo(verb: string, path: string, error: unknown): never {
-  const reason = (error as Error).message.replace(/^\w+: |, \w+( '.*)?$/gs, '');
-  throw new NetfoldError('io', `could not ${verb} ${JSON.stringify(path)}: ${reason}`, { cause: error });
+  throw new NetfoldError('io', `could not ${verb} ${JSON.stringify(path)}: ${reasonOf(error)}`, { cause: error });
 }
 
 export async function readBytes(path: string): Promise<Uint8Array> {
@@ -51,14 +58,31 @@ export async function checkOutput(output: string, inputs: readonly (string | und
   }
 }
 
+/** Runs `cleanUp` if a signal ends the process during the work. At other times no handler may be set: it could not interrupt wasm. */
+async function cleaningUpOnSignal(cleanUp: () => void, work: () => Promise<void>): Promise<void> {
+  const release = (): void => ENDING_SIGNALS.forEach((signal) => process.off(signal, end));
+  const end = (signal: NodeJS.Signals): void => {
+    cleanUp();
+    release();
+    process.kill(process.pid, signal);
+  };
+  for (const signal of ENDING_SIGNALS) process.on(signal, end);
+  await work().finally(release);
+}
+
 /** The file is either as it was or complete, whatever happens meanwhile. */
 export async function writeAtomically(path: string, bytes: Uint8Array): Promise<void> {
   const target = await realpath(path).catch(() => path);
   const temporary = join(dirname(target), `.${basename(target).slice(0, 40)}.${randomBytes(6).toString('hex')}.tmp`);
+  const write = async (): Promise<void> => {
+    // Made at once, and only opened afterwards, so that it cannot come into being after it was removed.
+    writeFileSync(temporary, '', { flag: 'wx' });
+    await writeFile(temporary, bytes, { flag: 'r+', flush: true });
+    await rename(temporary, target);
+  };
   try {
     await mkdir(dirname(target), { recursive: true });
-    await writeFile(temporary, bytes, { flag: 'wx', flush: true });
-    await rename(temporary, target);
+    await cleaningUpOnSignal(() => rmSync(temporary, { force: true }), write);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => undefined);
     failTo('write', path, error);

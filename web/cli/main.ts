@@ -10,7 +10,7 @@ import { addPasses } from './commands/passes.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
 import { ExitCode, exitCodeOf } from './exit.js';
-import { printJson, warn } from './terminal.js';
+import { printJson, printText, warn } from './terminal.js';
 
 function createProgram(): Command {
   const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
@@ -18,7 +18,7 @@ function createProgram(): Command {
     .description(description!)
     .version(version!)
     .showHelpAfterError('Add --help for the usage.')
-    .configureOutput({ writeErr: (text) => warn(...text.trimEnd().split('\n')) })
+    .configureOutput({ writeOut: printText, writeErr: (text) => warn(...text.trimEnd().split('\n')) })
     .exitOverride();
   for (const add of [addOptimize, addInspect, addRun, addCompare, addBench, addPasses, addServe]) add(program);
   return program;
@@ -41,11 +41,6 @@ function report(error: unknown): number {
   warn(...`error: ${message}`.split('\n'));
   return exitCodeOf(code);
 }
-
-// A reader such as `head` may close the pipe early.
-process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? undefined : ExitCode.badInput),
-);
 
 try {
   await createProgram().parseAsync();

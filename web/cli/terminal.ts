@@ -1,7 +1,12 @@
 // All that the command prints goes through here, so that text from a model or a file cannot drive the terminal.
+import { writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
 import type { Progress } from 'netfold';
+import { ExitCode } from './exit.js';
+import { reasonOf } from './files.js';
 
 const CONTROL = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+const STANDARD_OUTPUT = 1;
 const REDRAW_MILLISECONDS = 100;
 
 function escape(character: string): string {
@@ -20,23 +25,45 @@ function clearProgress(): void {
   progressShownAt = 0;
 }
 
-function write(stream: NodeJS.WriteStream, lines: readonly string[]): void {
+function textOf(lines: readonly string[]): string {
+  return lines.map((line) => `${safe(line)}\n`).join('');
+}
+
+function stopPrinting(error: NodeJS.ErrnoException): never {
+  // A reader such as `head` may close the pipe early.
+  if (error.code === 'EPIPE') process.exit();
+  warn(`error: could not write to standard output: ${reasonOf(error)}`);
+  return process.exit(ExitCode.badInput);
+}
+
+process.stdout.on('error', stopPrinting);
+// A warning that cannot be shown does not undo the work.
+process.stderr.on('error', () => undefined);
+
+function printLines(lines: readonly string[]): void {
   clearProgress();
-  stream.write(lines.map((line) => `${safe(line)}\n`).join(''));
+  try {
+    // Node's stream for a file writes what fits on the disk, and drops the rest in silence.
+    if (process.stdout instanceof Socket) process.stdout.write(textOf(lines));
+    else writeFileSync(STANDARD_OUTPUT, textOf(lines));
+  } catch (error) {
+    stopPrinting(error as Error);
+  }
 }
 
 export function print(...lines: string[]): void {
-  write(process.stdout, lines);
+  printLines(lines);
 }
 
 /** Text whose line breaks are its own, such as the IR. */
 export function printText(text: string): void {
-  write(process.stdout, text.trimEnd().split('\n'));
+  printLines(text.trimEnd().split('\n'));
 }
 
 /** To standard error, which leaves standard output to the result. */
 export function warn(...lines: string[]): void {
-  write(process.stderr, lines);
+  clearProgress();
+  process.stderr.write(textOf(lines));
 }
 
 function toJsonValue(_key: string, value: unknown): unknown {

@@ -119,6 +119,50 @@ test('with --json a failure is JSON too', () => {
   });
 });
 
+describe('without room for its output', () => {
+  const inShell = (line, cwd) =>
+    spawnSync('sh', ['-c', line, process.execPath, command, samplePath], { cwd, encoding: 'utf8' });
+  const failure = (cause) => ({ status: 3, stderr: expect.stringMatching(cause) });
+
+  test.each(['inspect "$2" --json', 'inspect "$2" --ir', 'optimize --help'])('%s fails', (line) => {
+    const limited = inShell(`ulimit -f 1; "$0" "$1" ${line} > out`, makeFolder());
+    expect(limited).toMatchObject(failure(/^error: could not write to standard output: file too large\n$/));
+    if (existsSync('/dev/full')) expect(inShell(`"$0" "$1" ${line} > /dev/full`)).toMatchObject(failure(/no space/));
+  });
+
+  test('optimize leaves the earlier file', () => {
+    const folder = makeFolder({ 'm.nfm': 'old' });
+    expect(inShell('ulimit -f 1; "$0" "$1" optimize "$2" -o m.nfm', folder)).toMatchObject(failure(/too large/));
+    expect([readdirSync(folder), readFileSync(join(folder, 'm.nfm'), 'utf8')]).toEqual([['m.nfm'], 'old']);
+  });
+});
+
+test.each(['SIGINT', 'SIGTERM', 'SIGHUP'])('%s during a write leaves the earlier file, and no other', (signal) => {
+  const interrupt = `
+    const fs = require('node:fs/promises');
+    fs.rename = () => new Promise(() => (process.kill(process.pid, '${signal}'), setTimeout(() => {}, 60_000)));`;
+  const folder = makeFolder({ ...files, 'interrupt.cjs': interrupt, 'out/m.nfm': 'old' });
+  const args = ['--require=./interrupt.cjs', command, 'optimize', 'm.onnx', '-o', 'out/m.nfm'];
+  expect(spawnSync(process.execPath, args, { cwd: folder }).signal).toBe(signal);
+  expect(readdirSync(join(folder, 'out'))).toEqual(['m.nfm']);
+  expect(readFileSync(join(folder, 'out/m.nfm'), 'utf8')).toBe('old');
+});
+
+test.each([
+  ['"9223372036854775807"', 0],
+  ['"9223372036854775808"', 3],
+  ['9007199254740993', 3],
+])('run given the int64 %s in JSON exits with %i', (value, status) => {
+  const ports = { inputs: { x: ['int64', [1]] }, outputs: { y: ['int64', [1]] } };
+  const model = writeOnnx({ ...ports, nodes: [{ op: 'Identity', inputs: ['x'], output: 'y' }] });
+  const folder = makeFolder({ 'm.onnx': model, 'x.json': `{"x": {"dims": [1], "data": [${value}]}}` });
+  const result = netfold(folder, 'run', 'm.onnx', 'x.json', '--json');
+  expect([result.status, result.json.outputs?.y.data]).toEqual([
+    status,
+    status === 0 ? [JSON.parse(value)] : undefined,
+  ]);
+});
+
 test("a model's text never reaches the terminal as control characters", () => {
   const name = 'a\x1b[2J\x07\x9b\r\nforged\u202e';
   const ports = {
