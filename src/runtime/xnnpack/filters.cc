@@ -1,6 +1,7 @@
 // Conv, ConvTranspose and Linear, on weights that XNNPACK packs once.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/encoding.h"
 #include "ops/convolution.h"
@@ -32,6 +33,11 @@ std::optional<Int8Filter> Int8Filter::of(const NodeInfo& node, const Filter& fil
   if (!requantization || requantization->input.flip != 0 || requantization->output.flip != 0) return std::nullopt;
   const ByteWeights weights = *ByteWeights::of(filter);
   if (!weights.isSymmetric()) return std::nullopt;
+  if (filter.isDepthwise()) {
+    // Its depthwise kernels add two products in 16 bits, which only weights of -128 can overflow.
+    const std::span<const int8_t> codes = filter.weights.elements<int8_t>();
+    if (std::find(codes.begin(), codes.end(), INT8_MIN) != codes.end()) return std::nullopt;
+  }
   Int8Filter integer{requantization->input, requantization->output, weights.scales()};
   const double room = INT32_MAX - 255.0 * 128 * static_cast<double>(filter.depth());
   for (size_t channel = 0; channel < filter.outputs(); ++channel) {
@@ -64,10 +70,26 @@ class PackedStep : public FilterStep {
 
   std::string kernel() const override { return concat("xnnpack-", name_, isFloat ? "-f32" : "-i8"); }
 
+  bool hasPacked(size_t operand) const final { return !mayDecline && FilterStep::hasPacked(operand); }
+
   Workspace reshape(Views operands, Views results) final {
     if (operands[0].count() == 0) return 0;
     geometry.reshape(operands[0].shape, results[0].shape);
-    return reshapeOperator(operands);
+    if (canGive(geometry.rows().output, geometry.columns().output)) return reshapeOperator(operands);
+    if (!mayDecline) check(xnn_status_out_of_memory);
+    return std::nullopt;
+  }
+
+  /// Whether XNNPACK can give images of that size. Its table has a pointer for each tap of each pixel.
+  virtual bool canGive(double height, double width) const {
+    return isAddressable(static_cast<double>(geometry.taps()) * height * width, sizeof(void*));
+  }
+
+  /// Whether an input of a usual size could ask for images that it cannot give.
+  virtual bool hasUnfitSizes() const {
+    // With so many taps, a result of 8 million pixels still has room for its table.
+    constexpr size_t kFewTaps = 64;
+    return geometry.taps() > kFewTaps;
   }
 
   void run(Views operands, Views results, uint8_t* workspace) final {
@@ -81,6 +103,8 @@ class PackedStep : public FilterStep {
   Operator op;
   Geometry geometry;
   const bool isFloat;
+  /// If so, the session keeps the source weights for the reference kernel.
+  bool mayDecline = false;
 
  protected:
   /// Gives the size of the workspace.
@@ -121,10 +145,29 @@ class ConvTransposeStep final : public PackedStep {
     if (!padding.empty()) extraColumns = static_cast<uint32_t>(padding.back());
   }
 
+  bool canGive(double height, double width) const override {
+    if (!runsInPhases()) return PackedStep::canGive(height, width);
+    // XNNPACK takes each phase's first index from the result's size, which must not wrap below zero.
+    const double stride = geometry.columns().stride;
+    if (height < geometry.rows().stride - 1 || width < stride - 1) return false;
+    // Each phase's row is rounded up to whole tiles.
+    constexpr double kLargestTile = 8;
+    return PackedStep::canGive(height, width + stride * kLargestTile);
+  }
+
+  bool hasUnfitSizes() const override {
+    const auto smallest = [](const Geometry::Axis& axis, uint32_t extra) {
+      return std::max<double>(static_cast<double>(axis.extent() + extra) - axis.padStart - axis.padEnd, 1);
+    };
+    return PackedStep::hasUnfitSizes() ||
+           !canGive(smallest(geometry.rows(), extraRows), smallest(geometry.columns(), extraColumns));
+  }
+
   size_t reshapeOperator(Views) override {
-    const auto reshape = isFloat ? xnn_reshape_deconvolution2d_nhwc_f32 : xnn_reshape_deconvolution2d_nhwc_qs8_qc8w;
-    check(reshape(op.get(), geometry.batch(), geometry.rows().input, geometry.columns().input, extraRows, extraColumns,
-                  nullptr, nullptr, op.pool()));
+    // A reshape that ran out of memory leaves some sizes changed, and XNNPACK only sets them again for a new width.
+    if (std::exchange(isHalfReshaped_, true)) reshapeToWidth(geometry.columns().input + 1);
+    reshapeToWidth(geometry.columns().input);
+    isHalfReshaped_ = false;
     return 0;
   }
 
@@ -137,6 +180,22 @@ class ConvTransposeStep final : public PackedStep {
 
   uint32_t extraRows = 0;
   uint32_t extraColumns = 0;
+
+ private:
+  /// Whether XNNPACK runs a small convolution for each remainder of the result's indices by the strides.
+  bool runsInPhases() const {
+    const auto allows = [](const Geometry::Axis& axis) { return axis.dilation == 1 && axis.stride <= axis.kernel; };
+    return allows(geometry.rows()) && allows(geometry.columns()) &&
+           std::max(geometry.rows().stride, geometry.columns().stride) > 1;
+  }
+
+  void reshapeToWidth(size_t width) {
+    const auto reshape = isFloat ? xnn_reshape_deconvolution2d_nhwc_f32 : xnn_reshape_deconvolution2d_nhwc_qs8_qc8w;
+    check(reshape(op.get(), geometry.batch(), geometry.rows().input, width, extraRows, extraColumns, nullptr, nullptr,
+                  op.pool()));
+  }
+
+  bool isHalfReshaped_ = false;
 };
 
 class LinearStep final : public PackedStep {
@@ -187,6 +246,26 @@ class DynamicLinearStep final : public PackedStep {
   size_t parametersOffset_ = 0;
 };
 
+/// Empty too for weights that would be too large once XNNPACK has rounded their channels up to whole tiles.
+std::optional<Filter> packableFilterOf(const NodeInfo& node) {
+  constexpr size_t kTile = 16;
+  std::optional<Filter> filter = Filter::of(node);
+  if (!filter || filter->geometry.rank() > 2) return std::nullopt;
+  // A tile more of inputs stands for the bias and the scales.
+  const double count = static_cast<double>(filter->groups * filter->geometry.taps()) *
+                       static_cast<double>(filter->groupOutputs + kTile) *
+                       static_cast<double>(filter->groupInputs + 2 * kTile);
+  return isAddressable(count, byteSizeOf(filter->weights.dtype(), 1)) ? filter : std::nullopt;
+}
+
+/// The height and the width of the result, if those are the same in every run.
+std::optional<std::pair<double, double>> fixedImageSize(const NodeInfo& node) {
+  const std::optional<Dims>& dims = node.results[0]->type.dims;
+  const std::optional<Shape> sizes = dims ? staticShapeOf({dims->begin() + 1, dims->end() - 1}) : std::nullopt;
+  if (!sizes) return std::nullopt;
+  return std::pair(static_cast<double>(sizes->rank() > 1 ? (*sizes)[0] : 1), static_cast<double>(sizes->back()));
+}
+
 StepPointer keepIfAccepted(xnn_status status, StepPointer step, const NodeInfo& node, const Filter& filter) {
   if (!isAccepted(status)) return nullptr;
   node.engine.weightBytes += filter.weights.buffer().size() + filter.outputs() * sizeof(float);
@@ -214,6 +293,10 @@ StepPointer pack(std::unique_ptr<PackedStep> step, const NodeInfo& node, const F
 template <class CreateFloat, class CreateInt8>
 StepPointer packWindowed(std::unique_ptr<PackedStep> step, const NodeInfo& node, const Filter& filter,
                          CreateFloat createFloat, CreateInt8 createInt8) {
+  const auto size = fixedImageSize(node);
+  if (size && !step->canGive(size->first, size->second)) return nullptr;
+  step->mayDecline = !size && step->hasUnfitSizes();
+
   const Geometry::Axis& rows = filter.geometry.rows();
   const Geometry::Axis& columns = filter.geometry.columns();
   const bool isFixed = filter.geometry.hasFixedPads();
@@ -244,16 +327,15 @@ StepPointer makeDynamicLinear(const NodeInfo& node, const Filter& filter) {
 }  // namespace
 
 StepPointer makeConv(const NodeInfo& node) {
-  const std::optional<Filter> filter = Filter::of(node);
-  if (!filter || filter->geometry.rank() > 2) return nullptr;
-  if (!filter->geometry.hasFixedPads() && !canPadByItself(filter->geometry)) return nullptr;
+  const std::optional<Filter> filter = packableFilterOf(node);
+  if (!filter || (!filter->geometry.hasFixedPads() && !canPadByItself(filter->geometry))) return nullptr;
   return packWindowed(std::make_unique<ConvStep>(node, *filter), node, *filter, xnn_create_convolution2d_nhwc_f32,
                       xnn_create_convolution2d_nhwc_qs8_qc8w);
 }
 
 StepPointer makeConvTranspose(const NodeInfo& node) {
-  const std::optional<Filter> filter = Filter::of(node);
-  if (!filter || filter->geometry.rank() > 2) return nullptr;
+  const std::optional<Filter> filter = packableFilterOf(node);
+  if (!filter) return nullptr;
   auto step = std::make_unique<ConvTransposeStep>(node, *filter);
   if (step->extraRows >= filter->geometry.rows().stride || step->extraColumns >= filter->geometry.columns().stride) {
     return nullptr;
@@ -263,7 +345,7 @@ StepPointer makeConvTranspose(const NodeInfo& node) {
 }
 
 StepPointer makeLinear(const NodeInfo& node) {
-  const std::optional<Filter> filter = Filter::of(node);
+  const std::optional<Filter> filter = packableFilterOf(node);
   if (!filter) return nullptr;
   if (mayQuantizeInput(node)) return makeDynamicLinear(node, *filter);
   return pack(std::make_unique<LinearStep>(node, *filter), node, *filter, 0, xnn_create_fully_connected_nc_f32,

@@ -1,6 +1,7 @@
 // Pooling and resizing. With no weights to pack, their operators are made anew for each shape.
 #include <algorithm>
 
+#include "base/checked.h"
 #include "ops/pooling.h"
 #include "ops/sampling.h"
 #include "runtime/codec.h"
@@ -26,7 +27,8 @@ class PoolStep : public Step {
 
   Workspace reshape(Views operands, Views results) final {
     geometry_.reshape(operands[0].shape, results[0].shape);
-    if (!suits(rows()) || !suits(columns())) return std::nullopt;
+    const double pointers = static_cast<double>(geometry_.taps()) * rows().output * columns().output;
+    if (!suits(rows()) || !suits(columns()) || !isAddressable(pointers, sizeof(void*))) return std::nullopt;
     return create(static_cast<size_t>(results[0].shape.back()));
   }
 
@@ -45,13 +47,13 @@ class PoolStep : public Step {
                                      op_.reset()));
   }
 
- private:
   /// How far the last window reaches past the input, which in ceil mode is more than the pad.
   static uint32_t overhang(const Geometry::Axis& axis) {
     const int64_t end = int64_t{axis.origin(axis.output - 1)} + axis.extent();
     return static_cast<uint32_t>(std::max<int64_t>(end - axis.input, 0));
   }
 
+ private:
   /// XNNPACK pads by repeating the edge, which changes nothing only if the window holds the edge anyway.
   /// With a dilation on either axis, it picks a wrong element for the pads of both.
   bool suits(const Geometry::Axis& axis) const {
@@ -124,6 +126,10 @@ class AveragePoolStep final : public PoolStep {
       // XNNPACK leaves the pads out of the divisor.
       if (axis.dilation != 1 || (countsPads_ && axis.padStart + axis.padEnd > 0)) return std::nullopt;
     }
+    // Its table holds the rows that reach the top's pads, then those that reach the bottom's. None may do both.
+    const uint32_t paddedRows =
+        divideRoundingUp(rows().padStart, rows().stride) + divideRoundingUp(overhang(rows()), rows().stride);
+    if (paddedRows > rows().output) return std::nullopt;
     if (!accepts(xnn_create_average_pooling2d_nhwc_f32, -kInfinity, kInfinity)) return std::nullopt;
     size_t size = 0;
     size_t alignment = 0;
@@ -154,6 +160,12 @@ class ResizeStep final : public Step {
     const Shape& y = results[0].shape;
     if (x.rank() != 4 || x[0] != y[0] || x[3] != y[3] || !scalesMatchSizes(operands[1], x, y)) return std::nullopt;
     if (coordinates_ == ops::Coordinates::PytorchHalfPixel && (y[1] == 1 || y[2] == 1)) return std::nullopt;
+    // Along a longer axis, rounding can put the last position past the input. Each pixel has four pointers.
+    constexpr int64_t kLongest = 1 << 22;
+    if (std::max({x[1], x[2], y[1], y[2]}) > kLongest ||
+        !isAddressable(static_cast<double>(y[1] * y[2]), 4 * sizeof(void*))) {
+      return std::nullopt;
+    }
     const uint32_t flags = coordinates_ == ops::Coordinates::AlignCorners ? XNN_FLAG_ALIGN_CORNERS
                            : coordinates_ == ops::Coordinates::Asymmetric ? XNN_FLAG_TENSORFLOW_LEGACY_MODE
                                                                           : 0;

@@ -11,6 +11,12 @@ void check(xnn_status status);
 /// False if XNNPACK refused the parameters. Throws if it ran out of memory.
 bool isAccepted(xnn_status status);
 
+/// XNNPACK multiplies the sizes of its tables and packed weights in 32 bits, and would write past one that wrapped
+/// around.
+inline bool isAddressable(double count, size_t elementSize) {
+  return count * static_cast<double>(elementSize) < 0x1p31;
+}
+
 /// Owns one of XNNPACK's operators.
 class Operator {
  public:
