@@ -4,7 +4,6 @@
 #include "ir/constants.h"
 #include "ir/permutation.h"
 #include "onnx/export/operators.h"
-#include "onnx/proto.h"
 #include "ops/binary.h"
 #include "ops/convert.h"
 #include "ops/indexing.h"
@@ -33,7 +32,7 @@ const Dims& dimsOf(const Value* value) {
 
 std::string asType(const Value* value, DType dtype, GraphWriter& writer) {
   if (value->dtype() == dtype) return writer.real(value);
-  return writer.add("Cast", {writer.real(value)}, {{"to", static_cast<int64_t>(dataTypeOf(dtype))}});
+  return writer.cast(writer.real(value), dtype);
 }
 
 Names spellConversion(const Node& node, GraphWriter& writer) { return writer.reals(node.operands()); }
@@ -52,10 +51,34 @@ Names spellGelu(const Node& node, GraphWriter& writer) {
                      {{"approximate", node.attrs(ops::Gelu).approximate ? "tanh" : "none"}})};
 }
 
+/// ONNX shifts only unsigned integers. A negative one is inverted around a shift to the right, which keeps its sign.
 Names spellShift(const Node& node, GraphWriter& writer) {
-  if (node.result()->dtype() != DType::UInt8) failUnexportable("shifts of signed integers in opset 21");
-  return {writer.add("BitShift", writer.reals(node.operands()),
-                     {{"direction", node.is(ops::ShiftLeft) ? "LEFT" : "RIGHT"}})};
+  const Attributes direction{{"direction", node.is(ops::ShiftLeft) ? "LEFT" : "RIGHT"}};
+  const DType dtype = node.result()->dtype();
+  const Names inputs = writer.reals(node.operands());
+  if (dtype == DType::UInt8) return {writer.add("BitShift", inputs, direction)};
+  const auto shifted = [&](const std::string& x) {
+    constexpr int64_t kUint64 = 13;
+    const auto widened = [&](const std::string& name) { return writer.add("Cast", {name}, {{"to", kUint64}}); };
+    return writer.cast(writer.add("BitShift", {widened(x), widened(inputs[1])}, direction), dtype);
+  };
+  if (node.is(ops::ShiftLeft)) return {shifted(inputs[0])};
+  const std::string isNegative = writer.add("Less", {inputs[0], writer.constant(Tensor(dtype, {}))});
+  const std::string sign = writer.add("Neg", {writer.cast(isNegative, dtype)});
+  return {writer.add("BitwiseXor", {shifted(writer.add("BitwiseXor", {inputs[0], sign})), sign})};
+}
+
+/// For floats, ONNX has only the remainder with the dividend's sign.
+Names spellMod(const Node& node, GraphWriter& writer) {
+  const Names inputs = writer.reals(node.operands());
+  const bool fmod = node.attrs(ops::Mod).fmod;
+  if (fmod || !isFloat(node.result()->type().element.decoded())) {
+    return {writer.add("Mod", inputs, {{"fmod", int64_t{fmod}}})};
+  }
+  const std::string remainder = writer.add("Mod", inputs, {{"fmod", int64_t{1}}});
+  const std::string signs = writer.add("Mul", {remainder, writer.add("Sign", {inputs[1]})});
+  return {writer.add(
+      "Where", {writer.add("Less", {signs, writer.scalar(0)}), writer.add("Add", {remainder, inputs[1]}), remainder})};
 }
 
 Names spellSplit(const Node& node, GraphWriter& writer) {
@@ -65,20 +88,34 @@ Names spellSplit(const Node& node, GraphWriter& writer) {
   return writer.addNode("Split", writer.reals(node.operands()), attributes, node.resultCount()).outputs;
 }
 
+/// The indices that mirror one axis with its edge repeated, from the input's sizes and the pads as they are in a run.
+std::string mirroredIndices(const Node& node, int64_t axis, int64_t rank, GraphWriter& writer) {
+  const auto integer = [&](int64_t value) { return writer.constant(Tensor::scalar(value)); };
+  const auto pad = [&](int64_t index) { return writer.add("Gather", {writer.real(node.operand(1)), integer(index)}); };
+  const std::string size = writer.add("Gather", {writer.add("Shape", {writer.stored(node.operand(0))}), integer(axis)});
+  const std::string period = writer.add("Add", {size, size});
+  const std::string places =
+      writer.add("Range", {writer.add("Neg", {pad(axis)}), writer.add("Add", {size, pad(axis + rank)}), integer(1)});
+  const std::string forwards = writer.add("Mod", {places, period});
+  return writer.add("Min", {forwards, writer.add("Sub", {writer.add("Sub", {period, integer(1)}), forwards})});
+}
+
 /// Mirroring with the edge repeated is a gather along each padded axis.
 std::string spellSymmetricPad(const Node& node, GraphWriter& writer) {
   const std::optional<Ints> pads = constantInts(node.operand(1));
   const Dims& dims = dimsOf(node.operand(0));
-  if (!pads) failUnexportable("symmetric padding by dynamic amounts");
   std::string result = writer.real(node.operand(0));
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    const int64_t start = (*pads)[axis];
-    const int64_t end = (*pads)[axis + dims.size()];
-    if (start == 0 && end == 0) continue;
-    if (!dims[axis].isStatic()) failUnexportable("symmetric padding of a dynamic size");
-    const Tensor positions = Tensor::list(identityPermutation(static_cast<size_t>(dims[axis].value())));
-    const Tensor indices = evaluate(node.op(), std::vector{positions, Tensor::list(Ints{start, end})})[0];
-    result = writer.add("Gather", {result, writer.constant(indices)}, {{"axis", static_cast<int64_t>(axis)}});
+    const Ints ends = pads ? Ints{(*pads)[axis], (*pads)[axis + dims.size()]} : Ints();
+    if (ends == Ints{0, 0}) continue;
+    std::string indices;
+    if (pads && dims[axis].isStatic()) {
+      const Tensor positions = Tensor::list(identityPermutation(static_cast<size_t>(dims[axis].value())));
+      indices = writer.constant(evaluate(node.op(), std::vector{positions, Tensor::list(ends)})[0]);
+    } else {
+      indices = mirroredIndices(node, static_cast<int64_t>(axis), std::ssize(dims), writer);
+    }
+    result = writer.add("Gather", {result, indices}, {{"axis", static_cast<int64_t>(axis)}});
   }
   return result;
 }
@@ -113,8 +150,21 @@ Names spellReduceMean(const Node& node, GraphWriter& writer) {
                      {{"keepdims", int64_t{keepDims}}, {"noop_with_empty_axes", int64_t{emptyMeansNone}}})};
 }
 
+/// Opset 13 dropped tf_half_pixel_for_nn. Its positions are half a pixel past half_pixel's, which rounding can make up
+/// for.
+ops::ResizeAttrs inOpset21(ops::ResizeAttrs attrs) {
+  using enum ops::Rounding;
+  if (attrs.coordinates != ops::Coordinates::TfHalfPixelForNn) return attrs;
+  if (attrs.mode != ops::Interpolation::Nearest || (attrs.rounding != Floor && attrs.rounding != RoundPreferFloor)) {
+    failUnexportable("this mode with tf_half_pixel_for_nn in opset 21");
+  }
+  attrs.coordinates = ops::Coordinates::HalfPixel;
+  attrs.rounding = attrs.rounding == Floor ? RoundPreferCeil : Ceil;
+  return attrs;
+}
+
 Names spellResize(const Node& node, GraphWriter& writer) {
-  const ops::ResizeAttrs& attrs = node.attrs(ops::Resize);
+  const ops::ResizeAttrs attrs = inOpset21(node.attrs(ops::Resize));
   Names inputs{writer.real(node.operand(0)), ""};
   if (node.operand(1)->dtype() == DType::Int64) inputs.emplace_back();
   inputs.push_back(writer.real(node.operand(1)));
@@ -233,6 +283,7 @@ std::span<const SpecialOperator> composedOperators() {
       {&ops::Gelu, spellGelu},
       {&ops::ShiftLeft, spellShift},
       {&ops::ShiftRight, spellShift},
+      {&ops::Mod, spellMod},
       {&ops::Split, spellSplit},
       {&ops::Pad, spellPad},
       {&ops::GatherND, spellIndexedND},

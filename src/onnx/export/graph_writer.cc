@@ -9,8 +9,6 @@
 namespace netfold::onnx::out {
 namespace {
 
-Attributes castTo(DType dtype) { return {{"to", static_cast<int64_t>(dataTypeOf(dtype))}}; }
-
 Shape shapeOfScales(const Quantization& quantization, Shape tensor) {
   if (quantization.isPerTensor()) return {};
   if (quantization.blockSize == 0) return {std::ssize(quantization.scales)};
@@ -81,8 +79,7 @@ void GraphWriter::bindReal(const Value& value, const std::string& name) {
     if (type.storage() == DType::Int32) fail(ErrorCode::UnsupportedFeature, "ONNX cannot quantize to int32");
     bind(value, convert("QuantizeLinear", name, type, value.type().staticShape().value_or(Shape())));
   } else {
-    bind(value,
-         type.isEncoded() && state_.floatType != DType::Float16 ? add("Cast", {name}, castTo(DType::Float16)) : name);
+    bind(value, type.isEncoded() && state_.floatType != DType::Float16 ? cast(name, DType::Float16) : name);
   }
 }
 
@@ -120,7 +117,7 @@ std::string GraphWriter::initializer(const Tensor& tensor, const std::string& st
 
 std::string GraphWriter::decode(const std::string& name, const ElementType& type, const Shape& shape) {
   if (type.isQuantized()) return convert("DequantizeLinear", name, type, shape);
-  return type.isEncoded() && state_.floatType != DType::Float16 ? add("Cast", {name}, castTo(DType::Float32)) : name;
+  return type.isEncoded() && state_.floatType != DType::Float16 ? cast(name, DType::Float32) : name;
 }
 
 std::string GraphWriter::convert(std::string_view opType, const std::string& name, const ElementType& type,
@@ -147,6 +144,10 @@ NodeMessage& GraphWriter::addNode(std::string_view opType, Names inputs, Attribu
 
 std::string GraphWriter::add(std::string_view opType, Names inputs, Attributes attributes) {
   return addNode(opType, std::move(inputs), std::move(attributes), 1).outputs[0];
+}
+
+std::string GraphWriter::cast(const std::string& name, DType dtype) {
+  return add("Cast", {name}, {{"to", static_cast<int64_t>(dataTypeOf(dtype))}});
 }
 
 std::string GraphWriter::clamp(std::string name, ops::Clamp bounds, const Value& result) {

@@ -52,6 +52,7 @@ class GraphWriter {
   /// Valid until the next node is added.
   NodeMessage& addNode(std::string_view opType, Names inputs, Attributes attributes, size_t outputCount);
   std::string add(std::string_view opType, Names inputs, Attributes attributes = {});
+  std::string cast(const std::string& name, DType dtype);
   /// Adds nothing where rounding into `result`'s type clamps as much.
   std::string clamp(std::string name, ops::Clamp bounds, const Value& result);
 

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "onnx/export/channels_first.h"
-#include "onnx/proto.h"
 #include "ops/control_flow.h"
 #include "ops/convert.h"
 #include "ops/movement.h"
@@ -62,7 +61,6 @@ const std::unordered_set<std::string_view> kSameInOnnx = {"Abs",
                                                           "MatMul",
                                                           "Max",
                                                           "Min",
-                                                          "Mod",
                                                           "Mul",
                                                           "Neg",
                                                           "NonMaxSuppression",
@@ -102,7 +100,7 @@ const std::unordered_set<std::string_view> kSameInOnnx = {"Abs",
                                                           "Xor"};
 
 Spelling specialSpelling(const OpDef& def) {
-  for (const auto operators : {spatialOperators(), composedOperators()}) {
+  for (const auto operators : {spatialOperators(), poolingOperators(), composedOperators()}) {
     for (const SpecialOperator& special : operators) {
       if (special.def == &def) return special.spell;
     }
@@ -180,7 +178,7 @@ std::string spellCast(const Node& node, GraphWriter& writer) {
   const DType to = inFile(node.result()->dtype());
   std::string operand = writer.stored(node.operand(0));
   if (to == inFile(node.operand(0)->dtype())) return operand;
-  return writer.add("Cast", {operand}, {{"to", static_cast<int64_t>(dataTypeOf(to))}});
+  return writer.cast(operand, to);
 }
 
 /// For the nodes that work on values as they are stored.

@@ -15,6 +15,7 @@ struct SpecialOperator {
 
 /// Those that read channels-first operands.
 std::span<const SpecialOperator> spatialOperators();
+std::span<const SpecialOperator> poolingOperators();
 /// Those that take several ONNX nodes, or other operands than ours.
 std::span<const SpecialOperator> composedOperators();
 

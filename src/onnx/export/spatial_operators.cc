@@ -4,11 +4,12 @@
 #include "base/error.h"
 #include "ir/permutation.h"
 #include "onnx/export/operators.h"
+#include "onnx/export/windows.h"
 #include "ops/convolution.h"
 #include "ops/movement.h"
 #include "ops/normalization.h"
-#include "ops/pooling.h"
 #include "ops/sampling.h"
+#include "ops/shape_context.h"
 #include "ops/transposed.h"
 
 namespace netfold::onnx::out {
@@ -27,46 +28,36 @@ std::string transposedWeights(const Value* weights, const Ints& perm, GraphWrite
   return writer.add("Transpose", {writer.real(weights)}, {{"perm", perm}});
 }
 
-Attributes stepAttributes(const ops::Window& window, const Ints& pads) {
-  Attributes attributes;
-  if (!window.strides.empty()) attributes.push_back({"strides", window.strides});
-  if (!window.dilations.empty()) attributes.push_back({"dilations", window.dilations});
-  if (!pads.empty()) attributes.push_back({"pads", pads});
-  return attributes;
-}
-
-/// onnxruntime lacks SAME padding with dilations, so pads are spelled out where the sizes allow.
-std::optional<Ints> explicitPads(const ops::Window& window, const TensorType& input, const Ints& kernel) {
-  if (window.padding == ops::Padding::Explicit) return window.pads;
-  if (kernel.empty()) return std::nullopt;
-  Ints pads(2 * kernel.size());
-  for (size_t axis = 0; axis < kernel.size(); ++axis) {
-    const Dim size = window.stride(axis) == 1 ? 1 : input.dims ? (*input.dims)[axis + 1] : Dim::unknown();
-    if (!size.isStatic()) return std::nullopt;
-    const auto [start, end] = window.padsFor(axis, size.value(), kernel[axis]);
-    pads[axis] = start;
-    pads[axis + kernel.size()] = end;
+/// Gives the attributes that pad a Conv's input, or pads `image` itself where none can.
+Attributes padForConv(const Node& node, std::string& image, GraphWriter& writer) {
+  const ops::Window& window = node.attrs(ops::Conv).window;
+  if (window.padding == ops::Padding::Explicit) {
+    return {{"pads", window.pads.empty() ? Ints(2 * (rankOf(node) - 2)) : window.pads}};
   }
-  return pads;
-}
-
-Attributes windowAttributes(const Node& node, const ops::Window& window, const Ints& kernel) {
-  const std::optional<Ints> pads = explicitPads(window, node.operand(0)->type(), kernel);
-  Attributes attributes = stepAttributes(window, pads.value_or(Ints()));
-  if (!kernel.empty()) attributes.push_back({"kernel_shape", kernel});
-  if (!pads)
-    attributes.push_back({"auto_pad", window.padding == ops::Padding::SameUpper ? "SAME_UPPER" : "SAME_LOWER"});
-  return attributes;
+  const std::optional<Dims>& weights = node.operand(1)->type().dims;
+  const std::optional<Ints> kernel =
+      weights ? staticValuesOf(Dims(weights->begin() + 1, weights->end() - 1)) : std::nullopt;
+  if (!kernel) {
+    const bool isDilated = !canPadByItself(window, Ints(rankOf(node) - 2, INT64_MAX));
+    if (isDilated) failUnexportable("SAME padding for a dilated kernel of a dynamic size");
+    return {autoPad(window)};
+  }
+  if (const std::optional<Ints> pads = fixedPads(window, node.operand(0)->type(), *kernel)) return {{"pads", *pads}};
+  if (canPadByItself(window, *kernel)) return {autoPad(window)};
+  image = padImage(image, samePads(image, window, *kernel, writer), kernel->size(), writer);
+  return {};
 }
 
 Names spellConv(const Node& node, GraphWriter& writer) {
   const auto& [window, groups, clamp] = node.attrs(ops::Conv);
-  const std::optional<Shape> weights = node.operand(1)->type().staticShape();
-  Attributes attributes =
-      windowAttributes(node, window, weights ? Ints(weights->begin() + 1, weights->end() - 1) : Ints());
-  attributes.push_back({"group", groups});
   Names inputs{writer.real(node.operand(0)), transposedWeights(node.operand(1), toChannelsFirst(rankOf(node)), writer)};
   if (node.operand(2) != nullptr) inputs.push_back(writer.real(node.operand(2)));
+  Attributes attributes = stepAttributes(window);
+  for (auto& padding : padForConv(node, inputs[0], writer)) attributes.push_back(std::move(padding));
+  if (const std::optional<Shape> weights = node.operand(1)->type().staticShape()) {
+    attributes.push_back({"kernel_shape", Ints(weights->begin() + 1, weights->end() - 1)});
+  }
+  attributes.push_back({"group", groups});
   return {writer.clamp(writer.add("Conv", inputs, attributes), clamp, *node.result())};
 }
 
@@ -103,7 +94,8 @@ Names spellConvTranspose(const Node& node, GraphWriter& writer) {
     widening[i + (i < rank - 2 ? 2 : 4)] = -std::exchange(crops[i], 0);
     widens = true;
   }
-  Attributes attributes = stepAttributes(window, crops);
+  Attributes attributes = stepAttributes(window);
+  if (!crops.empty()) attributes.push_back({"pads", crops});
   attributes.push_back({"group", groups});
   if (!outputPadding.empty()) attributes.push_back({"output_padding", outputPadding});
 
@@ -120,35 +112,41 @@ Names spellConvTranspose(const Node& node, GraphWriter& writer) {
   return {writer.clamp(result, clamp, *node.result())};
 }
 
-/// Rounding up may only add windows that start in the padding. Those are left out, but opset 21's shape inference
-/// still counts them.
-bool roundsUp(const Node& node) {
-  ops::PoolAttrs attrs = node.attrs(ops::MaxPool);
-  if (!std::exchange(attrs.ceilMode, false)) return false;
-  const ValueInfo* operand = &node.operand(0)->info();
-  try {
-    return !inferResults(ops::MaxPool(attrs), std::span(&operand, 1))[0].type.hasShapeOf(node.result()->type());
-  } catch (const Error&) {
-    return true;  // Rounded down, no window fits.
-  }
-}
-
-Names spellPool(const Node& node, GraphWriter& writer) {
-  const auto& [kernel, window, ceilMode, countPads] = node.attrs(ops::MaxPool);
-  Attributes attributes = windowAttributes(node, window, kernel);
-  if (roundsUp(node)) attributes.push_back({"ceil_mode", int64_t{1}});
-  if (countPads && node.is(ops::AveragePool)) attributes.push_back({"count_include_pad", int64_t{1}});
-  return {writer.add(node.op().name(), writer.reals(node.operands()), attributes)};
+/// DepthToSpace or SpaceToDepth as a transpose of the image, once its blocks have axes of their own.
+std::string transposeBlocks(const Node& node, GraphWriter& writer) {
+  const auto& [blockSize, channelsOuter] = node.attrs(ops::DepthToSpace);
+  const bool deepens = node.is(ops::SpaceToDepth);
+  const std::string x = writer.real(node.operand(0));
+  const auto sizesTimes = [&](const Ints& factors, const Ints& divisors) {
+    return writer.add("Div",
+                      {writer.add("Mul", {writer.add("Shape", {x}), writer.ints(factors)}), writer.ints(divisors)});
+  };
+  const Ints spatial{1, 1, blockSize, blockSize};
+  const Ints depth{1, blockSize * blockSize, 1, 1};
+  // The six axes are numbered (N, C, H, W, row in the block, column in the block).
+  const std::string sizes =
+      writer.add("Concat", {sizesTimes({1}, deepens ? spatial : depth), writer.ints({blockSize, blockSize})},
+                 {{"axis", int64_t{0}}});
+  const Ints wide{0, 1, 2, 4, 3, 5};
+  const Ints deep = channelsOuter ? Ints{0, 1, 4, 5, 2, 3} : Ints{0, 4, 5, 1, 2, 3};
+  const Ints& from = deepens ? wide : deep;
+  const auto reshape = [&](const std::string& value, const std::string& shape) {
+    return writer.add("Reshape", {value, shape}, {{"allowzero", int64_t{1}}});
+  };
+  const std::string parted = reshape(x, writer.add("Gather", {sizes, writer.ints(from)}));
+  const std::string moved =
+      writer.add("Transpose", {parted}, {{"perm", permuted(inverse(from), deepens ? deep : wide)}});
+  return reshape(moved, deepens ? sizesTimes(depth, spatial) : sizesTimes(spatial, depth));
 }
 
 Names spellBlocks(const Node& node, GraphWriter& writer) {
   const auto& [blockSize, channelsOuter] = node.attrs(ops::DepthToSpace);
-  Attributes attributes{{"blocksize", blockSize}};
-  if (node.is(ops::DepthToSpace)) {
-    attributes.push_back({"mode", channelsOuter ? "CRD" : "DCR"});
-  } else if (channelsOuter) {
-    failUnexportable("SpaceToDepth with the channels outermost");
+  // onnxruntime lacks both for most integers, and ONNX has SpaceToDepth in one order only.
+  if (!isFloat(node.result()->type().element.decoded()) || (channelsOuter && node.is(ops::SpaceToDepth))) {
+    return {transposeBlocks(node, writer)};
   }
+  Attributes attributes{{"blocksize", blockSize}};
+  if (node.is(ops::DepthToSpace)) attributes.push_back({"mode", channelsOuter ? "CRD" : "DCR"});
   return {writer.add(node.op().name(), writer.reals(node.operands()), attributes)};
 }
 
@@ -179,8 +177,6 @@ std::span<const SpecialOperator> spatialOperators() {
   static constexpr auto kOperators = std::to_array<SpecialOperator>({
       {&ops::Conv, spellConv},
       {&ops::ConvTranspose, spellConvTranspose},
-      {&ops::MaxPool, spellPool},
-      {&ops::AveragePool, spellPool},
       {&ops::DepthToSpace, spellBlocks},
       {&ops::SpaceToDepth, spellBlocks},
       {&ops::GridSample, spellGridSample},

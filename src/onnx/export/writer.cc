@@ -60,6 +60,18 @@ std::optional<Dims> declaredDims(const std::map<std::string, std::string>& metad
   return std::nullopt;
 }
 
+/// In ONNX a name is one value's. An output gives way to an input of its name, unless it is that very input.
+Names outputNamesOf(const Method& method, std::unordered_set<std::string>& taken) {
+  Names names = method.outputNames;
+  for (const Value* input : method.graph->inputs()) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (names[i] != input->name || method.graph->outputs()[i] == input) continue;
+      while (!taken.insert(names[i]).second) names[i] += "_out";
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 Buffer writeOnnx(const Method& method, const std::map<std::string, std::string>& metadata) {
@@ -68,11 +80,12 @@ Buffer writeOnnx(const Method& method, const std::map<std::string, std::string>&
   chooseSigns(*method.graph, state);
   state.valueNames.insert(method.outputNames.begin(), method.outputNames.end());
   for (const Value* input : graph.inputs()) state.valueNames.insert(input->name);
+  const Names outputNames = outputNamesOf(method, state.valueNames);
 
   GraphWriter writer(state, method.name);
   for (const Value* input : graph.inputs()) writer.addInput(*input, input->name);
   writeNodes(graph, writer);
-  GraphMessage message = writer.finish(graph.outputs(), method.outputNames);
+  GraphMessage message = writer.finish(graph.outputs(), outputNames);
   for (auto& [name, type] : message.outputs) {
     if (!type.dims) type.dims = declaredDims(metadata, name);
   }

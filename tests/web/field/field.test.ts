@@ -86,7 +86,11 @@ describeWith(['python'], 'exported', () => {
   test.each(titled(answered))('%s passes the checker and matches in onnxruntime', (name, _, each) => {
     const { error, runs } = results.get(name);
     expect(error).toBeUndefined();
-    const outputs = runs.map((run) => run.outputs);
+    // In ONNX, an output that is named like an input gets a suffix.
+    const ownName = (key) => (key in each.runs[0].outputs ? key : key.replace(/_out$/, ''));
+    const outputs = runs.map((run) =>
+      Object.fromEntries(Object.entries(run.outputs).map(([key, y]) => [ownName(key), y])),
+    );
     expect(differences(each, outputs, closeEnough(each))).toEqual([]);
   });
 });
