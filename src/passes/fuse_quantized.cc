@@ -253,7 +253,10 @@ Verdict signedResults(Node* node) {
   return {[node](Rewriter& rewriter) {
     Values results = rewriter.addNode(node->op(), node->operands(), asSigned(*node->encoding()))->results();
     if (!node->is(ops::Quantize)) {
-      for (Value*& result : results) result = rewriter.add(ops::Quantize(), {result}, node->encoding());
+      for (Value*& result : results) {
+        // TopK's indices have no encoding.
+        if (result->type().element.isQuantized()) result = rewriter.add(ops::Quantize(), {result}, node->encoding());
+      }
     }
     // A rule's values must keep their types, but the readers of this one take either sign.
     rewriter.replace(node, results);

@@ -25,17 +25,17 @@ Encoding encodingOf(const ElementType& type) {
   return isUniform ? Encoding(type) : std::nullopt;
 }
 
+bool differOnlyInScale(const ElementType& a, const ElementType& b) {
+  const auto hasOneScale = [](const ElementType& type) { return !type.isQuantized() || encodingOf(type); };
+  return a != b && a.storage() == b.storage() && bitsOf(a.storage()) == 8 && hasOneScale(a) && hasOneScale(b);
+}
+
 }  // namespace
 
 const void* Call::emptyTable() {
   // A vtable without fields, then a table that points back at it.
   alignas(4) static constexpr std::array<uint8_t, 8> kBytes{4, 0, 4, 0, 4, 0, 0, 0};
   return &kBytes[4];
-}
-
-std::span<const uint8_t> Call::customOptions() const {
-  const auto* bytes = source_.custom_options();
-  return bytes != nullptr ? std::span(bytes->data(), bytes->size()) : std::span<const uint8_t>();
 }
 
 bool Call::isComplex(size_t input) const {
@@ -45,7 +45,13 @@ bool Call::isComplex(size_t input) const {
 Value* Call::input(size_t index) {
   if (!has(index)) damaged("input ", index, " is missing");
   if (isComplex(index)) unsupported("a complex input to this operator");
-  return subgraph_.valueOf(inputIndex(index));
+  Value* value = subgraph_.valueOf(inputIndex(index));
+  if (!ignoresScales_ || !differOnlyInScale(value->type().element, outputType())) return value;
+  return convert(*this, convert(*this, value, value->dtype()), outputType());
+}
+
+Value* Call::storedInput(size_t index) {
+  return convert(*this, input(index), subgraph_.typeOf(inputIndex(index)).storage());
 }
 
 Values Call::inputs() {
@@ -60,7 +66,7 @@ Value* Call::complexInput(size_t index) {
 }
 
 Value* Call::wideInput(size_t index) {
-  Value* value = input(index);
+  Value* value = storedInput(index);
   if (!isInteger(value->dtype())) damaged("input ", index, " must hold integers, not ", value->dtype());
   if (const Tensor* data = value->constant()) return constant(fromInts(DType::Int64, data->shape(), toInts(*data)));
   return value->dtype() == DType::Int64 ? value : compute(ops::Cast({DType::Int64}), {value});

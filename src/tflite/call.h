@@ -8,8 +8,9 @@ namespace netfold::tflite {
 /// One TFLite operator, and the means to say it in the IR.
 class Call : public Builder {
  public:
-  Call(Subgraph& subgraph, const schema::Operator& source)
-      : Builder(subgraph.graph()), subgraph_(subgraph), source_(source) {}
+  /// If the operator `ignoresScales`, its byte inputs are seen in the type of its output.
+  Call(Subgraph& subgraph, const schema::Operator& source, bool ignoresScales)
+      : Builder(subgraph.graph()), subgraph_(subgraph), source_(source), ignoresScales_(ignoresScales) {}
 
   Subgraph& subgraph() const { return subgraph_; }
   const schema::Operator& source() const { return source_; }
@@ -19,7 +20,7 @@ class Call : public Builder {
     const bool isGiven = source_.options_type() == schema::OptionsTraits<Options>::enum_value;
     return *static_cast<const Options*>(isGiven && source_.options() != nullptr ? source_.options() : emptyTable());
   }
-  std::span<const uint8_t> customOptions() const;
+  std::span<const uint8_t> customOptions() const { return subgraph_.progress().file.customOptionsOf(source_); }
 
   size_t inputCount() const { return lengthOf(source_.inputs()); }
   bool has(size_t input) const { return input < inputCount() && inputIndex(input) >= 0; }
@@ -29,6 +30,8 @@ class Call : public Builder {
   /// Throws for a complex one.
   Value* input(size_t index);
   Values inputs();
+  /// The integers that a quantized input stores, or any other as it is.
+  Value* storedInput(size_t index);
   /// With its two parts along an added last axis.
   Value* complexInput(size_t index);
   /// As int64, of the same shape.
@@ -72,6 +75,7 @@ class Call : public Builder {
 
   Subgraph& subgraph_;
   const schema::Operator& source_;
+  bool ignoresScales_;
 };
 
 /// Throws ErrorCode::UnsupportedFeature if not even the rank is known.

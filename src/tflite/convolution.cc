@@ -153,7 +153,7 @@ struct Resizing {
     const std::optional<Floats> scales = wholeScales(x, sizes);
     Value* target = scales ? call.constant(Tensor::list(*scales))
                            : call.concatLists({call.sizesOf(x, 0, 1), sizes, call.sizesOf(x, 3)});
-    call.finish(ops::Resize({mode, isHalfPixel ? halfPixel : corners, rounding}), {x, target});
+    call.setOutput(call.move(ops::Resize({mode, isHalfPixel ? halfPixel : corners, rounding}), {x, target}));
   }
 
   /// TFLite multiplies by the inverse of the scale where ONNX divides by the scale, and so breaks ties differently.
@@ -176,7 +176,12 @@ struct Resizing {
 };
 
 void resizeBilinear(Call& call) {
-  const Resizing resizing(call, call.options<schema::ResizeBilinearOptions>());
+  Resizing resizing(call, call.options<schema::ResizeBilinearOptions>());
+  const ElementType& type = resizing.x->type().element;
+  if (type == DType::UInt8 || type == DType::Int8) {
+    // Plain pixels are rounded to the nearest, as they would be with a scale of one.
+    resizing.x = convert(call, resizing.x, {type.storage(), {.scales = {1}, .zeroPoints = {0}}});
+  }
   resizing.finish(call, ops::Interpolation::Linear, ops::Coordinates::HalfPixel, ops::ResizeAttrs().rounding);
 }
 

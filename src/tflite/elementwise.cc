@@ -30,9 +30,11 @@ void addAll(Call& call) {
 void square(Call& call, Value* value) { call.finish(ops::Mul(), {value, value}); }
 
 void floorDivide(Call& call) {
-  if (holdsReals(call.input(0))) return call.finish(ops::Floor(), {call.add(ops::Div(), call.inputs())});
-  Value* multiple = call.add(ops::Sub(), {call.input(0), call.add(ops::Mod(), call.inputs())});
-  call.finish(ops::Div(), {multiple, call.input(1)});
+  if (isFloat(call.outputType().storage())) return call.finish(ops::Floor(), {call.add(ops::Div(), call.inputs())});
+  // The multiple below a number near the lowest needs the wider type.
+  const Values operands{call.wideInput(0), call.wideInput(1)};
+  Value* multiple = call.add(ops::Sub(), {operands[0], call.add(ops::Mod(), operands)});
+  call.setOutput(call.add(ops::Div(), {multiple, operands[1]}));
 }
 
 /// Unlike SELECT_V2, it lines a list of conditions up with the first axis.
@@ -49,8 +51,13 @@ void select(Call& call) {
 /// It casts what is stored, whatever that stands for.
 void cast(Call& call) {
   if (call.givesComplex()) unsupported("casting to complex numbers");
-  const DType from = call.subgraph().typeOf(call.inputIndex(0)).storage();
-  call.setOutput(convert(call, convert(call, call.input(0), from), call.outputType().storage()));
+  Value* x = call.storedInput(0);
+  const DType to = call.outputType().storage();
+  if (isFloat(x->dtype()) && (to == DType::Int8 || to == DType::UInt8)) {
+    // LiteRT saturates where Cast would wrap around.
+    x = call.add(ops::Clip({static_cast<float>(rangeOf(to).min), static_cast<float>(rangeOf(to).max)}), {x});
+  }
+  call.setOutput(convert(call, x, to));
 }
 
 void quantize(Call& call) {
@@ -80,7 +87,7 @@ constexpr auto kTranslations = std::to_array<Translation>({
     {"EXP", direct<ops::Exp>},
     {"FLOOR", direct<ops::Floor>},
     {"FLOOR_DIV", floorDivide},
-    {"FLOOR_MOD", direct<ops::Mod>},
+    {"FLOOR_MOD", [](Call& call) { call.setOutput(call.add(ops::Mod(), {call.storedInput(0), call.storedInput(1)})); }},
     {"GELU",
      [](Call& call) { call.finish(ops::Gelu({call.options<schema::GeluOptions>().approximate()}), call.inputs()); }},
     {"GREATER", direct<ops::Greater>},
@@ -100,7 +107,7 @@ constexpr auto kTranslations = std::to_array<Translation>({
     {"MAXIMUM", direct<ops::Max>},
     {"MINIMUM", direct<ops::Min>},
     {"MUL", arithmetic<ops::Mul, schema::MulOptions>},
-    {"NEG", direct<ops::Neg>},
+    {"NEG", [](Call& call) { call.setOutput(call.add(ops::Neg(), {call.storedInput(0)})); }},
     {"NOT_EQUAL", [](Call& call) { call.finish(ops::Not(), {call.add(ops::Equal(), call.inputs())}); }},
     {"POW", direct<ops::Pow>},
     {"PRELU", direct<ops::PRelu>},

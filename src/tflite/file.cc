@@ -112,6 +112,12 @@ Buffer File::bytesOf(const schema::Tensor& tensor) const {
   return bytes_.slice(static_cast<uint64_t>(buffer.data()->data() - bytes_.data()), buffer.data()->size());
 }
 
+std::span<const uint8_t> File::customOptionsOf(const schema::Operator& op) const {
+  if (op.custom_options_offset() > 1) return bytes_.slice(op.custom_options_offset(), op.custom_options_size()).bytes();
+  const auto* bytes = op.custom_options();
+  return bytes != nullptr ? std::span(bytes->data(), bytes->size()) : std::span<const uint8_t>();
+}
+
 Tensor File::dataOf(const schema::Subgraph& subgraph, const schema::Tensor& tensor) const {
   const ElementType type = typeOf(subgraph, tensor);
   Shape shape = shapeOf(tensor);

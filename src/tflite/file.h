@@ -59,6 +59,7 @@ class File {
   ElementType typeOf(const schema::Subgraph& subgraph, const schema::Tensor& tensor) const;
   /// The data of a constant, made dense, or the initial zeros of a variable. Throws for a tensor without any.
   Tensor dataOf(const schema::Subgraph& subgraph, const schema::Tensor& tensor) const;
+  std::span<const uint8_t> customOptionsOf(const schema::Operator& op) const;
 
  private:
   Buffer bytesOf(const schema::Tensor& tensor) const;

@@ -13,6 +13,7 @@
 #include "ops/selection.h"
 #include "ops/shaping.h"
 #include "tflite/operators.h"
+#include "tflite/weights.h"
 
 namespace netfold::tflite {
 namespace {
@@ -38,6 +39,16 @@ void gather(Call& call) {
   Value* picked = call.move(ops::GatherND({static_cast<int64_t>(batch)}),
                             {call.permute(x, rotation(rankOf(x), batch, axis, axis + 1)), rows});
   call.setOutput(call.permute(picked, rotation(rankOf(picked), batch, indexRank, indexRank + axis - batch)));
+}
+
+void gatherRows(Call& call) {
+  staticSize(call.input(1), -1);  // The result's rank depends on it.
+  call.finish(ops::GatherND(), {call.input(0), call.wideInput(1)});
+}
+
+void lookUp(Call& call) {
+  Value* table = isFloat(call.outputType().storage()) ? weightsOf(call, 0, 1) : call.input(1);
+  call.finish(ops::Gather(), {table, call.input(0)});
 }
 
 void scatter(Call& call) {
@@ -102,9 +113,9 @@ void findExtreme(Call& call) {
 constexpr auto kTranslations = std::to_array<Translation>({
     {"ARG_MAX", findExtreme<ops::ArgMax>},
     {"ARG_MIN", findExtreme<ops::ArgMin>},
-    {"EMBEDDING_LOOKUP", [](Call& call) { call.finish(ops::Gather(), {call.input(1), call.input(0)}); }},
+    {"EMBEDDING_LOOKUP", lookUp},
     {"GATHER", gather},
-    {"GATHER_ND", [](Call& call) { call.finish(ops::GatherND(), {call.input(0), call.wideInput(1)}); }},
+    {"GATHER_ND", gatherRows},
     {"ONE_HOT", oneHot},
     {"SCATTER_ND", scatter},
     {"TOPK_V2", [](Call& call) { call.finish(ops::TopK(), {call.input(0), call.listInput(1)}); }},

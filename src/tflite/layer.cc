@@ -41,9 +41,14 @@ Value* transposeMatrices(Call& call, Value* value, bool transposes) {
 
 void batchMatMul(Call& call) {
   const auto& options = call.options<schema::BatchMatMulOptions>();
-  Value* x = transposeMatrices(call, call.input(0), options.transposes_x());
-  Value* y = call.input(1);
-  if (y->constant() != nullptr && rankOf(y) == 2) {
+  // An int32 result holds the sums of products of the stored bytes, whatever their scales and zero points.
+  const bool givesSums = call.outputType().storage() == DType::Int32;
+  const auto operand = [&](size_t index) {
+    return givesSums ? convert(call, call.storedInput(index), DType::Int32) : call.input(index);
+  };
+  Value* x = transposeMatrices(call, operand(0), options.transposes_x());
+  Value* y = operand(1);
+  if (!givesSums && y->constant() != nullptr && rankOf(y) == 2) {
     const ops::LinearAttrs attrs{.dynamicInt8 = isHybrid(call, 0, 1)};
     return call.finish(ops::Linear(attrs), {x, transposeMatrices(call, y, !options.transposes_y())});
   }

@@ -27,6 +27,8 @@ Translations spectralTranslations();
 std::vector<const Translation*> allTranslations();
 /// Null if there is none.
 const Translation* findTranslation(const schema::OperatorCode& code);
+/// Whether LiteRT's kernel works on bytes as they are stored, even where its result declares another scale.
+bool ignoresScales(const Translation& translation);
 /// The operator's name, fit for a message.
 std::string describe(const schema::OperatorCode& code);
 /// Throws one ErrorCode::UnsupportedOperator that lists every operator without a translation.

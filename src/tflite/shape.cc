@@ -2,6 +2,7 @@
 #include <array>
 #include <set>
 
+#include "ir/constants.h"
 #include "ir/permutation.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
@@ -82,6 +83,19 @@ void broadcastShapes(Call& call) {
   call.setOutput(call.sizesOf(probe));
 }
 
+/// LiteRT rounds the count of floats to float32 before it rounds up, so that 0 to 1 by 0.01 has 100 and not 101.
+void range(Call& call) {
+  Value* start = call.input(0);
+  Value* step = call.input(2);
+  if (start->type().element.decoded() != DType::Float32) return call.finish(ops::Range(), call.inputs());
+  const std::array known{constantScalar(start), constantScalar(call.input(1)), constantScalar(step)};
+  Value* count = known[0] && known[1] && known[2]
+                     ? call.scalar((*known[1] - *known[0]) / *known[2])
+                     : call.add(ops::Div(), {call.add(ops::Sub(), {call.input(1), start}), step});
+  Value* indices = call.add(ops::Range(), {call.scalar(0), count, call.scalar(1)});
+  call.finish(ops::Add(), {start, call.add(ops::Mul(), {indices, step})});
+}
+
 void zerosLike(Call& call) {
   call.finish(ops::Expand(), {call.scalarLike(call.input(0), 0), call.sizesOf(call.input(0))});
 }
@@ -149,7 +163,7 @@ constexpr auto kTranslations = std::to_array<Translation>({
     {"EXPAND_DIMS", withList<ops::Unsqueeze>},
     {"FILL", [](Call& call) { call.finish(ops::Expand(), {call.input(1), call.listInput(0)}); }},
     {"PACK", pack},
-    {"RANGE", direct<ops::Range>},
+    {"RANGE", range},
     {"RANK", [](Call& call) { call.setOutput(call.compute(ops::Size(), {call.sizesOf(call.input(0))})); }},
     {"RESHAPE", reshape},
     {"SHAPE", [](Call& call) { call.setOutput(call.sizesOf(anyInput(call), 0, call.isComplex(0) ? -1 : INT64_MAX)); }},

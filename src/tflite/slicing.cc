@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/encoding.h"
+#include "ir/constants.h"
 #include "ir/permutation.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
@@ -39,6 +40,24 @@ struct Indexing {
   Ints droppedAxes;
   Ints newAxes;
 };
+
+/// Where a range starts, counted from the front: in [0, size] forwards, and in [-1, size - 1] backwards.
+Value* firstIndex(Call& call, int64_t axis, Value* start, int64_t step) {
+  Value* size = call.sizesOf(call.input(0), axis, axis + 1);
+  Value* lowest = call.ints({step > 0 ? 0 : -1});
+  Value* index = call.compute(ops::Where(), {call.compute(ops::Less(), {start, call.ints({0})}),
+                                             call.compute(ops::Add(), {start, size}), start});
+  return call.compute(ops::Min(),
+                      {call.compute(ops::Max(), {index, lowest}), call.compute(ops::Add(), {size, lowest})});
+}
+
+/// Backwards, a range is empty if it starts before the first element or ends at the largest integer. Slice's is not.
+Value* backwardEnd(Call& call, int64_t axis, Value* start, Value* end) {
+  end = call.compute(ops::Min(), {end, call.ints({INT32_MAX - 1})});
+  if (const std::optional<Ints> known = constantInts(start); known && known->front() >= -1) return end;
+  Value* startsOutside = call.compute(ops::Less(), {firstIndex(call, axis, start, -1), call.ints({0})});
+  return call.compute(ops::Where(), {startsOutside, call.ints({0}), end});
+}
 
 Indexing indexingOf(Call& call) {
   const auto& options = call.options<schema::StridedSliceOptions>();
@@ -76,8 +95,12 @@ Indexing indexingOf(Call& call) {
     if (isSingle) {
       end = whereMinusOne(call, start, end, call.compute(ops::Add(), {start, call.ints({1})}));
       indexing.droppedAxes.push_back(axis);
-    } else if (!isSet(options.end_mask())) {
-      end = options.offset() ? call.compute(ops::Add(), {start, pick(ends)}) : pick(ends);
+    } else {
+      if (!isSet(options.end_mask())) {
+        end =
+            options.offset() ? call.compute(ops::Add(), {firstIndex(call, axis, start, step), pick(ends)}) : pick(ends);
+      }
+      if (step < 0) end = backwardEnd(call, axis, start, end);
     }
     indexing.starts.push_back(start);
     indexing.ends.push_back(end);
