@@ -348,6 +348,60 @@ def loop_with_a_growing_value(g: Graph) -> None:
     g.many("WHILE", [0, g.feed(3), g.input(1, 4), g.weights(4, 4)], [INT, INT, FLOAT, FLOAT], table)
 
 
+@case()
+def casts_to_bytes_saturate(g: Graph) -> None:
+    x = g.feed([-1.5, 256.0, 300.7, -200.0, 127.9])
+    for dtype in ("int8", "uint8"):
+        g.op("CAST", x, out=Type(dtype))
+
+
+@case()
+def results_with_a_scale_of_their_own(g: Graph) -> None:
+    x, other = g.input(1, 2, 3, 4, kind=INT8), Type("int8", 0.05, 9)
+    g.op("RESHAPE", x, [4, 6], out=other)
+    g.op("TRANSPOSE", x, [3, 2, 1, 0], out=Type("int8"))
+    g.op("MAXIMUM", x, g.input(4, kind=other), out=Type("int8", 0.1))
+    g.op("BATCH_MATMUL", x, g.input(4, 2, kind=other), out=INT, table=options("BatchMatMul"))
+
+
+@case()
+def slices_that_leave_their_axis(g: Graph) -> None:
+    for x in (g.input(5), g.input(5, dynamic=(0,))):
+        for begin, end, stride, offset in ((-7, -9, -1, False), (3, 2**31 - 1, -1, False), (-3, 3, 1, True)):
+            g.op("STRIDED_SLICE", x, [begin], [end], [stride], table=options("StridedSlice", offset=offset))
+
+
+@case()
+def operators_that_onnx_lacks_for_a_type(g: Graph) -> None:
+    p, x = g.feed([[False, True], [True, False]]), g.feed(np.arange(-8, 8, dtype="int32").reshape(1, 2, 2, 4))
+    g.op("ARG_MAX", p, 1, out=INT, table=options("ArgMax", outputType=schema.TensorType.INT32))
+    g.op("SELECT_V2", p, [True, False], p, out=BOOL)
+    g.op("WHERE", g.feed(np.array([0, -3, 5], "int8")), out=Type("int64"))
+    g.op("DEPTH_TO_SPACE", x, out=INT, table=options("DepthToSpace", blockSize=2))
+    g.op("SPACE_TO_DEPTH", x, out=INT, table=options("SpaceToDepth", blockSize=2))
+    g.op("RIGHT_SHIFT", x, [0, 1, 2, 31], out=INT)
+
+
+@case()
+def dynamic_sizes_that_onnx_must_compute(g: Graph) -> None:
+    x = g.input(1, 7, 6, 2, dynamic=(1, 2))
+    g.op("MIRROR_PAD", x, [[0, 0], [1, 1], [0, 1], [2, 0]], table=options("MirrorPad", mode=1))
+    for name in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
+        g.op(name, x, table=window("Pool2D", SAME, 3, 6, filterHeight=2, filterWidth=2))
+    g.op("CONV_2D", x, g.weights(2, 2, 2, 2), g.weights(2), table=window("Conv2D", SAME, 3, 6))
+
+
+@case()
+def rows_of_a_dynamic_length(g: Graph) -> None:
+    g.op("GATHER_ND", g.input(3, 2), g.feed([2], dynamic=(0,)))
+
+
+@case(decibels=40)
+def plain_pixels(g: Graph) -> None:
+    pixels = Type("uint8")
+    g.op("RESIZE_BILINEAR", g.input(1, 3, 3, 2, kind=pixels), [5, 4], out=pixels, table=options("ResizeBilinear"))
+
+
 def signatures(g: Graph) -> None:
     x = g.input(2)
     g.sign("negate", {"value": x}, {"negated": g.op("NEG", x)})

@@ -1,9 +1,11 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { createSession, load } from 'netfold';
-import { decodeTensors } from '../onnx/suite.js';
+import { differences, withinDecibels } from '../onnx/agreement.js';
+import { decodeTensors, mapValues, runExports, writeSuite } from '../onnx/suite.js';
 import { describeWith, runPython, sharedPath } from '../support/environment.js';
-import { expectFailure } from '../support/helpers.js';
+import { expectFailure, scratchFolders } from '../support/helpers.js';
 
 const references = (...args) => JSON.parse(runPython('-B', 'tests/web/tflite/references.py', ...args));
 const bytesOf = (text) => new Uint8Array(Buffer.from(text, 'base64'));
@@ -64,6 +66,24 @@ describeWith(['python'], 'hand-built TFLite models', () => {
     const model = await load(bytesOf(reference.model));
     await expectAgreement(model, reference);
     await expectAgreement(await model.optimize(), reference);
+  });
+
+  const newFolder = scratchFolders();
+  test('their exports pass the checker and agree in onnxruntime', async () => {
+    const folder = newFolder();
+    const decoded = cases
+      .filter(({ name }) => name !== 'sequence lstm')
+      .map((each) => ({ ...each, runs: each.runs.map((run) => mapValues(run, decodeTensors)) }));
+    for (const { name, model } of decoded) {
+      writeFileSync(join(folder, `${name}.onnx`), await (await load(bytesOf(model))).save({ format: 'onnx' }));
+    }
+    const exported = runExports(writeSuite(folder, decoded), folder);
+    const faults = decoded.flatMap((each) => {
+      const { error, runs } = exported.get(each.name);
+      const found = error ? [error] : differences(each, [runs[0].outputs], withinDecibels(each.decibels));
+      return found.map((fault) => `${each.name}: ${fault}`);
+    });
+    expect(faults).toEqual([]);
   });
 
   test('signatures are methods, and serving_default is the default', async () => {
