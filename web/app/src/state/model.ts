@@ -1,6 +1,6 @@
 import { batch, signal } from '@preact/signals';
 import { workshop } from '../work/remotes.js';
-import { JobError } from '../work/rpc.js';
+import type { JobError } from '../work/rpc.js';
 import type { Folded, FoldSettings, Recipe } from '../work/types.js';
 import { clearExamples } from './examples.js';
 import { timeFolding } from './speed.js';
@@ -51,7 +51,7 @@ export function openModel(given: readonly File[]): void {
     try {
       replaceModel(await fold({ files: modelFirst(files), skip: [], shapes: {} }, context));
     } catch (error) {
-      if (error instanceof JobError && error.code === 'missing-data') incomplete = files;
+      if ((error as JobError).code === 'missing-data') incomplete = files;
       // Whoever pressed Quantize meanwhile meant this model, not the one before.
       if (!context.signal.aborted) drop('quantize');
       throw error;

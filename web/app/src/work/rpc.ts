@@ -1,4 +1,5 @@
 // Calls functions in a worker, with progress. A call is cancelled by ending the worker, which stops even wasm.
+import { expose, proxy, wrap } from 'comlink';
 
 export interface Step {
   readonly label: string;
@@ -8,67 +9,53 @@ export interface Step {
 
 export interface CallContext {
   readonly signal?: AbortSignal;
-  readonly report?: (step: Step) => void;
+  readonly report?: Report;
 }
 
 /** What a job throws, as it arrives on the page. `code` is that of a NetfoldError. */
-export class JobError extends Error {
-  readonly code?: string;
-
-  constructor({ message, code }: { message: string; code?: string }) {
-    super(message);
-    this.code = code;
-  }
-}
+export type JobError = Error & { readonly code?: unknown };
 
 export type Report = (step: Step) => void;
 type Jobs = Record<string, (input: never, report: Report) => Promise<unknown>>;
-type Request = { id: number; job: string; input: never };
-type Reply = { id: number } & ({ step: Step } | { value: unknown } | { error: { message: string; code?: string } });
+type Run = (job: string, input: unknown, report: Report) => Promise<unknown>;
 
 const PROGRESS_MILLISECONDS = 80;
 
-/** Answers calls one at a time, so that no job sees a model that another has disposed. */
-export function serve(jobs: Jobs): void {
-  const reply = (message: Reply): void => self.postMessage(message);
-  let previous = Promise.resolve();
-
-  async function answer({ id, job, input }: Request): Promise<void> {
-    let last = { label: '', time: 0 };
-    const report = (step: Step): void => {
-      if (step.label === last.label && performance.now() - last.time < PROGRESS_MILLISECONDS) return;
-      last = { label: step.label, time: performance.now() };
-      reply({ id, step });
-    };
-    try {
-      reply({ id, value: await jobs[job]!(input, report) });
-    } catch (error) {
-      const { message = String(error), code } = error as { message?: string; code?: unknown };
-      reply({ id, error: { message, code: typeof code === 'string' ? code : undefined } });
-    }
-  }
-
-  self.onmessage = ({ data }: MessageEvent<Request>) => {
-    previous = previous.then(() => answer(data));
+function throttled(report: Report): Report {
+  let last = { label: '', time: 0 };
+  return (step) => {
+    if (step.label === last.label && performance.now() - last.time < PROGRESS_MILLISECONDS) return;
+    last = { label: step.label, time: performance.now() };
+    report(step);
   };
 }
 
-interface Pending {
-  resolve(value: unknown): void;
-  reject(error: unknown): void;
-  report?: Report;
+/** Answers calls one at a time, so that no job sees a model that another has disposed. */
+export function serve(jobs: Jobs): void {
+  let previous: Promise<unknown> = Promise.resolve();
+  const run: Run = (job, input, report) => {
+    const answer = previous.then(() => jobs[job]!(input as never, throttled(report)));
+    previous = Promise.allSettled([answer]);
+    return answer.catch((error: JobError) => {
+      // eslint-disable-next-line @typescript-eslint/only-throw-error -- of an Error, Comlink would drop the code
+      throw { message: error.message ?? String(error), code: error.code };
+    });
+  };
+  expose(run);
+}
+
+interface Connection {
+  readonly worker: Worker;
+  readonly run: Run;
+  /** Aborted when the worker is ended. */
+  readonly life: AbortController;
 }
 
 /** A worker that starts when it is needed, and again after it was ended. */
 export class Remote<Served extends Jobs> {
-  readonly #start: () => Worker;
-  readonly #pending = new Map<number, Pending>();
-  #worker?: Worker;
-  #calls = 0;
+  #current?: Connection;
 
-  constructor(start: () => Worker) {
-    this.#start = start;
-  }
+  constructor(readonly start: () => Worker) {}
 
   async call<Name extends keyof Served & string>(
     job: Name,
@@ -76,38 +63,31 @@ export class Remote<Served extends Jobs> {
     { signal, report }: CallContext = {},
   ): Promise<Awaited<ReturnType<Served[Name]>>> {
     signal?.throwIfAborted();
-    const id = this.#calls++;
-    const cancel = (): void => this.#end(signal?.reason);
-    signal?.addEventListener('abort', cancel);
-    try {
-      return await new Promise((resolve, reject) => {
-        this.#pending.set(id, { resolve, reject, report });
-        (this.#worker ??= this.#open()).postMessage({ id, job, input });
-      });
-    } finally {
-      signal?.removeEventListener('abort', cancel);
-      this.#pending.delete(id);
-    }
+    const { run, life } = (this.#current ??= this.#open());
+    const settled = new AbortController();
+    signal?.addEventListener('abort', () => this.#end(signal.reason), settled);
+    // Progress has a channel of its own, and may come after the answer.
+    const progress = proxy((step: Step) => void (settled.signal.aborted || report?.(step)));
+    return new Promise((resolve, reject) => {
+      life.signal.addEventListener('abort', () => reject(life.signal.reason as Error), settled);
+      run(job, input, progress).then(resolve, ({ message, code }: JobError) =>
+        reject(Object.assign(Error(message), { code })),
+      );
+    }).finally(() => settled.abort()) as never;
   }
 
-  #open(): Worker {
-    const worker = this.#start();
-    worker.onmessage = ({ data }: MessageEvent<Reply>) => {
-      const pending = this.#pending.get(data.id);
-      if ('step' in data) pending?.report?.(data.step);
-      else if ('value' in data) pending?.resolve(data.value);
-      else pending?.reject(new JobError(data.error));
-    };
+  #open(): Connection {
+    const worker = this.start();
     worker.onerror = (event) => {
       event.preventDefault();
       this.#end(new Error(`the page's worker stopped (${event.message || 'its script did not load'}); try again`));
     };
-    return worker;
+    return { worker, run: wrap<Run>(worker), life: new AbortController() };
   }
 
   #end(reason: unknown): void {
-    this.#worker?.terminate();
-    this.#worker = undefined;
-    for (const pending of this.#pending.values()) pending.reject(reason);
+    this.#current?.worker.terminate();
+    this.#current?.life.abort(reason);
+    this.#current = undefined;
   }
 }
