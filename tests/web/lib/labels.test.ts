@@ -17,6 +17,7 @@ test.each([
   ['the number last', 'name\tindex\ncat\t0\nsea lion\t1\ncafé\t2'],
   ['a further column', 'index,mid,display_name\n0,/m/1,cat\n1,/m/2,"sea lion"\n2,/m/3,café'],
   ['a JSON list', '["cat", "sea lion", "café"]'],
+  ['JSON below a comment, in a fence', '```json\n// Classes\n["cat", "sea lion", "café"]\n```'],
   ['a JSON config', '{"id2label": {"0": "cat", "1": "sea lion", "2": "café"}}'],
   ['JSON by name', '{"sea lion": 1, "cat": 0, "café": 2}'],
 ])('classes read the same with %s', async (_, contents) => {

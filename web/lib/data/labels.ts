@@ -6,6 +6,8 @@ import type { Labels, Source } from '../types/index.js';
 import { decodeText, linesOf, tableOf, unquote } from './table.js';
 
 const SEPARATORS = ['\t', ';', ',', '|', ':', ' '];
+/** A comment, or the fence around text that was copied from Markdown. */
+const REMARK = /^[ \t]*((#|\/\/)[ \t]+\S|```).*/gm;
 const MAX_CLASSES = 1_000_000;
 const MEDIA_NAME =
   /\.(jpe?g|jfif|png|webp|gif|bmp|avif|heic|tiff?|wav|mp3|flac|ogg|opus|m4a|aac|mp4|webm|mov|np[yz])$/i;
@@ -108,7 +110,7 @@ function asClassList(lines: readonly string[]): Labels {
 }
 
 export function parseLabels(bytes: Uint8Array): Labels {
-  const text = decodeText(bytes).trim();
+  const text = decodeText(bytes).replace(REMARK, '').trim();
   if (text.includes('\0')) refuse('is not text; save it as .txt, .csv or .json');
   if (/^(\{|\[\s*["\d\]])/.test(text)) {
     let json: unknown;
@@ -119,7 +121,7 @@ export function parseLabels(bytes: Uint8Array): Labels {
     }
     return fromJson(json);
   }
-  const lines = linesOf(text).filter((line) => !/^(#\s|```)/.test(line));
+  const lines = linesOf(text);
   if (lines.length === 0) refuse('is empty');
   const unclosed = lines.find((line) => /(^|[,;\t])"[^"]*$/.test(line) && line.split('"').length % 2 === 0);
   if (unclosed) refuse(`has a quotation that does not end on its line: ${quote(unclosed)}`);
