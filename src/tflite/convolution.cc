@@ -29,10 +29,18 @@ ops::Window windowOf(schema::Padding padding, Ints strides, Ints dilations = {})
   return {strides, dilations, {}, isSame(padding) ? ops::Padding::SameUpper : ops::Padding::Explicit};
 }
 
+/// Where inference has lost track of them, the file's count serves. Conv checks it in each run.
+int64_t inputChannels(Call& call) {
+  const Dims& dims = knownDims(call.input(0));
+  const Ints declared = intsOf(call.subgraph().tensor(call.inputIndex(0)).shape());
+  const bool takesDeclared = !dims.empty() && !dims.back().isStatic() && declared.size() == dims.size();
+  return takesDeclared ? declared.back() : staticSize(call.input(0), -1);
+}
+
 void convolve(Call& call, Value* weights, const ops::Window& window, schema::Activation activation) {
   Value* x = call.input(0);
   const int64_t groupWidth = staticSize(weights, -1);
-  const int64_t groups = groupWidth > 0 ? staticSize(x, -1) / groupWidth : 1;
+  const int64_t groups = groupWidth > 0 ? inputChannels(call) / groupWidth : 1;
   call.finish(ops::Conv({window, groups, clampOf(activation)}), layerOperands(call, x, weights, 2));
 }
 

@@ -123,7 +123,8 @@ constexpr auto kTranslations = std::to_array<Translation>({
     {"UNSORTED_SEGMENT_MIN", reduceSegments<ops::ScatterReduction::Min>},
     {"UNSORTED_SEGMENT_PROD", reduceSegments<ops::ScatterReduction::Mul>},
     {"UNSORTED_SEGMENT_SUM", reduceSegments<ops::ScatterReduction::Add>},
-    {"WHERE", [](Call& call) { call.setOutput(call.permute(call.add(ops::NonZero(), call.inputs()), {1, 0})); }},
+    {"WHERE",
+     [](Call& call) { call.setOutput(call.permute(call.add(ops::NonZero(), {call.storedInput(0)}), {1, 0})); }},
 });
 
 }  // namespace

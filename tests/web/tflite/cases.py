@@ -361,6 +361,8 @@ def results_with_a_scale_of_their_own(g: Graph) -> None:
     g.op("RESHAPE", x, [4, 6], out=other)
     g.op("TRANSPOSE", x, [3, 2, 1, 0], out=Type("int8"))
     g.op("MAXIMUM", x, g.input(4, kind=other), out=Type("int8", 0.1))
+    g.op("WHERE", g.feed(np.array([-3, 0, 5], "int8"), INT8), out=Type("int64"))
+    g.op("NEG", x, out=other)
     g.op("BATCH_MATMUL", x, g.input(4, 2, kind=other), out=INT, table=options("BatchMatMul"))
 
 
@@ -389,6 +391,12 @@ def dynamic_sizes_that_onnx_must_compute(g: Graph) -> None:
     for name in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
         g.op(name, x, table=window("Pool2D", SAME, 3, 6, filterHeight=2, filterWidth=2))
     g.op("CONV_2D", x, g.weights(2, 2, 2, 2), g.weights(2), table=window("Conv2D", SAME, 3, 6))
+
+
+@case()
+def channels_that_only_the_file_knows(g: Graph) -> None:
+    x = g.op("RESHAPE", g.input(16), g.feed([1, 2, 2, 4]), out=Type(shape=[1, 2, 2, 4]))
+    g.op("CONV_2D", x, g.weights(2, 1, 1, 2), g.weights(2), table=window("Conv2D", VALID, 1, 1))
 
 
 @case()

@@ -1,4 +1,4 @@
-// Holds netfold to LiteRT's outputs for small models: as loaded, after optimize, save and load, and exported to ONNX.
+// Holds netfold to LiteRT's outputs for small models: as loaded, after optimize, save and load, and as exports of both.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'netfold';
@@ -27,30 +27,42 @@ export async function compareWithLiteRt(graphs, folder) {
     for (const text of differences(each, results, withinOwnTolerance)) note(faults, each, stage, text);
   };
 
+  const exports = [];
   for (const each of cases) {
     const models = [];
-    const keep = async (making) => models[models.push(await making) - 1];
-    let stage = 'as loaded';
-    try {
-      const model = await keep(load(new Uint8Array(Buffer.from(each.model, 'base64'))));
-      compare(each, stage, await runSaved(model, each));
-      stage = 'optimized';
-      const reloaded = await keep(load(await (await keep(model.optimize())).save()));
-      compare(each, stage, await runSaved(reloaded, each));
-      stage = 'exported';
-      writeFileSync(join(folder, `${each.name}.onnx`), await reloaded.save({ format: 'onnx' }));
-    } catch (error) {
-      const isRefusal = error.code === 'unsupported-feature' && stage !== 'optimized';
-      note(isRefusal ? refusals : faults, each, stage, `${error.code}: ${error.message}`);
+    const keep = (model) => models[models.push(model) - 1];
+    /** Gives false if the model was refused or failed. */
+    const attempt = (stage, mayRefuse, work) =>
+      work(stage).then(
+        () => true,
+        (error) => {
+          const list = mayRefuse && error.code === 'unsupported-feature' ? refusals : faults;
+          note(list, each, stage, `${error.code}: ${error.message}`);
+          return false;
+        },
+      );
+    const check = async (stage, model) => {
+      compare(each, stage, await runSaved(keep(model), each));
+      await attempt(`${stage} and exported`, true, async (exportStage) => {
+        const name = `${exports.length}`;
+        writeFileSync(join(folder, `${name}.onnx`), await model.save({ format: 'onnx' }));
+        exports.push({ name, runs: each.runs, each, stage: exportStage });
+      });
+    };
+    const file = new Uint8Array(Buffer.from(each.model, 'base64'));
+    if (await attempt('loaded', true, async (stage) => check(stage, await load(file)))) {
+      await attempt('optimized', false, async (stage) =>
+        check(stage, await load(await keep(await models[0].optimize()).save())),
+      );
     }
     for (const model of models) model.dispose();
   }
 
-  const exported = runExports(writeSuite(folder, cases), folder);
-  for (const each of cases.filter(({ name }) => exported.has(name))) {
-    const { error, runs } = exported.get(each.name);
-    if (error) note(faults, each, 'exported', error);
-    else compare(each, 'exported', [runs[0].outputs]);
+  const results = runExports(writeSuite(folder, exports), folder);
+  for (const { name, each, stage } of exports) {
+    const { error, runs } = results.get(name);
+    if (error) note(faults, each, stage, error);
+    else compare(each, stage, [runs[0].outputs]);
   }
   return { faults, refusals };
 }

@@ -76,7 +76,9 @@ class Draft(Graph):
         return self.pick(-rank, rank - 1)
 
     def sizes(self, rank: int) -> list[int]:
-        return [self.one_of(1, 1, 2, 2, 3, 4, 5, 6, 9 if rank < 5 else 1) for _ in range(rank)]
+        sizes = [self.one_of(1, 1, 2, 2, 3, 4, 5, 6, 9 if rank < 5 else 1) for _ in range(rank)]
+        # So many channels fill the fast kernels' tiles.
+        return [*sizes[:-1], self.one_of(8, 16, 19)] if 0 < rank < 5 and self.chance(0.15) else sizes
 
     def kind(self, family: str, scale: float = 0.02) -> Type:
         if not family.startswith("q"):
@@ -104,7 +106,7 @@ class Draft(Graph):
         dynamic = tuple(axis for axis in range(data.ndim) if self.chance()) if may_vary and self.chance(0.3) else ()
         tensor = self.feed(data, kind, dynamic)
         self.table_of(tensor).shape = list(data.shape)
-        return Value(tensor.index, kind, data)
+        return self.values.setdefault(tensor.index, Value(tensor.index, kind, data))
 
     def fixed(self, data: Array, kind: Type) -> Value:
         return Value(self.constant(data, kind).index, kind, data)
@@ -134,6 +136,8 @@ class Draft(Graph):
             other = self.like(shared)
             kinds = [other if kind is shared.kind else kind for kind in kinds]
         tensors = self.many(name, list(inputs), kinds, table)
+        if self.chance(0.1):
+            self.table.outputs += [x.index for x in operands[:1] if x.index in self.values]
         file = self.model.serialize()
         results = []
         for tensor, kind, data in zip(tensors, kinds, self.run(file, tensors), strict=True):

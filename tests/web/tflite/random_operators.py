@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from builder import BOOL, FLOAT, INT, Type, options
+from builder import BOOL, FLOAT, INT, Graph, Tensor, Type, options
 from draft import Draft, Unfit, Value
 
 QUANTIZED = ("qint8", "quint8")
@@ -121,8 +121,10 @@ def division(g: Draft, x: Value) -> Value:
         raise Unfit
     kind = g.like(x)
     divisors = g.numbers(broadcastable(g, x), kind.dtype)
-    if (divisors == kind.zero_point).any() or (x.kind.dtype == "int8" and (divisors == -1).any()):
-        divisors = np.where(np.abs(divisors.astype("float32") - kind.zero_point) <= 1, kind.zero_point ^ 2, divisors)
+    # A byte by -1 can overflow, and LiteRT's DIV does where a quantized quotient is far under one step.
+    distances = np.abs(divisors.astype("float32") - kind.zero_point)
+    is_unfit = (distances == 0) | (divisors == -1) | ((distances > 30) & (kind.scale is not None))
+    divisors = np.where(is_unfit, kind.zero_point ^ 2, divisors)
     table = options("Div", **activation(g)) if name == "DIV" else None
     return g.apply(name, x, g.operand([], kind, divisors), out=g.like(x), table=table, steps=1)
 
@@ -198,6 +200,14 @@ def conversion(g: Draft, x: Value) -> Value:
     return g.apply("QUANTIZE", x, out=g.kind(g.one_of(*QUANTIZED)), steps=1)
 
 
+def four_bit_weights(g: Draft, shape: list[int], kind: Type) -> Value:
+    codes = g.random.integers(-7, 8, shape).astype("int8")
+    pairs = codes.reshape(-1, 2)
+    tensor = g.constant(pairs[:, 0] & 15 | pairs[:, 1] << 4, kind)
+    g.table_of(tensor).type, g.table_of(tensor).shape = schema.TensorType.INT4, shape
+    return Value(tensor.index, kind, codes)
+
+
 def layer(g: Draft, name: str, x: Value, shape: list[int], axis: int, table: Any, *before: Any) -> Value:
     """An operator with weights of that shape, whose output channels lie along `axis`, and perhaps a bias."""
     outputs = shape[axis]
@@ -212,6 +222,8 @@ def layer(g: Draft, name: str, x: Value, shape: list[int], axis: int, table: Any
         weights = g.fixed(g.numbers(shape, "uint8"), Type("uint8", scales[0], g.pick(100, 156)))
     else:
         weights = g.fixed(np.maximum(g.numbers(shape, "int8"), -127), Type("int8", scales, axis=axis))
+        if form != "dequantized" and shape[-1] % 2 == 0 and g.chance(0.2):
+            weights = four_bit_weights(g, shape, Type("int8", [16 * each for each in scales], axis=axis))
     gain = float(np.abs(np.moveaxis(weights.reals, axis, 0)).reshape(outputs, -1).sum(1).max())
     source = g.op("DEQUANTIZE", weights, out=Type(shape=shape)) if form in ("float16", "dequantized") else weights
 
@@ -351,6 +363,8 @@ def reduction(g: Draft, x: Value) -> Value:
         return g.apply(name, x, axes, out=x.kind, table=table)
     if x.family not in SCALED or (name == "REDUCE_PROD" and (x.error or count > 6)):
         raise Unfit
+    if name == "REDUCE_PROD" and x.kind.scale:
+        raise Unfit  # LiteRT rounds each partial product, and scales a lone factor wrongly.
     gain = count if name == "SUM" else 1
     return g.apply(name, x, axes, out=g.like(x, math.sqrt(gain)), table=table, steps=1, error=x.error * (gain - 1))
 
@@ -602,3 +616,61 @@ def scatter(g: Draft, x: Value) -> Value:
     name = "UNSORTED_SEGMENT_" + g.one_of("SUM", "PROD", "MAX", "MIN")
     segments = g.operand([], INT, g.random.integers(-1, count, leading))
     return g.apply(name, x, segments, g.setting(count), out=x.kind, steps=1)
+
+
+@operator(SCALED, 1, 4, weight=6)
+def residual(g: Draft, x: Value) -> Value:
+    """It joins `x` to an earlier value, or to itself."""
+    y = g.one_of(*(y for y in g.values.values() if y.shape == x.shape and y.family == x.family))
+    if y.kind == x.kind and g.chance():
+        return g.apply("CONCATENATION", x, y, out=x.kind, table=options("Concatenation", axis=g.axis(x.rank)))
+    name = g.one_of("Add", "Add", "Sub", "Mul")
+    error = x.error * y.peak + y.error * (x.peak + x.error) if name == "Mul" else 0
+    return g.apply(name.upper(), x, y, out=g.like(x, 2), table=options(name, **activation(g)), steps=1, error=error)
+
+
+def subgraph(g: Draft, *operands: Value) -> tuple[Graph, list[Tensor]]:
+    inner = Graph(g.model)
+    return inner, [inner.feed(x.data, x.kind, tuple(range(x.rank))) for x in operands]
+
+
+def rearrange(g: Draft, inner: Graph, x: Tensor, like: Value) -> Tensor:
+    """One of a few operators, of which some change the shape."""
+    name = g.one_of("REVERSE_V2", "CONCATENATION", "TRANSPOSE", "MAXIMUM")
+    if name == "CONCATENATION":
+        return inner.op(name, x, x, out=like.kind, table=options("Concatenation", axis=g.axis(like.rank)))
+    if name == "MAXIMUM":
+        return inner.op(name, x, inner.constant(g.numbers([], like.kind.dtype), like.kind), out=like.kind)
+    return inner.op(name, x, [0] if name == "REVERSE_V2" else list(range(like.rank))[::-1], out=like.kind)
+
+
+@operator(SCALED, 1, 3, weight=3)
+def control_flow(g: Draft, x: Value) -> Value:
+    # A copy of the type, so that the result keeps the scale that the subgraphs give it.
+    kind = replace(x.kind)
+    if g.chance():
+        branches = [subgraph(g, x), subgraph(g, x)]
+        for inner, (parameter,) in branches:
+            rearrange(g, inner, parameter, x)
+        table = options("If", thenSubgraphIndex=branches[0][0].index, elseSubgraphIndex=branches[1][0].index)
+        return g.apply("IF", g.operand([1], BOOL), x, out=kind, table=table)
+    count = g.operand([], INT, g.pick(0, 3))
+    condition, (left, _) = subgraph(g, count, x)
+    condition.op("GREATER", left, 0, out=BOOL)
+    body, (left, value) = subgraph(g, count, x)
+    body.give(body.op("SUB", left, 1, out=INT, table=options("Sub")), rearrange(g, body, value, x))
+    table = options("While", condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
+    return g.apply("WHILE", count, x, out=[Type("int32"), kind], table=table)
+
+
+@operator(("float32",), 1, 1, steep=True)
+def suppression(g: Draft, scores: Value) -> Value:
+    # Boxes on a grid have overlaps that are equal to the threshold.
+    corners = g.random.integers(0, 4, (scores.shape[0], 2))
+    boxes = g.operand([], FLOAT, np.hstack([corners, corners + g.random.integers(1, 4, corners.shape)]))
+    if len(set(scores.data)) < scores.data.size:
+        raise Unfit  # LiteRT's heap puts equal scores in no set order.
+    settings = [g.setting(g.pick(1, 6)), g.one_of(0.25, 0.5, 0.9), g.one_of(-9.0, 0.0)]
+    if g.chance():
+        return g.apply("NON_MAX_SUPPRESSION_V4", boxes, scores, *settings, out=[INT, INT])
+    return g.apply("NON_MAX_SUPPRESSION_V5", boxes, scores, *settings, 0.0, out=[INT, FLOAT, INT])
