@@ -75,13 +75,15 @@ class LoneStep {
  private:
   const ElementType& inputType() const { return infos_[0]->type.element; }
 
-  /// Element by element, since a few that cancel out would spoil any ratio. A quantized one may be a step off.
+  /// Element by element, since a few that cancel out would spoil any ratio. Where there is any tolerance, a quantized
+  /// one may be a step off.
   static AssertionResult isClose(const Tensor& expected, const Tensor& actual, float tolerance) {
-    if (expected.type().isQuantized()) tolerance = 1.01F * expected.type().quantization()->scales[0];
+    const Quantization* quantization = expected.type().quantization();
+    const float step = quantization != nullptr && tolerance > 0 ? 1.01F * quantization->scales[0] : 0;
     const Floats wanted = toFloats(expected);
     const Floats found = toFloats(actual);
     for (size_t i = 0; i < wanted.size(); ++i) {
-      const float allowed = expected.type().isQuantized() ? tolerance : tolerance * (1 + std::abs(wanted[i]));
+      const float allowed = std::max(step, tolerance * (1 + std::abs(wanted[i])));
       if (wanted[i] != found[i] && !(std::abs(wanted[i] - found[i]) <= allowed)) {
         return AssertionFailure() << "element " << i << " is " << found[i] << ", not " << wanted[i];
       }
@@ -183,7 +185,8 @@ class XnnpackSweep : public ::testing::Test {
       const Ints kernel = picks(pick(1, 2), 1, oneOf({3, 7}));
       check(type, imageOf(kernel.size(), channels()),
             concat(op, "(%x) {kernel=[", join(kernel), "], ceil_mode=", pick(0, 1), ", count_pads=", pick(0, 5) / 5,
-                   ", ", window(kernel, true, 0), "}", keeping(type)));
+                   ", ", window(kernel, true, 0), "}", keeping(type)),
+            op == "MaxPool" ? 0 : 1e-5F);
     });
   }
 

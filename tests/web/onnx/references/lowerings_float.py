@@ -47,6 +47,14 @@ def layers() -> Iterator[Case]:
     body = "y = ConvTranspose<strides=[2,2], output_shape=[14,11]>(x, w)"
     yield case("deconv-output-shape", body, IMAGES[0], {"w": floats(4, 3, 3, 2)})
 
+    rounds_up = "kernel_shape=[2,3], strides=[2,3], pads=[1,0,1,1], ceil_mode=1"
+    for name, pool in {
+        "max": f"MaxPool<{rounds_up}, dilations=[2,1]>",
+        "average": f"AveragePool<{rounds_up}>",
+        "average-of-pads": f"AveragePool<{rounds_up}, count_include_pad=1>",
+    }.items():
+        yield case(f"pool-rounds-up-{name}", f"y = {pool}(x)", IMAGES, opset=22)
+
     for index, (transposes, bias) in enumerate(itertools.product([0, 1], [(), (5,), (1, 5), (4, 1), (4, 5)])):
         body = f"y = Gemm<alpha=0.5, beta=2.0, transA={transposes}, transB={transposes}>(x, w, b)"
         yield case(
