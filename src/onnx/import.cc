@@ -55,6 +55,7 @@ Model importOnnx(const Buffer& file, const ExternalData& externalData) {
   model.methods.push_back(importer.importMethod());
   for (const auto& [key, value] : proto.metadata) model.metadata.emplace(key, value);
   keepDeclaredRanks(proto, model);
+  importer.departures().addTo(model);
   return model;
 }
 

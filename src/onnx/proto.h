@@ -150,6 +150,7 @@ struct Tensor {
     kSegment = 3,
     kFloatData = 4,
     kInt32Data = 5,
+    kStringData = 6,
     kInt64Data = 7,
     kName = 8,
     kRawData = 9,

@@ -7,8 +7,6 @@
 namespace netfold::ops {
 namespace {
 
-using scalar::sigmoid;
-
 enum Operand : uint8_t { kInput, kWeights, kRecurrentWeights, kBias, kHidden, kCell, kPeepholes = 7 };
 
 /// One step of one sequence in one direction.
@@ -31,17 +29,21 @@ struct Step {
     addProductTransposed({1, gates * width, width}, {state, 0}, {recurrentWeights[first], width},
                          {recurrent + first, 0});
   }
-  float gate(size_t index, size_t i) const { return input[index * width + i] + recurrent[index * width + i]; }
-  float peephole(size_t index, size_t i) const {
-    return peepholes != nullptr ? peepholes[index * width + i] * cell[i] : 0;
+  float sum(size_t index, size_t i) const {
+    return clampWithin(attrs.inputClip)(input[index * width + i]) + recurrent[index * width + i];
+  }
+  float gate(size_t index, size_t i) const {
+    const float peephole = peepholes != nullptr ? peepholes[index * width + i] * cell[i] : 0;
+    return attrs.gate(clampWithin(attrs.clip)(sum(index, i) + peephole));
+  }
+  float candidate(size_t index, size_t i) const {
+    return attrs.candidateActivation()(clampWithin(attrs.clip)(sum(index, i)));
   }
 };
 
 void stepRnn(const Step& step) {
   step.multiply(step.hidden, 0, 1);
-  for (size_t i = 0; i < step.width; ++i) {
-    step.hidden[i] = step.attrs.relu ? std::max(step.gate(0, i), 0.0F) : std::tanh(step.gate(0, i));
-  }
+  for (size_t i = 0; i < step.width; ++i) step.hidden[i] = step.candidate(0, i);
 }
 
 void stepGru(const Step& step) {
@@ -49,27 +51,30 @@ void stepGru(const Step& step) {
   const size_t width = step.width;
   if (step.attrs.linearBeforeReset) {
     step.multiply(step.hidden, kUpdate, 3);
-    for (size_t i = 0; i < width; ++i) step.recurrent[kCandidate * width + i] *= sigmoid(step.gate(kReset, i));
+    for (size_t i = 0; i < width; ++i) step.recurrent[kCandidate * width + i] *= step.gate(kReset, i);
   } else {
     step.multiply(step.hidden, kUpdate, 2);
     float* reset = step.recurrent + kSpare * width;
-    for (size_t i = 0; i < width; ++i) reset[i] = step.hidden[i] * sigmoid(step.gate(kReset, i));
+    for (size_t i = 0; i < width; ++i) reset[i] = step.hidden[i] * step.gate(kReset, i);
     step.multiply(reset, kCandidate, 1);
   }
   for (size_t i = 0; i < width; ++i) {
-    const float update = sigmoid(step.gate(kUpdate, i));
-    step.hidden[i] = (1 - update) * std::tanh(step.gate(kCandidate, i)) + update * step.hidden[i];
+    const float update = step.gate(kUpdate, i);
+    step.hidden[i] = (1 - update) * step.candidate(kCandidate, i) + update * step.hidden[i];
   }
 }
 
 void stepLstm(const Step& step) {
   enum Gate : uint8_t { kIn, kOut, kForget, kCandidate };
-  const Clamp clip = step.attrs.cellClip > 0 ? Clamp{-step.attrs.cellClip, step.attrs.cellClip} : Clamp{};
+  const RecurrentAttrs& attrs = step.attrs;
   step.multiply(step.hidden, kIn, 4);
   for (size_t i = 0; i < step.width; ++i) {
-    const auto opening = [&](Gate gate) { return sigmoid(step.gate(gate, i) + step.peephole(gate, i)); };
-    step.cell[i] = clip(opening(kForget) * step.cell[i] + opening(kIn) * std::tanh(step.gate(kCandidate, i)));
-    step.hidden[i] = opening(kOut) * std::tanh(step.cell[i]);
+    const float in = step.gate(kIn, i);
+    const float forget = attrs.coupled ? 1 - in : step.gate(kForget, i);
+    step.cell[i] = clampWithin(attrs.cellClip)(forget * step.cell[i] + in * step.candidate(kCandidate, i));
+    float hidden = step.gate(kOut, i) * attrs.output(step.cell[i]);
+    if (attrs.hiddenStep > 0) hidden = std::nearbyint(hidden / attrs.hiddenStep) * attrs.hiddenStep;
+    step.hidden[i] = attrs.hiddenRange(hidden);
   }
 }
 
@@ -86,6 +91,7 @@ constexpr Layer kGru{3, 1, stepGru};
 constexpr Layer kLstm{4, 2, stepLstm};
 
 void inferLayer(const Layer& layer, const RecurrentAttrs& attrs, ShapeContext& context) {
+  if (attrs.mimicsIntegers() && &layer != &kLstm) reject("only an LSTM rounds as integers do");
   const size_t lengths = layer.lengthsOperand();
   context.expectFloats(0, lengths);
   context.expectFloats(lengths + 1);
@@ -178,6 +184,30 @@ constexpr OpKind<RecurrentAttrs> recurrent(std::string_view name, Arity operands
 std::span<const std::string_view> namesOf(Direction) {
   static constexpr auto kNames = std::to_array<std::string_view>({"forward", "reverse", "bidirectional"});
   return kNames;
+}
+
+std::span<const std::string_view> namesOf(Activation::Kind) {
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"Sigmoid", "Tanh", "Relu", "Affine", "LeakyRelu", "ThresholdedRelu",
+                                       "ScaledTanh", "HardSigmoid", "Elu", "Softsign", "Softplus"});
+  return kNames;
+}
+
+float Activation::operator()(float x) const {
+  switch (kind) {
+    case Kind::Sigmoid: return scalar::sigmoid(x);
+    case Kind::Tanh: return std::tanh(x);
+    case Kind::Relu: return std::max(x, 0.0F);
+    case Kind::Affine: return alpha * x + beta;
+    case Kind::LeakyRelu: return x < 0 ? alpha * x : x;
+    case Kind::ThresholdedRelu: return x > alpha ? x : 0;
+    case Kind::ScaledTanh: return alpha * std::tanh(beta * x);
+    case Kind::HardSigmoid: return Clamp{0, 1}(alpha * x + beta);
+    case Kind::Elu: return x < 0 ? alpha * std::expm1(x) : x;
+    case Kind::Softsign: return x / (1 + std::abs(x));
+    case Kind::Softplus: break;
+  }
+  return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
 }
 
 constinit const OpKind<RecurrentAttrs> RNN = recurrent<kRnn>("RNN", {5, 6});

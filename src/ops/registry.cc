@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ops/binary.h"
+#include "ops/col2im.h"
 #include "ops/control_flow.h"
 #include "ops/convert.h"
 #include "ops/convolution.h"
@@ -12,12 +13,15 @@
 #include "ops/movement.h"
 #include "ops/normalization.h"
 #include "ops/pooling.h"
+#include "ops/random.h"
 #include "ops/recurrent.h"
 #include "ops/reduction.h"
+#include "ops/roi_align.h"
 #include "ops/sampling.h"
 #include "ops/selection.h"
 #include "ops/shaping.h"
 #include "ops/unary.h"
+#include "ops/unique.h"
 
 namespace netfold::ops {
 namespace {
@@ -27,6 +31,8 @@ constexpr auto kAll = std::to_array<const OpDef*>({
     // binary.h
     &Add, &Sub, &Mul, &Div, &Pow, &Min, &Max, &PRelu, &Mod, &Equal, &Less, &LessOrEqual, &Greater, &GreaterOrEqual,
     &And, &Or, &Xor, &BitwiseAnd, &BitwiseOr, &BitwiseXor, &ShiftLeft, &ShiftRight, &Where,
+    // col2im.h
+    &Col2Im,
     // control_flow.h
     &If, &Loop,
     // convert.h
@@ -43,10 +49,14 @@ constexpr auto kAll = std::to_array<const OpDef*>({
     &BatchNormalization, &LayerNormalization, &RMSNormalization, &GroupNormalization, &LRN, &Softmax, &LogSoftmax,
     // pooling.h
     &MaxPool, &AveragePool,
+    // random.h
+    &RandomUniform, &RandomNormal,
     // recurrent.h
     &RNN, &GRU, &LSTM,
     // reduction.h
     &ReduceSum, &ReduceMean, &ReduceMax, &ReduceMin, &ReduceProd, &CumSum,
+    // roi_align.h
+    &RoiAlign,
     // sampling.h
     &Resize, &GridSample,
     // selection.h
@@ -57,6 +67,8 @@ constexpr auto kAll = std::to_array<const OpDef*>({
     &Abs, &Neg, &Sign, &Ceil, &Floor, &Round, &Sqrt, &Reciprocal, &Exp, &Log, &Erf, &Sin, &Cos, &Tan, &Asin, &Acos,
     &Atan, &Sinh, &Cosh, &Tanh, &Asinh, &Acosh, &Atanh, &Not, &BitwiseNot, &IsNaN, &Relu, &Sigmoid, &HardSwish,
     &Softplus, &Silu, &Clip, &LeakyRelu, &Elu, &HardSigmoid, &Gelu,
+    // unique.h
+    &Unique,
 });
 // clang-format on
 

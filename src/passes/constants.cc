@@ -17,7 +17,7 @@ namespace netfold::passes {
 namespace {
 
 bool readsOnlyConstants(const Node& node) {
-  return !node.op().has(kControlFlow) &&
+  return !node.op().has(kControlFlow) && !node.op().has(kRandom) &&
          std::all_of(node.operands().begin(), node.operands().end(),
                      [](const Value* operand) { return operand->constant() != nullptr; });
 }

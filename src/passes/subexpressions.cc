@@ -1,6 +1,6 @@
-// Computes each value once. Operators are functions of their attributes, operands and encoding, so two nodes that
-// agree in those agree in their results. So do two small integer tensors whose elements are the same expressions in
-// the inputs' sizes, however each was computed.
+// Computes each value once. All but the random operators are functions of their attributes, operands and encoding, so
+// two nodes that agree in those agree in their results. So do two small integer tensors whose elements are the same
+// expressions in the inputs' sizes, however each was computed.
 #include <algorithm>
 #include <unordered_map>
 
@@ -64,7 +64,7 @@ class TwinFinder {
   /// In order, so that a node's operands have merged before it is looked up.
   void run() {
     for (Node* node : graph_.nodes()) {
-      if (node->isErased() || !node->hasUses() || node->op().has(kControlFlow)) continue;
+      if (node->isErased() || !node->hasUses() || node->op().has(kControlFlow) || node->op().has(kRandom)) continue;
       if (!mergeByElements(node)) mergeByKey(node);
     }
   }

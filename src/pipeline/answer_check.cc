@@ -42,6 +42,8 @@ std::vector<Tensor> run(Session& session, const Sample& sample) {
   std::vector<Feed> feeds;
   for (const auto& [name, tensor] : sample) feeds.push_back({name, tensor.view()});
   std::vector<Tensor> outputs;
+  // Sessions that are compared may not have run equally often.
+  session.rewindDraws();
   for (const TensorView& output : session.run(feeds)) {
     outputs.emplace_back(output.type, output.shape, Buffer::copyOf({output.data<uint8_t>(), output.byteSize()}));
   }

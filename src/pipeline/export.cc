@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "onnx/export/channels_first.h"
 #include "onnx/export/narrow_types.h"
+#include "onnx/export/recurrent.h"
 #include "onnx/export/writer.h"
 #include "passes/layout.h"
 #include "rewrite/pass_manager.h"
@@ -18,6 +19,7 @@ Buffer exportOnnx(const Model& model, std::string_view method) {
   const Method& chosen = model.method(method);
   Model single;
   single.methods.push_back({chosen.name, chosen.graph->clone(), chosen.outputNames});
+  onnx::out::loopWhatLstmLacks(*single.methods[0].graph);
   onnx::out::widenNarrowTypes(*single.methods[0].graph);
   onnx::out::wrapChannelsFirst(*single.methods[0].graph);
   runPasses(single, std::vector{layoutPass()});

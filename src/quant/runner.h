@@ -18,6 +18,7 @@ class Runner {
 
   /// Valid until the next run.
   std::span<const TensorView> run(const Feeds& feeds);
+  void rewindDraws() { session_.rewindDraws(); }
   std::vector<StepProfile> profile(const Feeds& feeds, int runs);
   size_t fileSize() const { return fileSize_; }
 

@@ -29,6 +29,15 @@ class Block {
   Buffer buffer_;
 };
 
+/// A session's runs, which random operators draw by.
+struct RunCount {
+  /// The current one included.
+  uint32_t started = 0;
+  uint32_t beforeRewind = 0;
+
+  uint32_t sinceRewind() const { return started - beforeRewind - 1; }
+};
+
 /// What all the steps of a session share.
 struct Engine {
   ThreadPool pool;
@@ -41,6 +50,7 @@ struct Engine {
   Block workspace;
   Scratch scratch;
   size_t weightBytes = 0;
+  RunCount runs;
 
   bool allows(std::string_view family) const {
     return std::find(withoutKernels.begin(), withoutKernels.end(), family) == withoutKernels.end();

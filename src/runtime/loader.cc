@@ -105,9 +105,7 @@ class GraphLoader {
     const Task& task = draft.task;
     Operands operands = infosOf(values_, task.operands);
     try {
-      if (!std::all_of(operands.begin(), operands.end(), [](const ValueInfo* info) { return info->constant; })) {
-        return inferResults(task.op, operands, task.encoding);
-      }
+      if (!givesConstants(task.op, operands)) return inferResults(task.op, operands, task.encoding);
       std::vector<Tensor> constants;
       for (const ValueInfo* operand : operands) constants.push_back(*operand->constant);
       if (engine_.workLeft) engine_.spend(estimateWork(task.op, constants, task.encoding));

@@ -157,7 +157,9 @@ bool isAlias(const NodeInfo& node) {
   return node.keepsStoredElements();
 }
 
-StepPointer makeReferenceStep(const NodeInfo& node) { return std::make_unique<ReferenceStep>(node); }
+StepPointer makeReferenceStep(const NodeInfo& node) {
+  return node.op.has(kRandom) ? makeRandomStep(node) : std::make_unique<ReferenceStep>(node);
+}
 
 StepPointer makeStep(const NodeInfo& node) {
   StepPointer fast = makeFastStep(node);

@@ -93,9 +93,7 @@ void Program::planJob(Job& job) {
   } else if (!isLate) {
     reshape(job, operands, results);
     job.mode = Mode::Planned;
-    if (std::all_of(operands.begin(), operands.end(), [](const ValueInfo* info) { return info->constant; })) {
-      settle(job, results);
-    }
+    if (givesConstants(task.op, operands)) settle(job, results);
   }
 
   for (size_t i = 0; i < task.results.size(); ++i) {

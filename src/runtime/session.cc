@@ -104,7 +104,10 @@ MemoryUse Session::memory() const {
   return {impl_->engine.weightBytes, activations};
 }
 
+void Session::rewindDraws() { impl_->engine.runs.beforeRewind = impl_->engine.runs.started; }
+
 std::span<const TensorView> Session::run(std::span<const Feed> feeds) {
+  ++impl_->engine.runs.started;
   try {
     const runtime::Views results = impl_->program->run(impl_->feeds.bind(feeds));
     impl_->results.assign(results.begin(), results.end());

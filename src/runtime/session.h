@@ -80,6 +80,8 @@ class Session {
 
   /// The outputs in order, valid until the next run. Throws ErrorCode::InvalidInput for wrong feeds.
   std::span<const TensorView> run(std::span<const Feed> feeds);
+  /// Random operators draw anew in each run. After this, they draw as they did from the first run on.
+  void rewindDraws();
   /// Runs once to warm up, then times every step over `runs` runs. An If or a Loop gives way to the steps within it.
   std::vector<StepProfile> profile(std::span<const Feed> feeds, int runs = 1);
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "base/error.h"
 #include "format/reader/reader.h"
+#include "ops/tensor_type.h"
 #include "runtime/step.h"
 
 namespace netfold::runtime {
@@ -25,6 +27,12 @@ class ControlFlow {
   /// Not counting the regions' own.
   virtual size_t bufferBytes() const { return 0; }
 };
+
+/// Whether a node on these operands gives the same results in every run.
+inline bool givesConstants(const Op& op, std::span<const ValueInfo* const> operands) {
+  const auto isConstant = [](const ValueInfo* operand) { return operand->constant.has_value(); };
+  return !op.has(kRandom) && std::all_of(operands.begin(), operands.end(), isConstant);
+}
 
 /// A node whose first operand is the result of the one before it in a task, and never reaches memory.
 struct Link {

@@ -106,31 +106,62 @@ enum LstmInput : uint8_t {
 /// Joins the four inputs from `first` on, which are in the order (input, forget, cell, output), as our LSTM takes them.
 Value* joinGates(Call& call, size_t first) {
   Values gates;
-  for (const size_t gate : {0, 3, 1, 2}) gates.push_back(weightsOf(call, 0, first + gate));
+  for (const size_t gate : {0, 3, 1, 2}) {
+    gates.push_back(first == kBiases && call.has(first + gate)
+                        ? layerOperands(call, call.input(0), call.input(kWeights + gate), first + gate).back()
+                        : weightsOf(call, 0, first + gate));
+  }
   return call.add(ops::Unsqueeze(), {call.add(ops::Concat(), gates), call.ints({0})});
+}
+
+/// A fully quantized LSTM holds its gates and its cell in int16, and its hidden state in int8. The first are fine
+/// enough to be floats here, but all three saturate, and the rounding of the last is fed back.
+void mimicIntegers(const Call& call, ops::RecurrentAttrs& attrs) {
+  constexpr float kGateRange = 8;
+  const ElementType hidden = call.outputType();
+  const schema::Quantization* cell = call.subgraph().tensor(call.inputIndex(kCell)).quantization();
+  if (hidden.storage() != DType::Int8 || !hidden.isQuantized() || cell == nullptr || lengthOf(cell->scales()) != 1) {
+    unsupported("an LSTM that is quantized, but not to int8 with a cell of int16");
+  }
+  const float cellRange = cell->scales()->Get(0) * INT16_MAX;
+  attrs.cellClip = attrs.cellClip > 0 ? std::min(attrs.cellClip, cellRange) : cellRange;
+  attrs.clip = attrs.inputClip = kGateRange;
+  attrs.hiddenStep = hidden.quantization()->scales[0];
+  const auto realOf = [&](int code) {
+    return static_cast<float>(code - hidden.quantization()->zeroPoints[0]) * attrs.hiddenStep;
+  };
+  attrs.hiddenRange = {realOf(INT8_MIN), realOf(INT8_MAX)};
 }
 
 void sequenceLstm(Call& call) {
   const auto& options = call.options<schema::UnidirectionalSequenceLSTMOptions>();
-  if (options.activation() != schema::Activation::TANH) unsupported("an activation other than tanh");
+  const bool isQuantized = call.input(0)->type().element.isQuantized();
+  ops::RecurrentAttrs attrs{.cellClip = options.cell_clip()};
+  if (options.activation() == schema::Activation::RELU && !isQuantized) {
+    attrs.candidate = attrs.output = {ops::Activation::Kind::Relu};
+  } else if (options.activation() != schema::Activation::TANH) {
+    unsupported("an activation other than tanh or, in float, ReLU");
+  }
   if (options.diagonal_recurrent_tensors()) unsupported("diagonal_recurrent_tensors");
   if (!call.has(kWeights)) unsupported("coupling the input and forget gates");
   if (call.has(kPeepholes + 1)) unsupported("an LSTM with peepholes");
   if (call.has(kProjection)) unsupported("an LSTM with a projection");
   if (call.has(kLayerNorms + 1)) unsupported("an LSTM with layer normalization");
+  if (isQuantized) mimicIntegers(call, attrs);
 
   const Ints timeFirst = options.time_major() ? Ints{0, 1, 2} : Ints{1, 0, 2};
   Value* x = call.permute(call.input(0), timeFirst);
   Value* bias =
       call.add(ops::Pad(), {joinGates(call, kBiases), call.ints({0, 0, 0, 4 * staticSize(call.input(kBiases), 0)})});
   Value* stateShape = call.concatLists({call.ints({1}), call.sizesOf(x, 1, 2), call.sizesOf(call.input(kBiases))});
-  const auto state = [&](size_t index) { return call.add(ops::Expand(), {call.input(index), stateShape}); };
-  const Node* lstm = call.addNode(
-      ops::LSTM({.cellClip = options.cell_clip()}),
-      {x, joinGates(call, kWeights), joinGates(call, kRecurrentWeights), bias, state(kHidden), state(kCell)});
+  const auto state = [&](size_t index) {
+    return call.add(ops::Expand(), {isQuantized ? call.scalar(0) : call.input(index), stateShape});
+  };
+  const Node* lstm = call.addNode(ops::LSTM(attrs), {x, joinGates(call, kWeights), joinGates(call, kRecurrentWeights),
+                                                     bias, state(kHidden), state(kCell)});
 
   // The state's variables hold the last state for whatever reads them later in this run.
-  for (const size_t index : {kHidden, kCell}) {
+  for (size_t index = kHidden; index <= kCell && !isQuantized; ++index) {
     Value* last = call.add(ops::Squeeze(), {lstm->result(1 + index - kHidden), call.ints({0})});
     call.subgraph().bind(call.inputIndex(index), last);
   }

@@ -37,9 +37,9 @@ TEST(Refusals, ListEveryMissingOperatorBeforeAnythingElse) {
                   {node("Add", {"nothing"}, {"a"}), node("vendor.Warp", {"x"}, {"w"}), node("local.F", {"x"}, {"f"}),
                    node("If", {"x"}, {"y"}, {graphAttribute("then_branch", branch)}), node("Det", {"x"}, {"e"})},
                   {port("y")}),
-            3, {function("F", {node("Unique", {"a"}, {"b"})}), function("Unused", {node("Col2Im", {"a"}, {"b"})})});
+            3, {function("F", {node("Gradient", {"a"}, {"b"})}), function("Unused", {node("Adam", {"a"}, {"b"})})});
   EXPECT_TRUE(isRefused(file, UnsupportedOperator,
-                        concat("4 operators that netfold lacks: ", quote("Zap\x1b"), ", Det, Unique, vendor.Warp.")));
+                        concat("4 operators that netfold lacks: ", quote("Zap\x1b"), ", Det, Gradient, vendor.Warp.")));
 }
 
 TEST(Refusals, CoverWhatALoweringDidNotAskFor) {
@@ -53,7 +53,7 @@ TEST(Refusals, CoverWhatALoweringDidNotAskFor) {
 
 TEST(Refusals, NameOpsetsAndTypes) {
   const Message relu = graph({port("x")}, {node("Relu", {"x"}, {"y"})}, {port("y")});
-  EXPECT_TRUE(isRefused(model(relu, 6), UnsupportedFeature, "opset 6"));
+  EXPECT_TRUE(isRefused(model(relu, 0), UnsupportedFeature, "opset 0"));
   EXPECT_TRUE(isRefused(model(relu, 99), UnsupportedFeature, "opset 99"));
   EXPECT_TRUE(isRefused(model(graph({port("x", {}, DataType::Double)}, {}, {port("x")})), UnsupportedFeature,
                         "the input \"x\" has the type double"));
@@ -66,15 +66,16 @@ TEST(Refusals, CoverDoublesThatFloat32CannotStandFor) {
     return simple({castTo(DataType::Double, "x", "d"), node("Mul", {"d", "d"}, {"m"}), node(op, {"m"}, {"r"}),
                    castTo(DataType::Float, "r", "y")});
   };
-  EXPECT_NO_THROW(imported(through("Sqrt")));
+  EXPECT_THAT(imported(through("Neg")).warnings, ElementsAre(HasSubstr("computed in float32")));
+  EXPECT_TRUE(isRefused(through("Sqrt"), UnsupportedFeature, "beyond the range of float32"));
   EXPECT_TRUE(isRefused(through("Floor"), UnsupportedFeature, "computes in double"));
 }
 
-TEST(Refusals, CoverRandomDropoutOnly) {
+TEST(Dropout, DrawsOnlyInTrainingWithARatio) {
   const auto training = [](std::string_view ratio) {
     return simple({node("Dropout", {"x", "r", "t"}, {"y"})}, {initializer("r", ratio), initializer("t", "bool[] 1")});
   };
-  EXPECT_TRUE(isRefused(training("f32[] 0.5"), UnsupportedFeature, "evaluation mode"));
+  EXPECT_THAT(operatorsOf(imported(training("f32[] 0.5"))), ::testing::Contains("RandomUniform"));
   EXPECT_THAT(operatorsOf(imported(training("f32[] 0"))), ElementsAre("Dropout"));
 }
 

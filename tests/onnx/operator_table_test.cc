@@ -41,8 +41,9 @@ TEST(OperatorTable, IsCurrent) {
   const std::string page = (std::stringstream() << std::ifstream(kPage).rdbuf()).str();
   const size_t marker = page.find(kMarker);
   ASSERT_NE(marker, page.npos);
-  const std::string current = concat(page.substr(0, marker), kMarker, onnxTable("ONNX", ""),
-                                     onnxTable("onnxruntime's com.microsoft", "com.microsoft."), tfliteTable());
+  const std::string current =
+      concat(page.substr(0, marker), kMarker, onnxTable("ONNX", ""), onnxTable("ai.onnx.ml", "ai.onnx.ml."),
+             onnxTable("onnxruntime's com.microsoft", "com.microsoft."), tfliteTable());
   if (std::getenv("NETFOLD_UPDATE_DOCS") != nullptr) {
     std::ofstream(kPage) << current;
   } else {

@@ -173,6 +173,16 @@ const std::vector<Example>& examples() {
       {R"(Resize(f32[2] [0,4], i64[1] [4]) {mode="linear"})", {"f32[4] [0,1,3,4]"}},
       {R"(Resize(f32[4] [0,8,16,24], f32[1] [0.5]) {mode="linear", antialias=1})", {"f32[2] [5,19]"}},
       {"GridSample(f32[1,2,2,1] [1,2,3,4], f32[1,1,3,2] [0,0,1,-1,2,1]) {align_corners=1}", {"f32[1,1,3,1] [2.5,2,2]"}},
+      {"RoiAlign(f32[2,2,2,1] [0,0,0,0,1,2,3,4], f32[1,4] [0,0,2,2], i64[1] 1) {width=2}", {"f32[1,1,2,1] [2,3]"}},
+      {"RoiAlign(f32[1,2,2,1] [1,2,3,4], f32[1,4] [0,0,2,2], i32[1] 0) {samples=1, takes_max=1}", {"f32[1,1,1,1] 1"}},
+      {"Col2Im(f32[1,2,3] [1,2,3,10,20,30], i64[1] 3, i64[1] 2) {pads=[1,0]}", {"f32[1,1,3] [12,23,30]"}},
+      {"Unique(i32[5] [7,2,7,1,2]) {sorted=0}",
+       {"i32[3] [7,2,1]", "i64[3] [0,1,3]", "i64[5] [0,1,0,2,1]", "i64[3] [2,2,1]"}},
+      {"Unique(f32[2,3] [1,1,1,5,4,5]) {axis=1}",
+       {"f32[2,2] [1,1,4,5]", "i64[2] [1,0]", "i64[3] [1,0,1]", "i64[2] [1,2]"}},
+      // Draws: NumPy's for the same seed, and the Box-Muller transform of that generator's first two numbers
+      {"RandomUniform(i64[1] 3)", {"f32[3] [0.5488135,0.7151894,0.6027634]"}},
+      {"RandomNormal(i64[1] 2)", {"f32[2] [-1.05299,-0.6949536]"}},
       // Recurrent layers: with zero weights every gate stands at one half
       {R"(RNN(f32[2,1,1] [1,2], f32[1,1,1] 1, f32[1,1,1] 10, f32[1,2] 0, f32[1,1,1] 0) {relu=1, direction="reverse"})",
        {"f32[2,1,1,1] [21,2]", "f32[1,1,1] 21"}},

@@ -24,6 +24,7 @@ import type {
   Description,
   Model,
   OptimizeOptions,
+  PassReport,
   Report,
   SaveOptions,
   Session,
@@ -43,9 +44,18 @@ const OPTIMIZE_CHECKS: Record<keyof OptimizeOptions, Check> = {
   ...taskChecks,
 };
 
+/** A model's first report opens with its warnings, as the remarks of a pass named "import". */
+function passesSoFar({ report, warnings }: Model, next: Report): readonly PassReport[] {
+  if (report.passes.length > 0 || warnings.length === 0) return report.passes;
+  const nodes = next.passes[0]?.nodesBefore ?? 0;
+  const remarks = warnings.map((message) => ({ kind: 'warning', rule: 'import', message, sources: [] }) as const);
+  return [{ pass: 'import', skipped: false, nodesBefore: nodes, nodesAfter: nodes, remarks }];
+}
+
 export class LoadedModel extends Described implements Model {
   readonly format: Model['format'];
   readonly passes: readonly string[];
+  readonly warnings: readonly string[];
   readonly report: Report;
   readonly quantization: QuantizationReport | undefined;
 
@@ -54,6 +64,7 @@ export class LoadedModel extends Described implements Model {
     super(info);
     this.format = format;
     this.passes = Object.freeze(info.passes);
+    this.warnings = Object.freeze(info.warnings);
     this.report = deepFreeze(report);
     this.quantization = report.quantization;
     holdState(this, state);
@@ -68,7 +79,7 @@ export class LoadedModel extends Described implements Model {
     const optimized = engine.callWithProgress(options, (module, progress) =>
       module.optimize(handle, { ...native, verify: verify !== false }, progress),
     );
-    const passes = [...this.report.passes, ...optimized.report.passes];
+    const passes = [...passesSoFar(this, optimized.report), ...optimized.report.passes];
     return derive(this, optimized.handle, { ...optimized.report, passes }, engine);
   }
 

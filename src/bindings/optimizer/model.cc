@@ -31,7 +31,8 @@ val infoOf(const Model& model) {
         .set("outputs", outputPortsOf(model.method()))
         .set("metadata", fromEntries(model.metadata))
         .set("methods", toList(model.methods, [](const Method& method) { return toJs(method.name); }))
-        .set("passes", model.passes);
+        .set("passes", model.passes)
+        .set("warnings", model.warnings);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "ops/movement.h"
 #include "ops/normalization.h"
 #include "ops/pooling.h"
+#include "ops/roi_align.h"
 #include "ops/sampling.h"
 
 namespace netfold::onnx::out {
@@ -21,7 +22,7 @@ const OpKind<ops::TransposeAttrs>& pinnedTranspose() {
 bool isChannelsLast(const Node& node) {
   return node.is(ops::Conv) || node.is(ops::ConvTranspose) || node.is(ops::MaxPool) || node.is(ops::AveragePool) ||
          node.is(ops::DepthToSpace) || node.is(ops::SpaceToDepth) || node.is(ops::GridSample) ||
-         node.is(ops::GroupNormalization) || node.is(ops::LRN);
+         node.is(ops::GroupNormalization) || node.is(ops::LRN) || node.is(ops::RoiAlign);
 }
 
 Encoding encodingOf(const Value& value) {

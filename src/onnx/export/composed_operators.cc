@@ -4,6 +4,7 @@
 #include "ir/constants.h"
 #include "ir/permutation.h"
 #include "onnx/export/operators.h"
+#include "onnx/export/recurrent.h"
 #include "ops/binary.h"
 #include "ops/convert.h"
 #include "ops/indexing.h"
@@ -28,11 +29,6 @@ std::string spellingOf(Enum value) {
 const Dims& dimsOf(const Value* value) {
   if (!value->type().dims) failUnexportable("this on a tensor of unknown rank");
   return *value->type().dims;
-}
-
-std::string asType(const Value* value, DType dtype, GraphWriter& writer) {
-  if (value->dtype() == dtype) return writer.real(value);
-  return writer.cast(writer.real(value), dtype);
 }
 
 Names spellConversion(const Node& node, GraphWriter& writer) { return writer.reals(node.operands()); }
@@ -251,28 +247,12 @@ Names spellRmsNorm(const Node& node, GraphWriter& writer) {
   return {inputs.size() > 1 ? writer.add("Mul", {normalized, inputs[1]}) : normalized};
 }
 
-Names spellRecurrent(const Node& node, GraphWriter& writer) {
-  const ops::RecurrentAttrs& attrs = node.attrs(ops::LSTM);
-  if (attrs.cellClip > 0) failUnexportable("an LSTM that clips its cell");
-  const Dim hidden = dimsOf(node.operand(2)).back();
-  if (!hidden.isStatic()) failUnexportable("a recurrent layer of a dynamic size");
-  // ONNX has the lengths before the states, and we after.
-  constexpr size_t kLengthsInOnnx = 4;
-  const size_t lengths = node.is(ops::LSTM) ? 6 : 5;
-  Names inputs = writer.reals(node.operands());
-  if (lengths < inputs.size()) inputs.erase(inputs.begin() + static_cast<ptrdiff_t>(lengths));
-  inputs.insert(inputs.begin() + kLengthsInOnnx,
-                node.operand(lengths) != nullptr ? asType(node.operand(lengths), DType::Int32, writer) : "");
-  Attributes attributes{{"direction", spellingOf(attrs.direction)}, {"hidden_size", hidden.value()}};
-  if (node.is(ops::GRU)) attributes.push_back({"linear_before_reset", int64_t{attrs.linearBeforeReset}});
-  NodeMessage& message = writer.addNode(node.op().name(), inputs, attributes, node.resultCount());
-  if (attrs.relu)
-    message.stringLists.emplace_back("activations",
-                                     Names(attrs.direction == ops::Direction::Bidirectional ? 2 : 1, "Relu"));
-  return message.outputs;
-}
-
 }  // namespace
+
+std::string asType(const Value* value, DType dtype, GraphWriter& writer) {
+  if (value->dtype() == dtype) return writer.real(value);
+  return writer.cast(writer.real(value), dtype);
+}
 
 std::span<const SpecialOperator> composedOperators() {
   static constexpr auto kOperators = std::to_array<SpecialOperator>({

@@ -18,6 +18,10 @@ std::span<const SpecialOperator> spatialOperators();
 std::span<const SpecialOperator> poolingOperators();
 /// Those that take several ONNX nodes, or other operands than ours.
 std::span<const SpecialOperator> composedOperators();
+std::span<const SpecialOperator> rareOperators();
+
+/// The real numbers of a value, cast if it is not of that type.
+std::string asType(const Value* value, DType dtype, GraphWriter& writer);
 
 /// Adds the graph's nodes, once its inputs are bound.
 void writeNodes(const Graph& graph, GraphWriter& writer);

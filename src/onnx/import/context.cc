@@ -123,6 +123,22 @@ void Context::expect(std::string_view name, int64_t only) {
   if (given != only) refuse(name, " = ", given, " is not supported, only ", only);
 }
 
+void Context::setInput(size_t index, Value* value) {
+  inputs_.resize(std::max(inputs_.size(), index + 1));
+  askedInputs_.resize(inputs_.size());
+  Binding& input = inputs_[index];
+  if (input.value == nullptr || computedType(input.value) != computedType(value)) {
+    input = {value, dataTypeOf(computedType(value))};
+  }
+  input.value = value;
+  askedInputs_[index] = true;
+}
+
+void Context::setAttribute(AttributeProto attribute) {
+  const AttributeProto& kept = ownAttributes_.emplace_back(std::move(attribute));
+  attributes_[kept.name] = &kept;
+}
+
 void Context::refuseWhatWasNotAsked() const {
   for (const auto& [name, attribute] : attributes_) {
     if (std::find(asked_.begin(), asked_.end(), name) == asked_.end()) {

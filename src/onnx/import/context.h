@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "base/error.h"
 #include "onnx/import/emitter.h"
 #include "onnx/import/scope.h"
@@ -92,6 +94,10 @@ class Context : public Emitter {
   void ignore(std::initializer_list<std::string_view> names) { asked_.insert(asked_.end(), names); }
   void refuseWhatWasNotAsked() const;
 
+  /// These two change what the mapping will see. An input keeps its declared type.
+  void setInput(size_t index, Value* value);
+  void setAttribute(AttributeProto attribute);
+
  private:
   GraphImporter& importer_;
   Scope& scope_;
@@ -100,6 +106,7 @@ class Context : public Emitter {
   std::vector<bool> askedInputs_;
   std::map<std::string_view, const AttributeProto*> attributes_;
   Names asked_;
+  std::list<AttributeProto> ownAttributes_;
 };
 
 }  // namespace netfold::onnx::importer

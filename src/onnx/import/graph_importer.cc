@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "onnx/import/doubles.h"
 #include "onnx/import/input_types.h"
+#include "onnx/import/old_opsets.h"
 #include "onnx/import/ordering.h"
 #include "onnx/import/wide_types.h"
 #include "onnx/mappings/mapping.h"
@@ -76,13 +78,8 @@ void eraseUnreadViews(Graph& root) {
   }
 }
 
-}  // namespace
-
-Value* conformToType(Emitter& emit, const Binding& binding, DataType declared, std::string_view subject) {
-  if (binding.value == nullptr) refuse(subject, " is not a tensor");
-  if (declared == DataType::Undefined || isForeign(binding.declared)) declared = binding.declared;
-  const DType dtype = supportedType(declared, subject);
-  Value* value = binding.value;
+/// `subject` names the value in errors.
+Value* conformToType(Emitter& emit, Value* value, DType dtype, std::string_view subject) {
   if (ElementType(dtype).decoded() != computedType(value)) {
     failInvalid(subject, " is declared as ", dtype, ", but is computed as ", computedType(value));
   }
@@ -93,6 +90,8 @@ Value* conformToType(Emitter& emit, const Binding& binding, DataType declared, s
   if (value->producer() != nullptr) std::swap(value->name, converted->name);
   return converted;
 }
+
+}  // namespace
 
 GraphImporter::GraphImporter(ModelProto& model, Files files) : model_(model), files_(files) {
   for (FunctionProto& function : model.functions) {
@@ -151,8 +150,7 @@ Method GraphImporter::importMethod() {
   for (size_t index = 0; index < results.size(); ++index) {
     const ValueInfoProto& output = model_.graph.outputs[index];
     if (!seen.insert(output.name).second) continue;
-    method.graph->addOutput(
-        conformToType(emit, results[index], output.type, concat("the output ", quote(output.name))));
+    method.graph->addOutput(importOutput(emit, results[index], output));
     method.outputNames.emplace_back(output.name);
   }
   eraseUnreadViews(*method.graph);
@@ -181,7 +179,32 @@ void GraphImporter::importInputs(Scope& scope) {
   }
 }
 
-Binding GraphImporter::importTensor(const TensorProto& proto, Graph& graph) const {
+Value* GraphImporter::importOutput(Emitter& emit, const Binding& binding, const ValueInfoProto& output) {
+  const std::string subject = concat("the output ", quote(output.name));
+  if (binding.value == nullptr) refuse(subject, " is not a tensor");
+  DataType declared =
+      output.type == DataType::Undefined || isForeign(binding.declared) ? binding.declared : output.type;
+  if (binding.declared == DataType::Double) {
+    try {
+      checkFitsFloat32(binding);
+    } catch (const Error& error) {
+      refuse(subject, ": ", error.what());
+    }
+    departures_.noteDoubleOutput(output.name);
+    declared = DataType::Float;
+  } else if (binding.declared == DataType::String) {
+    departures_.noteStringOutput(output.name);
+    declared = DataType::Int64;
+  }
+  return conformToType(emit, binding.value, supportedType(declared, subject), subject);
+}
+
+Binding GraphImporter::importTensor(const TensorProto& proto, Graph& graph) {
+  if (proto.type == DataType::String) {
+    const Names strings = stringsOf(proto);
+    departures_.noteStrings(strings);
+    return {graph.addConstant(Tensor::of(Shape(proto.dims), countingUp(0, strings.size()))), DataType::String};
+  }
   TensorData data = decodeTensor(proto, files_);
   if (data.declared == DataType::Double) return doubleConstant(graph, data.tensor.shape(), std::move(data.doubles));
   return {graph.addConstant(data.tensor), data.declared};
@@ -198,9 +221,10 @@ Bindings GraphImporter::importBody(const GraphProto& graph, Scope& scope) {
 
   Bindings outputs;
   for (const ValueInfoProto& output : graph.outputs) {
-    if (!output.otherKind.empty())
+    const Binding& result = outputs.emplace_back(scope.find(output.name));
+    if (!output.otherKind.empty() && !result.standsForMaps) {
       refuse("the output ", quote(output.name), " is ", output.otherKind, ", not a tensor");
-    outputs.push_back(scope.find(output.name));
+    }
   }
   return outputs;
 }
@@ -216,7 +240,8 @@ void GraphImporter::importNode(const NodeProto& node, Scope& scope) {
     }
     const Mapping* mapping = findMapping(node);
     if (mapping == nullptr) fail(ErrorCode::UnsupportedOperator, "netfold lacks this operator");
-    Results results = hasForeignInput(context) ? lowerForeign(context, *mapping) : mapping->lower(context);
+    if (context.opset() < kOldestMappedOpset) upgradeNode(context);
+    Results results = lowerWithWideTypes(context, *mapping);
     context.refuseWhatWasNotAsked();
     defineOutputs(context, std::move(results.items));
   } catch (const Error& error) {
@@ -245,6 +270,13 @@ Results GraphImporter::inlineCall(const FunctionProto& function, Context& call) 
     if (isOwn && !value->isInput()) value->name.clear();
   }
   return results;
+}
+
+size_t GraphImporter::namesakesBefore(const std::string& name, const NodeProto& node) {
+  std::vector<const NodeProto*>& nodes = namesakes_[name];
+  const auto before = static_cast<size_t>(std::find(nodes.begin(), nodes.end(), &node) - nodes.begin());
+  if (before == nodes.size()) nodes.push_back(&node);
+  return before;
 }
 
 void GraphImporter::discard(Regions regions) {

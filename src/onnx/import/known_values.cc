@@ -24,7 +24,7 @@ std::optional<Tensor> followedData(const Value* value) {
 }  // namespace
 
 void KnownValues::noteNode(const Node& node) {
-  if (node.op().has(kControlFlow)) return;
+  if (node.op().has(kControlFlow) || node.op().has(kRandom)) return;
   const bool hasKnownOperands =
       std::all_of(node.operands().begin(), node.operands().end(), [&](const Value* value) { return isKnown(value); });
   for (const Value* result : node.results()) {

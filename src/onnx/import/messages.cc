@@ -112,12 +112,14 @@ class Parser {
     using Field = field::Model;
     ModelProto model;
     bool hasGraph = false;
+    int64_t version = 0;
     for (FieldReader in(message); in.next();) {
       switch (in.number()) {
         case Field::kGraph:
           model.graph = readGraph(in.bytes(), 0);
           hasGraph = true;
           break;
+        case Field::kIrVersion: version = in.integer(); break;
         case Field::kOpsetImport: readOpset(counted(in), model.opsets); break;
         case Field::kMetadataProps: readEntry(counted(in), model.metadata); break;
         case Field::kFunctions: model.functions.push_back(readFunction(counted(in))); break;
@@ -125,6 +127,8 @@ class Parser {
       }
     }
     if (!hasGraph) fail(ErrorCode::InvalidModel, "the ONNX file has no graph; it may be cut short");
+    // Files name their opsets from version 3 on.
+    if (version == 1 || version == 2) model.opsets.emplace("", 1);
     return model;
   }
 

@@ -5,16 +5,9 @@
 
 #include "onnx/import/known_values.h"
 #include "onnx/import/messages.h"
+#include "onnx/import/stand_in.h"
 
 namespace netfold::onnx::importer {
-
-/// How near the float32 that stands for a double is to it, from best to worst. See wide_types.h.
-enum class Precision : uint8_t {
-  Short,  ///< Exact, with so few digits that sums and products stay exact: sizes, and factors such as 0.5.
-  Exact,
-  Quotient,  ///< Of short numbers: rounded, but never across an integer.
-  Rounded,
-};
 
 struct Binding {
   Binding() = default;
@@ -25,11 +18,14 @@ struct Binding {
   Value* value = nullptr;
   /// The type that the model gives it: float16 where we compute in float32. A lowering may leave it to be inferred.
   DataType declared = DataType::Undefined;
-  Precision precision = Precision::Exact;
+  /// Of a double.
+  StandIn standIn;
   /// The elements of a constant double.
   std::shared_ptr<const std::vector<double>> doubles;
   /// Sequences exist only during the import, as lists of values.
   std::optional<Values> sequence;
+  /// The source has a sequence of maps here, of which the value has a row for each.
+  bool standsForMaps = false;
 };
 using Bindings = std::vector<Binding>;
 

@@ -209,6 +209,14 @@ TensorData decodeTensor(const TensorProto& proto, const Files& files) {
   }
 }
 
+Names stringsOf(const TensorProto& proto) {
+  Names strings;
+  for (FieldReader in(proto.message); in.next();) {
+    if (in.number() == field::Tensor::kStringData) strings.push_back(in.bytes());
+  }
+  return strings;
+}
+
 std::vector<std::string> externalLocations(ModelProto& model) {
   std::vector<std::string> locations;
   std::set<std::string_view> seen;

@@ -29,6 +29,9 @@ struct TensorData {
 
 TensorData decodeTensor(const TensorProto& proto, const Files& files);
 
+/// The elements of a tensor of strings.
+Names stringsOf(const TensorProto& proto);
+
 /// In order of first use, each once. Throws if one would leave the model's folder.
 std::vector<std::string> externalLocations(ModelProto& model);
 

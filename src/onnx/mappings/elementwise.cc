@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/encoding.h"
+#include "onnx/import/doubles.h"
 #include "onnx/import/tensors.h"
-#include "onnx/import/wide_types.h"
 #include "onnx/mappings/mapping.h"
 #include "ops/binary.h"
 #include "ops/convert.h"
@@ -165,6 +165,10 @@ Binding castTo(Context& c, DataType to) {
   // These only concern the 8-bit floats.
   c.ignore({"saturate", "round_mode"});
   Value* x = c.input(0);
+  if (c.binding(0).declared == DataType::String) {
+    if (to != DataType::String) refuse("strings cannot be cast to numbers");
+    return c.binding(0);
+  }
   if (to == DataType::Double) return castToDouble(c, c.binding(0));
   const DType dtype = supportedType(to, "its result");
   if (c.binding(0).declared == DataType::Double) return {castFromDouble(c, c.binding(0), dtype), to};
@@ -177,23 +181,6 @@ Results castLike(Context& c) { return castTo(c, c.binding(1).declared); }
 
 /// Naming the result makes the Identity node.
 Results identity(Context& c) { return c.binding(0); }
-
-Results dropout(Context& c) {
-  c.ignore({"ratio", "seed"});
-  Value* x = c.input(0);
-  const Value* ratio = c.optionalInput(1);
-  if (c.optionalInput(2) != nullptr && c.constantInteger(2, "training_mode") != 0) {
-    if (ratio == nullptr || toFloats(c.constantInput(1, "the ratio, in training mode,")) != Floats{0}) {
-      refuse("in training mode it is random; export the model in evaluation mode");
-    }
-  }
-  Values results{c.add(ops::Dropout(), {x})};
-  if (c.wants(1)) {
-    Value* kept = c.opset() < 10 ? c.scalar(1) : c.constant(fromInts(DType::Bool, {}, Ints{1}));
-    results.push_back(c.add(ops::Expand(), {kept, c.sizes(x)}));
-  }
-  return results;
-}
 
 constexpr Mapping kMappings[] = {
     {"Abs", same<ops::Abs>},
@@ -218,7 +205,6 @@ constexpr Mapping kMappings[] = {
     {"Cos", same<ops::Cos>},
     {"Cosh", same<ops::Cosh>},
     {"Div", same<ops::Div>},
-    {"Dropout", dropout, "Training mode, unless the ratio is 0"},
     {"Elu", elu},
     {"Equal", same<ops::Equal>},
     {"Erf", same<ops::Erf>},

@@ -7,6 +7,7 @@
 #include "ops/movement.h"
 #include "ops/selection.h"
 #include "ops/shaping.h"
+#include "ops/unique.h"
 
 namespace netfold::onnx::importer {
 namespace {
@@ -106,6 +107,11 @@ Results topK(Context& c) {
 
 Results nonZero(Context& c) { return c.add(ops::NonZero(), c.inputs()); }
 
+Results unique(Context& c) {
+  Value* x = c.has("axis") ? c.input(0) : c.reshape(c.input(0), {-1});
+  return c.addNode(ops::Unique({c.integer("axis", 0), c.flag("sorted", true)}), {x})->results();
+}
+
 Results nonMaxSuppression(Context& c) {
   const auto given = [&](size_t index) {
     Value* value = c.optionalInput(index);
@@ -134,6 +140,7 @@ constexpr Mapping kMappings[] = {
     {"ScatterND", scatterND, "The reduction `mean`"},
     {"TensorScatter", tensorScatter},
     {"TopK", topK},
+    {"Unique", unique},
 };
 
 }  // namespace

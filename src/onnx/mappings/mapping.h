@@ -22,6 +22,7 @@ const Mapping* findMapping(const NodeProto& node);
 std::vector<const Mapping*> allMappings();
 
 Mappings attentionMappings();
+Mappings classicalMappings();
 Mappings constantMappings();
 Mappings contribMappings();
 Mappings controlFlowMappings();
@@ -32,8 +33,10 @@ Mappings lossMappings();
 Mappings matrixMappings();
 Mappings movementMappings();
 Mappings normalizationMappings();
+Mappings patchMappings();
 Mappings poolingMappings();
 Mappings quantizedMappings();
+Mappings randomMappings();
 Mappings recurrentMappings();
 Mappings reductionMappings();
 Mappings samplingMappings();

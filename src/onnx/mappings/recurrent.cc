@@ -4,39 +4,95 @@
 #include <cctype>
 
 #include "onnx/mappings/mapping.h"
+#include "onnx/mappings/quantization.h"
 #include "ops/movement.h"
 
 namespace netfold::onnx::importer {
 namespace {
 
-enum Input : uint8_t { kX, kWeights, kRecurrence, kBias, kLengths, kHidden, kCell, kPeepholes };
+using ops::Activation;
+using ops::Direction;
+using Activations = std::vector<Activation>;
 
-/// Whether the node's activations are these, for each direction.
-bool usesActivations(Context& c, const Names& expected) {
-  const AttributeProto* given = c.attribute("activations", AttributeType::Strings);
-  if (given == nullptr) return expected.back() == "tanh";
-  for (size_t i = 0; i < given->texts.size(); ++i) {
-    std::string name(given->texts[i]);
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    if (name != expected[i % expected.size()]) return false;
-  }
-  return !given->texts.empty() || expected.back() == "tanh";
+enum Input : uint8_t { kX, kWeights, kRecurrence, kBias, kLengths, kHidden, kCell, kPeepholes, kWeightScale };
+
+/// Exporters differ in their use of capitals.
+Activation::Kind kindNamed(std::string_view name) {
+  const auto isAlike = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+  const std::span<const std::string_view> names = namesOf(Activation::Kind{});
+  const auto found = std::find_if(names.begin(), names.end(), [&](std::string_view known) {
+    return std::equal(name.begin(), name.end(), known.begin(), known.end(), isAlike);
+  });
+  if (found == names.end()) refuse("the activation ", quote(name), " is not supported, only ", join(names));
+  return static_cast<Activation::Kind>(found - names.begin());
 }
 
-Results recurrent(Context& c, const OpKind<ops::RecurrentAttrs>& kind, ops::RecurrentAttrs attrs,
-                  const Names& activations) {
-  using ops::Direction;
-  if (!usesActivations(c, activations)) refuse("its activations are not supported, only ", join(activations));
-  // None of the supported activations has a parameter.
-  c.ignore({"activation_alpha", "activation_beta"});
+/// With the defaults of the operator of its name.
+Activation withDefaults(Activation::Kind kind) {
+  if (kind == Activation::Kind::LeakyRelu) return {kind, 0.01F};
+  if (kind == Activation::Kind::HardSigmoid) return {kind, 0.2F, 0.5F};
+  return {kind, Activation{kind}.takesAlpha() ? 1.0F : 0, kind == Activation::Kind::ScaledTanh ? 1.0F : 0};
+}
+
+/// Those of every direction, in a row. Each takes the next alpha and beta only if it has a use for them.
+Activations readActivations(Context& c) {
+  const AttributeProto* names = c.attribute("activations", AttributeType::Strings);
+  const AttributeProto* alphas = c.attribute("activation_alpha", AttributeType::Floats);
+  const AttributeProto* betas = c.attribute("activation_beta", AttributeType::Floats);
+  const auto take = [](const AttributeProto* list, size_t& next, float& parameter) {
+    if (list != nullptr && next < list->reals.size()) parameter = list->reals[next++];
+  };
+  Activations activations;
+  for (size_t i = 0, nextAlpha = 0, nextBeta = 0; names != nullptr && i < names->texts.size(); ++i) {
+    Activation& activation = activations.emplace_back(withDefaults(kindNamed(names->texts[i])));
+    if (activation.takesAlpha()) take(alphas, nextAlpha, activation.alpha);
+    if (activation.takesBeta()) take(betas, nextBeta, activation.beta);
+  }
+  return activations;
+}
+
+/// `attrs` with the activations of one direction.
+Op withActivations(const OpKind<ops::RecurrentAttrs>& kind, ops::RecurrentAttrs attrs, const Activations& given,
+                   size_t direction) {
+  if (given.empty()) return kind(attrs);
+  const std::vector<Activation*> slots = &kind == &ops::RNN ? std::vector{&attrs.candidate}
+                                         : &kind == &ops::GRU
+                                             ? std::vector{&attrs.gate, &attrs.candidate}
+                                             : std::vector{&attrs.gate, &attrs.candidate, &attrs.output};
+  if (given.size() % slots.size() != 0) failInvalid("it needs ", slots.size(), " activations for each direction");
+  for (size_t i = 0; i < slots.size(); ++i) *slots[i] = given[(direction * slots.size() + i) % given.size()];
+  return kind(attrs);
+}
+
+/// Our layer has one set of activations, so a layer with another for each direction becomes two.
+Values addEachDirection(Context& c, const std::array<Op, 2>& layers, const Values& operands, const Value* lengths) {
+  std::array<Values, 2> halves;
+  for (const int64_t direction : {0, 1}) {
+    Values own = operands;
+    for (Value*& operand : std::span(own).subspan(1)) {
+      if (operand != lengths) operand = c.slice(operand, 0, direction, direction + 1);
+    }
+    const Op op = layers[direction].with({{"direction", direction == 0 ? "forward" : "reverse"}});
+    halves[direction] = c.addNode(op, own)->results();
+  }
+  Values results;
+  for (size_t i = 0; i < halves[0].size(); ++i) {
+    results.push_back(c.add(ops::Concat({i == 0 ? 1 : 0}), {halves[0][i], halves[1][i]}));
+  }
+  return results;
+}
+
+Results recurrent(Context& c, const OpKind<ops::RecurrentAttrs>& kind, ops::RecurrentAttrs attrs, Value* weights,
+                  Value* recurrence) {
   attrs.direction = c.choice<Direction>(
       "direction",
       {{"forward", Direction::Forward}, {"reverse", Direction::Reverse}, {"bidirectional", Direction::Bidirectional}});
+  attrs.clip = c.real("clip", 0);
+  if (c.has("clip") && !(attrs.clip > 0)) failInvalid("its clip must be positive, not ", attrs.clip);
   const bool isBatchFirst = c.flag("layout");
   const auto swapBatch = [&](Value* value) { return isBatchFirst ? c.permute(value, {1, 0, 2}) : value; };
 
   Value* x = swapBatch(c.input(kX));
-  Value* recurrence = c.input(kRecurrence);
   if (c.has("hidden_size") && dimOf(recurrence, 2).neverEquals(c.integer("hidden_size"))) {
     failInvalid("its hidden_size, ", c.integer("hidden_size"), ", does not fit its weights");
   }
@@ -49,7 +105,7 @@ Results recurrent(Context& c, const OpKind<ops::RecurrentAttrs>& kind, ops::Recu
     Value* half = c.zeros(x, c.sizes(recurrence, 0, 2));
     bias = c.fold(ops::Concat({1}), {half, half});
   }
-  Values operands{x, c.input(kWeights), recurrence, bias, state(kHidden)};
+  Values operands{x, weights, recurrence, bias, state(kHidden)};
   const bool isLstm = &kind == &ops::LSTM;
   if (isLstm) operands.push_back(state(kCell));
   Value* lengths = c.optionalInput(kLengths);
@@ -61,31 +117,53 @@ Results recurrent(Context& c, const OpKind<ops::RecurrentAttrs>& kind, ops::Recu
     if (optional != nullptr) operands.push_back(optional);
   }
 
-  Values results = c.addNode(kind(attrs), operands)->results();
+  const Activations activations = readActivations(c);
+  const std::array layers{withActivations(kind, attrs, activations, 0), withActivations(kind, attrs, activations, 1)};
+  const bool isOneLayer = attrs.direction != Direction::Bidirectional || layers[0] == layers[1];
+  Values results =
+      isOneLayer ? c.addNode(layers[0], operands)->results() : addEachDirection(c, layers, operands, lengths);
   for (size_t index = 0; isBatchFirst && index < results.size(); ++index) {
     results[index] = index == 0 ? c.permute(results[0], {2, 0, 1, 3}) : swapBatch(results[index]);
   }
   return results;
 }
 
-Results rnn(Context& c) {
-  const bool relu = usesActivations(c, {"relu"});
-  return recurrent(c, ops::RNN, {.relu = relu}, {relu ? "relu" : "tanh"});
-}
+Results rnn(Context& c) { return recurrent(c, ops::RNN, {}, c.input(kWeights), c.input(kRecurrence)); }
 
 Results gru(Context& c) {
-  return recurrent(c, ops::GRU, {.linearBeforeReset = c.flag("linear_before_reset")}, {"sigmoid", "tanh"});
+  const ops::RecurrentAttrs attrs{.linearBeforeReset = c.flag("linear_before_reset")};
+  return recurrent(c, ops::GRU, attrs, c.input(kWeights), c.input(kRecurrence));
 }
 
-Results lstm(Context& c) {
-  c.expect("input_forget", 0);
-  return recurrent(c, ops::LSTM, {}, {"sigmoid", "tanh", "tanh"});
+Results lstmWith(Context& c, Value* weights, Value* recurrence) {
+  return recurrent(c, ops::LSTM, {.coupled = c.flag("input_forget")}, weights, recurrence);
+}
+
+Results lstm(Context& c) { return lstmWith(c, c.input(kWeights), c.input(kRecurrence)); }
+
+/// From integers [directions, depth, gates], with a scale for each direction or for each of its gates' rows.
+Value* quantizedWeights(Context& c, Input index, size_t scaleIndex) {
+  Value* integers = c.permute(c.input(index), {0, 2, 1});
+  Parameters parameters{c.input(scaleIndex), c.input(scaleIndex + 1)};
+  if (rankOf(parameters.scale) == 2) {
+    // A block that spans a row gives each row of each direction its own scale.
+    parameters = {c.unsqueeze(parameters.scale, {2}), c.unsqueeze(parameters.zeroPoint, {2}), 2,
+                  staticSizeOf(integers, 2, "the size of its weights")};
+  }
+  return realNumbers(c, integers, parameters);
+}
+
+/// The weights stay 8-bit. onnxruntime also rounds the inputs and states to 8 bits, where we keep them as they are.
+Results dynamicQuantizeLstm(Context& c) {
+  Value* weights = quantizedWeights(c, kWeights, kWeightScale);
+  return lstmWith(c, weights, quantizedWeights(c, kRecurrence, kWeightScale + 2));
 }
 
 constexpr Mapping kMappings[] = {
-    {"GRU", gru, "`clip`; activations other than the default"},
-    {"LSTM", lstm, "`clip`; `input_forget`; activations other than the default"},
-    {"RNN", rnn, "`clip`; activations other than Tanh and Relu"},
+    {"GRU", gru},
+    {"LSTM", lstm},
+    {"RNN", rnn},
+    {"com.microsoft.DynamicQuantizeLSTM", dynamicQuantizeLstm},
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "ops/binary.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
+#include "ops/unary.h"
 
 namespace netfold::onnx::importer {
 namespace {
@@ -31,20 +32,41 @@ Interpolation readMode(Context& c, Interpolation otherwise) {
                                           {"bicubic", Interpolation::Cubic}});
 }
 
-/// Upsample, and Resize in opset 10. As in onnxruntime, nearest rounds down when it enlarges and up when it shrinks.
+/// Integers are interpolated as floats. As in onnxruntime, a plain linear result is cut short, and others are rounded.
+Value* addResize(Context& c, const ops::ResizeAttrs& attrs, Value* x, Value* target) {
+  const Op op = ops::Resize(attrs);
+  if (attrs.mode == Interpolation::Nearest) return c.addMove(op, {x, target}).front();
+  const DType dtype = computedType(x);
+  if (isFloat(dtype)) return c.add(op, {x, target});
+  if (dtype == DType::Int64 || dtype == DType::Bool) refuse("it can only pick the nearest of ", dtype, " elements");
+  Value* y = c.add(op, {c.cast(x, DType::Float32), target});
+  if (attrs.mode != Interpolation::Linear || attrs.antialias) {
+    const IntegerRange range = rangeOf(dtype);
+    y = c.add(ops::Clip({static_cast<float>(range.min), static_cast<float>(range.max)}), {c.add(ops::Round(), {y})});
+  } else if (bitsOf(dtype) == 8) {
+    // Between equal pixels, a sum that falls a little short would otherwise lose a whole step.
+    y = c.apply(ops::Mul(), {y, 1 + 0x1p-20});
+  }
+  return c.cast(y, dtype);
+}
+
+/// Upsample, and Resize in opset 10. As in onnxruntime, nearest rounds down along the axes that it enlarges and up
+/// along those that it shrinks. Where it may do both, they are two steps.
 Results upsample(Context& c) {
+  Value* x = c.input(0);
   Value* scales =
       c.has("scales") ? c.constant(Tensor::list(c.required("scales", AttributeType::Floats).reals)) : c.input(1);
-  ops::ResizeAttrs attrs{readMode(c, Interpolation::Nearest), ops::Coordinates::Asymmetric, ops::Rounding::Floor};
-  if (attrs.mode == Interpolation::Nearest && c.node().opType == "Resize" && c.known().isKnown(scales)) {
-    const Floats factors = toFloats(*c.known().bake(scales));
-    if (std::any_of(factors.begin(), factors.end(), [](float factor) { return factor < 1; })) {
-      if (*std::max_element(factors.begin(), factors.end()) > 1)
-        refuse("in opset 10 it cannot both shrink and enlarge");
-      attrs.rounding = ops::Rounding::Ceil;
-    }
+  const ops::ResizeAttrs down{readMode(c, Interpolation::Nearest), ops::Coordinates::Asymmetric, ops::Rounding::Floor};
+  if (down.mode != Interpolation::Nearest || c.node().opType != "Resize") return addResize(c, down, x, scales);
+  const ops::ResizeAttrs up{down.mode, down.coordinates, ops::Rounding::Ceil};
+  if (const std::optional<Tensor> known = c.known().bake(scales)) {
+    const Floats factors = toFloats(*known);
+    if (std::all_of(factors.begin(), factors.end(), [](float f) { return f >= 1; }))
+      return addResize(c, down, x, scales);
+    if (std::all_of(factors.begin(), factors.end(), [](float f) { return f <= 1; })) return addResize(c, up, x, scales);
   }
-  return c.add(ops::Resize(attrs), {c.input(0), scales});
+  Value* shrunk = addResize(c, up, x, c.apply(ops::Min(), {scales, 1}));
+  return addResize(c, down, shrunk, c.apply(ops::Max(), {scales, 1}));
 }
 
 /// The one scale for all the axes that fits them into the given sizes, or around them.
@@ -101,8 +123,7 @@ Results resize(Context& c) {
     Value* unchanged = isFloat(computedType(target)) ? c.constant(Tensor::list(Floats(rankOf(x), 1))) : c.sizes(x);
     target = spreadOverAxes(c, target, axes, unchanged, rankOf(x));
   }
-  const Op op = ops::Resize(attrs);
-  return attrs.mode == Interpolation::Nearest ? c.addMove(op, {x, target}).front() : c.add(op, {x, target});
+  return addResize(c, attrs, x, target);
 }
 
 Results gridSample(Context& c) {
@@ -146,7 +167,7 @@ constexpr Mapping kMappings[] = {
     {"GridSample", gridSample},
     {"Resize", resize,
      "`tf_crop_and_resize`; `align_corners` with run-time scales; a `keep_aspect_ratio_policy` with dynamic sizes, or "
-     "that rounds one up"},
+     "that rounds one up; interpolating int64"},
     {"Upsample", upsample},
     {"com.microsoft.GridSample", gridSample},
 };

@@ -24,35 +24,54 @@ struct Transform {
   int64_t samples;
   /// 1 for a real signal, 2 for a complex one.
   int64_t parts;
+  /// Forwards, the result has only the bins up to half the length. Backwards, the input has, and the result is real.
   bool oneSided;
+  bool inverse = false;
 
-  int64_t bins() const { return oneSided ? length / 2 + 1 : length; }
+  int64_t bins() const { return oneSided && !inverse ? length / 2 + 1 : length; }
+  int64_t resultParts() const { return oneSided && inverse ? 1 : 2; }
+  /// Backwards, a bin of a one-sided spectrum also stands for its mirror image, if it has one.
+  double gainOf(int64_t sample) const {
+    if (!inverse) return 1;
+    return (oneSided && sample != 0 && 2 * sample != length ? 2 : 1) / static_cast<double>(length);
+  }
 };
 
-/// As weights [bins * 2, samples, parts], with each bin's real row before its imaginary one.
+/// The cosine and the sine of each of so many parts of a turn. Those that are zero are exactly so.
+std::vector<std::pair<double, double>> rootsOfUnity(int64_t length) {
+  std::vector<std::pair<double, double>> roots;
+  for (int64_t i = 0; i < length; ++i) {
+    const double angle = kTurn * static_cast<double>(i) / static_cast<double>(length);
+    const bool isQuarter = 4 * i % length == 0;
+    roots.emplace_back(isQuarter ? std::round(std::cos(angle)) : std::cos(angle),
+                       isQuarter ? std::round(std::sin(angle)) : std::sin(angle));
+  }
+  return roots;
+}
+
+/// As weights [bins * result parts, samples, parts], with each bin's real row before its imaginary one.
 Tensor basisOf(const Transform& transform) {
-  const auto [length, samples, parts, oneSided] = transform;
+  const auto [length, samples, parts, oneSided, inverse] = transform;
   if (length < 1 || (parts != 1 && parts != 2)) failInvalid("it needs a positive length, and 1 or 2 parts to a sample");
   if (length > kMaxTransformLength) refuse("a length over ", kMaxTransformLength, " is not supported");
-  std::vector<std::pair<float, float>> roots;
-  for (int64_t i = 0; i < length; ++i) {
-    const double angle = -kTurn * static_cast<double>(i) / static_cast<double>(length);
-    roots.emplace_back(std::cos(angle), std::sin(angle));
-  }
-  Tensor basis(DType::Float32, {transform.bins() * 2, samples, parts});
+  const auto roots = rootsOfUnity(length);
+  const int64_t rowsOfBin = transform.resultParts();
+  Tensor basis(DType::Float32, {transform.bins() * rowsOfBin, samples, parts});
   auto out = basis.mutableElements<float>().begin();
-  for (int64_t row = 0; row < transform.bins() * 2; ++row) {
+  for (int64_t row = 0; row < transform.bins() * rowsOfBin; ++row) {
+    const bool isReal = row % rowsOfBin == 0;
     for (int64_t sample = 0; sample < samples; ++sample) {
-      const auto [cosine, sine] = roots[static_cast<size_t>(row / 2 * sample % length)];
-      *out++ = row % 2 == 0 ? cosine : sine;
-      if (parts == 2) *out++ = row % 2 == 0 ? -sine : cosine;
+      const auto& root = roots[static_cast<size_t>(row / rowsOfBin * sample % length)];
+      const auto cosine = static_cast<float>(transform.gainOf(sample) * root.first);
+      const auto sine = static_cast<float>(transform.gainOf(sample) * (inverse ? root.second : -root.second));
+      *out++ = isReal ? cosine : sine;
+      if (parts == 2) *out++ = isReal ? -sine : cosine;
     }
   }
   return basis;
 }
 
 Results dft(Context& c) {
-  c.expect("inverse", 0);
   Value* x = c.input(0);
   const size_t rank = rankOf(x);
   const int64_t given =
@@ -61,17 +80,18 @@ Results dft(Context& c) {
   const auto last = static_cast<int64_t>(rank) - 1;
   if (axis == last) failInvalid("its axis is that of the real and imaginary parts");
   const int64_t size = staticSizeOf(x, axis, "the length of the signal");
-  const int64_t length = c.optionalInput(1) ? c.constantInteger(1, "dft_length") : size;
-  const Transform transform{length, std::min(size, length), staticSizeOf(x, last, "the number of parts"),
-                            c.flag("onesided")};
+  const bool readsHalf = c.flag("onesided") && c.flag("inverse");
+  const int64_t length = c.optionalInput(1) ? c.constantInteger(1, "dft_length") : readsHalf ? 2 * (size - 1) : size;
+  const Transform transform{length, std::min(size, readsHalf ? length / 2 + 1 : length),
+                            staticSizeOf(x, last, "the number of parts"), c.flag("onesided"), c.flag("inverse")};
   Value* basis = c.reshape(c.constant(basisOf(transform)), {0, -1});
 
   Ints swap = countingUp(0, rank);
   std::swap(swap[static_cast<size_t>(axis)], swap[rank - 2]);
-  Value* signals = c.permute(size > length ? c.slice(x, axis, 0, length) : x, swap);
+  Value* signals = c.permute(size > transform.samples ? c.slice(x, axis, 0, transform.samples) : x, swap);
   Value* leading = c.sizes(signals, 0, -2);
   Value* spectra = c.add(ops::Linear(), {c.reshape(signals, {leading, transform.samples * transform.parts}), basis});
-  return c.permute(c.reshape(spectra, {leading, transform.bins(), 2}), swap);
+  return c.permute(c.reshape(spectra, {leading, transform.bins(), transform.resultParts()}), swap);
 }
 
 Results stft(Context& c) {
@@ -113,7 +133,7 @@ Results hamming(Context& c) {
 
 constexpr Mapping kMappings[] = {
     {"BlackmanWindow", blackman},
-    {"DFT", dft, "A dynamic length or axis; a length over 4096; `inverse`"},
+    {"DFT", dft, "A dynamic length or axis; a length over 4096"},
     {"HammingWindow", hamming},
     {"HannWindow", hann},
     {"STFT", stft, "A dynamic frame length or step; frames longer than 4096"},

@@ -1,5 +1,5 @@
-// RNN, GRU and LSTM on packed weights, a whole batch at a time. Sequence lengths and peepholes are left to the
-// reference.
+// RNN, GRU and LSTM on packed weights, a whole batch at a time. Sequence lengths, peepholes and the rarer
+// attributes are left to the reference.
 #include "ops/recurrent.h"
 
 #include "runtime/kernels/gemm.h"
@@ -15,6 +15,19 @@ using kernels::kPanel;
 using kernels::Unary;
 
 enum Operand : uint8_t { kInput, kWeights, kRecurrentWeights, kBias, kHidden, kCell };
+
+std::optional<Unary> kernelOf(const ops::Activation& activation) {
+  using Kind = ops::Activation::Kind;
+  switch (activation.kind) {
+    case Kind::Sigmoid: return Unary{Unary::Sigmoid};
+    case Kind::Tanh: return Unary{Unary::Tanh};
+    case Kind::Relu: return Unary{Unary::Clip, 0, ops::Clamp::kInfinity};
+    case Kind::LeakyRelu: return Unary{Unary::LeakyRelu, activation.alpha};
+    case Kind::HardSigmoid: return Unary{Unary::HardSigmoid, activation.alpha, activation.beta};
+    case Kind::Elu: return Unary{Unary::Elu, activation.alpha};
+    default: return std::nullopt;
+  }
+}
 
 /// y = x * weightsT + bias.
 class Affine {
@@ -109,9 +122,12 @@ class RecurrentStep final : public Step {
     Affine candidate;
   };
 
-  /// These two work on `gates` gates of one sequence.
-  void map(Unary function, const float* x, float* y, size_t gates = 1) const {
-    kernels::apply(function, x, y, gates * width_);
+  /// These three work on `gates` gates of one sequence.
+  void map(const ops::Activation& function, const float* x, float* y, size_t gates = 1) const {
+    kernels::apply(*kernelOf(function), x, y, gates * width_);
+  }
+  void sum(const float* input, const float* recurrent, float* y, size_t gates = 1) const {
+    zip({Binary::Add, ops::clampWithin(attrs_.clip)}, input, recurrent, y, gates);
   }
   void zip(Binary function, const float* a, const float* b, float* y, size_t gates = 1) const {
     kernels::apply(function, a, b, y, gates * width_);
@@ -126,8 +142,8 @@ class RecurrentStep final : public Step {
       } else if (op_.is(ops::GRU)) {
         advanceGru(direction.candidate, input, recurrent, hidden);
       } else {
-        zip({Binary::Add}, input, recurrent, hidden);
-        map(attrs_.relu ? Unary{Unary::Clip, 0, ops::Clamp::kInfinity} : Unary{Unary::Tanh}, hidden, hidden);
+        sum(input, recurrent, hidden);
+        map(attrs_.candidateActivation(), hidden, hidden);
       }
     }
   }
@@ -137,14 +153,13 @@ class RecurrentStep final : public Step {
     const float* out = gates + width_;
     const float* forget = gates + 2 * width_;
     float* candidate = gates + 3 * width_;
-    zip({Binary::Add}, gates, recurrent, gates, 4);
-    map({Unary::Sigmoid}, gates, gates, 3);
-    map({Unary::Tanh}, candidate, candidate);
+    sum(gates, recurrent, gates, 4);
+    map(attrs_.gate, gates, gates, 3);
+    map(attrs_.candidateActivation(), candidate, candidate);
     zip({Binary::Mul}, in, candidate, in);
     zip({Binary::Mul}, forget, cell, cell);
-    zip({Binary::Add, attrs_.cellClip > 0 ? ops::Clamp{-attrs_.cellClip, attrs_.cellClip} : ops::Clamp{}}, cell, in,
-        cell);
-    map({Unary::Tanh}, cell, hidden);
+    zip({Binary::Add, ops::clampWithin(attrs_.cellClip)}, cell, in, cell);
+    map(attrs_.output, cell, hidden);
     zip({Binary::Mul}, out, hidden, hidden);
   }
 
@@ -152,8 +167,8 @@ class RecurrentStep final : public Step {
     const float* update = gates;
     float* reset = gates + width_;
     float* candidate = gates + 2 * width_;
-    zip({Binary::Add}, gates, recurrent, gates, 2);
-    map({Unary::Sigmoid}, gates, gates, 2);
+    sum(gates, recurrent, gates, 2);
+    map(attrs_.gate, gates, gates, 2);
     if (attrs_.linearBeforeReset) {
       candidateWeights.apply(hidden, 1, recurrent, 0);
       zip({Binary::Mul}, reset, recurrent, recurrent);
@@ -161,8 +176,8 @@ class RecurrentStep final : public Step {
       zip({Binary::Mul}, reset, hidden, reset);
       candidateWeights.apply(reset, 1, recurrent, 0);
     }
-    zip({Binary::Add}, candidate, recurrent, candidate);
-    map({Unary::Tanh}, candidate, candidate);
+    sum(candidate, recurrent, candidate);
+    map(attrs_.candidateActivation(), candidate, candidate);
     // (1 - update) * candidate + update * hidden.
     zip({Binary::Sub}, hidden, candidate, hidden);
     zip({Binary::Mul}, hidden, update, hidden);
@@ -186,6 +201,9 @@ class RecurrentStep final : public Step {
 
 StepPointer makeRecurrentStep(const NodeInfo& node) {
   if (!node.isAllFloat32() || node.operands.size() > node.op.def().operands.min) return nullptr;
+  const ops::RecurrentAttrs& attrs = node.op.attrs(ops::RNN);
+  if (attrs.coupled || attrs.mimicsIntegers()) return nullptr;
+  if (!kernelOf(attrs.gate) || !kernelOf(attrs.candidateActivation()) || !kernelOf(attrs.output)) return nullptr;
   for (const Operand operand : {kWeights, kRecurrentWeights, kBias}) {
     if (node.constant(operand) == nullptr || node.constant(operand)->count() == 0) return nullptr;
   }

@@ -23,6 +23,9 @@ StepPointer makeAttentionStep(const NodeInfo& node);
 /// RNN, GRU and LSTM.
 StepPointer makeRecurrentStep(const NodeInfo& node);
 
+/// Takes every random operator.
+StepPointer makeRandomStep(const NodeInfo& node);
+
 StepPointer makeSoftmaxStep(const NodeInfo& node);
 /// LayerNormalization and RMSNormalization.
 StepPointer makeNormalizationStep(const NodeInfo& node);

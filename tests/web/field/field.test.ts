@@ -49,7 +49,7 @@ test.each(titled(answered))('%s: %s', async (_, __, each) => {
 
   const optimized = await loaded.optimize({ verify: true });
   const remarks = optimized.report.passes.flatMap((pass) => pass.remarks);
-  expect(remarks.filter(({ kind }) => kind === 'warning')).toEqual([]);
+  expect(remarks.filter(({ kind, rule }) => kind === 'warning' && rule !== 'import')).toEqual([]);
   const bytes = await optimized.save();
   expect(bytes.length).toBeLessThanOrEqual(each.maxBytes ?? Infinity);
   expect(differences(each, await runSaved(await load(bytes), each), closeEnough(each))).toEqual([]);

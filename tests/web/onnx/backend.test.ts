@@ -7,7 +7,7 @@ import { differences, withinTolerance } from './agreement.js';
 import { referenceSuite, runExports, runSaved, withOptimized } from './suite.js';
 
 /** Raise it as more pass; docs/onnx.md states it. */
-const PASSING = 1283;
+const PASSING = 1440;
 /** The tolerance of ONNX's own test runner. */
 const compare = withinTolerance(1e-3, 1e-7);
 
@@ -46,7 +46,9 @@ describeWith(['python'], "ONNX's backend cases", () => {
     const faultsOf = (each) => {
       const { error, runs } = results.get(each.name);
       const outputs = runs.map((run) => run.outputs);
-      return (error ? [error] : differences(each, outputs, compare)).map((fault) => `${each.name}: ${fault}`);
+      // onnxruntime draws other numbers than the reference, so only their types and shapes can agree.
+      const agree = each.draws ? () => undefined : compare;
+      return (error ? [error] : differences(each, outputs, agree)).map((fault) => `${each.name}: ${fault}`);
     };
     expect(passed.flatMap(faultsOf)).toEqual([]);
   });

@@ -38,6 +38,15 @@ def run(interpreter: Any, feeds: Feeds) -> dict[str, Any]:
     return {"inputs": describe(feeds), "outputs": describe(outputs)}
 
 
+def by_signature(interpreter: Any, result: dict[str, Any]) -> dict[str, Any]:
+    """Where a model has a signature, netfold calls its inputs and outputs as that does."""
+    if not interpreter.get_signature_list():
+        return result
+    runner = interpreter.get_signature_runner()
+    ports = {"inputs": runner.get_input_details(), "outputs": runner.get_output_details()}
+    return {kind: {name: result[kind][port["name"]] for name, port in ports[kind].items()} for kind in ports}
+
+
 def hand_built() -> dict[str, Any]:
     cases = []
     for name, (build, decibels) in CASES.items():
@@ -72,7 +81,8 @@ def trained(photos: list[Path], path: str) -> dict[str, Any]:
     for number, batch in enumerate((1, 3, 2) * 2):
         interpreter = Interpreter(model_path=path)
         ports = interpreter.get_input_details()
-        runs.append(run(interpreter, {port["name"]: sample_for(port, batch, photos[number * 100 :]) for port in ports}))
+        feeds = {port["name"]: sample_for(port, batch, photos[number * 100 :]) for port in ports}
+        runs.append(by_signature(interpreter, run(interpreter, feeds)))
     is_float = all(tensor["dtype"] in (np.float32, np.int32) for tensor in interpreter.get_tensor_details())
     return {"name": Path(path).name, "decibels": 60 if is_float else 20, "runs": runs}
 

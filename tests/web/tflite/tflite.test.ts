@@ -42,10 +42,14 @@ async function expectAgreement(model, reference) {
 
 describeWith(['shared', 'python'], 'trained TFLite models, beside LiteRT', () => {
   const names = readdirSync(sharedPath('models')).filter((name) => name.endsWith('.tflite'));
-  const cases = references(sharedPath('photos'), ...names.map((name) => sharedPath('models', name)));
+  const paths = [
+    ...names.map((name) => sharedPath('models', name)),
+    sharedPath('cases/models/keras_lstm_mnist_ptq.tflite'),
+  ];
+  const cases = references(sharedPath('photos'), ...paths).map((each, i) => ({ ...each, path: paths[i] }));
 
   test.each(cases)('$name', async (reference) => {
-    const model = await load(sharedPath('models', reference.name));
+    const model = await load(reference.path);
     const optimized = await model.optimize();
     await expectAgreement(optimized, reference);
     model.dispose();

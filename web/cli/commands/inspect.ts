@@ -41,6 +41,7 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
     `${plural(nodes, 'node')}, ${showCount(parameters)} parameters (${showBytes(weightBytes)}), ` +
       `${showCount(multiplyAdds)} multiply-adds${multiplyAddsExact ? '' : ' with dynamic sizes taken as 1'}`,
   );
+  for (const warning of model.warnings) print(`Warning: ${warning}`);
   if (model.methods.length > 1) print(`Methods: ${model.methods.join(', ')}`);
   if (model.passes.length > 0) print(`Passes applied: ${model.passes.join(', ')}`);
   if (model.preprocessing) print(`Preprocessing: ${showPreprocessing(model.preprocessing)}`);
@@ -66,9 +67,21 @@ async function inspect(path: string, flags: Flags): Promise<void> {
   const summary = model.summary(flags.method);
   const bytes = await sizeOf(path);
   if (flags.json) {
-    const { format, methods, passes, metadata, preprocessing, labels } = model;
+    const { format, methods, passes, warnings, metadata, preprocessing, labels } = model;
     const ir = flags.ir ? model.toText() : undefined;
-    return printJson({ path, bytes, format, methods, passes, metadata, preprocessing, labels, ...summary, ir });
+    return printJson({
+      path,
+      bytes,
+      format,
+      methods,
+      passes,
+      warnings,
+      metadata,
+      preprocessing,
+      labels,
+      ...summary,
+      ir,
+    });
   }
   if (flags.ir) return printText(model.toText());
   printModel(path, bytes, model, summary);

@@ -58,6 +58,8 @@ export interface Model extends ModelInfo, Resource {
   readonly methods: readonly string[];
   /** The passes that have changed it, also before it was saved. */
   readonly passes: readonly string[];
+  /** Where it departs from the file that it was loaded from, in sentences for the user. A saved file keeps none. */
+  readonly warnings: readonly string[];
   /** What each pass did or declined to do, and why. */
   readonly report: Report;
   /** Short for `report.quantization`. */

@@ -21,7 +21,7 @@ export interface OptimizerModule extends QuantizeModule, CompareModule, TuneModu
   copyFile(bytes: Uint8Array): Outcome<FileHandle>;
   externalDataOf(file: FileHandle): Outcome<string[]>;
   load(file: FileHandle, externalData: [location: string, file: FileHandle][]): Outcome<ModelHandle>;
-  infoOf(model: ModelHandle): Outcome<NativeInfo & { passes: string[] }>;
+  infoOf(model: ModelHandle): Outcome<NativeInfo & { passes: string[]; warnings: string[] }>;
   withMetadata(model: ModelHandle, entries: [key: string, value: string][]): Outcome<ModelHandle>;
   summaryOf(model: ModelHandle, method: string): Outcome<Summary>;
   toText(model: ModelHandle, maxElements: number): Outcome<string>;

@@ -6,8 +6,14 @@ That is: old opsets, constant weights, dynamic sizes, subgraphs, functions, doub
 import itertools
 
 import lowerings_float
+import lowerings_old
 import lowerings_quantized
+import lowerings_rare
 from suite import write_suite
 
 if __name__ == "__main__":
-    write_suite(itertools.chain(lowerings_float.cases(), lowerings_quantized.cases()))
+    write_suite(
+        itertools.chain(
+            lowerings_float.cases(), lowerings_quantized.cases(), lowerings_old.cases(), lowerings_rare.cases()
+        )
+    )

@@ -24,7 +24,7 @@ def ints(*values: int) -> Array:
 
 def build(body: str, feeds: Sequence[Tensors], constants: Tensors, opset: int, functions: str = "") -> bytes:
     """A size that differs between the feeds is dynamic. The output is `y`, declared as onnxruntime computes it."""
-    header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "local": 1]>'
+    header = f'<ir_version: 10, opset_import: ["": {opset}, "ai.onnx.ml": 4, "com.microsoft": 1, "local": 1]>'
     model = onnx.parser.parse_model(f"{header} g () => (y) {{ {body} }} {functions}")
     model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in constants.items())
     for name, array in feeds[0].items():

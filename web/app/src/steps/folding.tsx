@@ -26,6 +26,18 @@ export function FoldingTable({ model, speed }: { model: Folded; speed: Speed | u
   );
 }
 
+export function WarningNotes({ warnings }: { warnings: readonly string[] }): VNode {
+  return (
+    <>
+      {warnings.map((warning) => (
+        <Note key={warning} tone="warn">
+          {warning}
+        </Note>
+      ))}
+    </>
+  );
+}
+
 export function VerificationNote({ verification }: { verification: Verification | undefined }): VNode {
   if (!verification || verification.notRunBecause) {
     const reason = verification?.notRunBecause;

@@ -10,7 +10,7 @@ import { isQueued } from '../state/tasks.js';
 import { Facts, Note, Section } from '../ui/blocks.js';
 import { Button, Disclosure, Select } from '../ui/controls.js';
 import type { Folded } from '../work/types.js';
-import { FoldingTable, VerificationNote } from './folding.js';
+import { FoldingTable, VerificationNote, WarningNotes } from './folding.js';
 import { Slot } from './slot.js';
 
 const isDynamic = (port: Port): boolean => port.dims.some((dim) => typeof dim === 'string');
@@ -121,6 +121,7 @@ export function ModelCard(): VNode {
       />
       {folded ? (
         <>
+          <WarningNotes warnings={folded.warnings} />
           <VerificationNote verification={folded.report.verification} />
           <FoldingTable model={folded} speed={speed} />
           {speed && 'failure' in speed && <Note tone="warn">It could not be timed. {speed.failure}</Note>}

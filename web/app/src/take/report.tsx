@@ -5,7 +5,7 @@ import * as format from '../format.js';
 import { layerRows } from '../layer-rows.js';
 import type { Speed, Variant } from '../state/store.js';
 import { Checks } from '../steps/checks.js';
-import { FoldingTable, VerificationNote } from '../steps/folding.js';
+import { FoldingTable, VerificationNote, WarningNotes } from '../steps/folding.js';
 import { LayerTable } from '../steps/layer-table.js';
 import { VariantTable } from '../steps/variant-table.js';
 import { VerdictView } from '../steps/verdict.js';
@@ -54,6 +54,7 @@ function Report({ model, foldingSpeed, variant, variants, command }: Contents): 
             </Section>
           )}
           <Section id="folding" title="Folding">
+            <WarningNotes warnings={model.warnings} />
             <VerificationNote verification={model.report.verification} />
             <FoldingTable model={model} speed={foldingSpeed} />
             <Passes model={model} />

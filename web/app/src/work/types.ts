@@ -38,6 +38,7 @@ export interface Folded {
   readonly original: Summary;
   readonly originalBytes: number;
   readonly summary: Summary;
+  readonly warnings: readonly string[];
   readonly report: Report;
   readonly passes: readonly PassInfo[];
   readonly saved: Saved;

@@ -81,6 +81,7 @@ async function fold(recipe: Recipe, report: Report): Promise<Omit<Folded, 'recip
     original: original.format === 'onnx' ? asExported(original.summary()) : original.summary(),
     originalBytes: recipe.files.reduce((sum, file) => sum + file.size, 0),
     summary: folded.summary(),
+    warnings: folded.warnings,
     report: folded.report,
     passes: await listPasses(),
     saved: await save(folded),

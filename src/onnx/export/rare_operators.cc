@@ -1,0 +1,68 @@
+// Operators that are nearly ONNX's own, and that few models have.
+#include <array>
+
+#include "ir/constants.h"
+#include "onnx/export/operators.h"
+#include "ops/col2im.h"
+#include "ops/random.h"
+#include "ops/roi_align.h"
+#include "ops/unique.h"
+
+namespace netfold::onnx::out {
+namespace {
+
+Names spellRandom(const Node& node, GraphWriter& writer) {
+  const auto& [seed, isSeedGiven] = node.attrs(ops::RandomUniform);
+  Attributes attributes;
+  if (isSeedGiven) attributes.push_back({"seed", static_cast<float>(seed)});
+  if (const std::optional<Ints> shape = constantInts(node.operand(0)); shape && !shape->empty()) {
+    attributes.push_back({"shape", *shape});
+    return {writer.add(node.op().name(), {}, attributes)};
+  }
+  const std::string model = writer.add("ConstantOfShape", {asType(node.operand(0), DType::Int64, writer)});
+  return {writer.add(concat(node.op().name(), "Like"), {model}, attributes)};
+}
+
+Names spellCol2Im(const Node& node, GraphWriter& writer) {
+  return {writer.add("Col2Im", writer.reals(node.operands()), node.op().attributes())};
+}
+
+Names spellRoiAlign(const Node& node, GraphWriter& writer) {
+  const auto& [height, width, samples, scale, halfPixel, takesMax] = node.attrs(ops::RoiAlign);
+  return {writer.add("RoiAlign", writer.reals(node.operands()),
+                     {{"output_height", height},
+                      {"output_width", width},
+                      {"sampling_ratio", samples},
+                      {"spatial_scale", scale},
+                      {"coordinate_transformation_mode", halfPixel ? "half_pixel" : "output_half_pixel"},
+                      {"mode", takesMax ? "max" : "avg"}})};
+}
+
+Names spellUnique(const Node& node, GraphWriter& writer) {
+  const auto& [axis, sorted] = node.attrs(ops::Unique);
+  const Value* x = node.operand(0);
+  Attributes attributes{{"sorted", int64_t{sorted}}};
+  if (!x->type().hasRank(1)) attributes.push_back({"axis", axis});
+  // onnxruntime lacks the kernel for most narrower integers.
+  const DType dtype = x->type().element.decoded();
+  const bool widens = !isFloat(dtype) && dtype != DType::Int64;
+  Names results =
+      writer.addNode("Unique", {widens ? asType(x, DType::Int64, writer) : writer.real(x)}, attributes, 4).outputs;
+  if (widens) results[0] = writer.cast(results[0], dtype);
+  return results;
+}
+
+}  // namespace
+
+std::span<const SpecialOperator> rareOperators() {
+  static constexpr auto kOperators = std::to_array<SpecialOperator>({
+      {&ops::RandomUniform, spellRandom},
+      {&ops::RandomNormal, spellRandom},
+      {&ops::Col2Im, spellCol2Im},
+      {&ops::RoiAlign, spellRoiAlign},
+      {&ops::Unique, spellUnique},
+  });
+  return kOperators;
+}
+
+}  // namespace netfold::onnx::out
