@@ -7,7 +7,7 @@
 #include "ops/normalization.h"
 #include "passes/passes.h"
 #include "passes/support/facts.h"
-#include "passes/support/layers.h"
+#include "passes/support/standardization.h"
 
 namespace netfold::passes {
 namespace {
@@ -25,24 +25,29 @@ Verdict withStepOf(const Node& norm, std::optional<size_t> channels, Fold fold) 
   if (channels != gamma->size()) return decline("the layer's weights are not constant");
 
   ChannelStep step;
+  ChannelMoments result{.mean = *beta};
   for (size_t i = 0; i < gamma->size(); ++i) {
     const double scale = (*gamma)[i] / std::sqrt(static_cast<double>((*variance)[i]) + attrs.epsilon);
     step.scale.push_back(static_cast<float>(scale));
     step.shift.push_back(static_cast<float>((*beta)[i] - (*mean)[i] * scale));
+    result.deviation.push_back(static_cast<float>(std::abs(scale) * std::sqrt((*variance)[i])));
   }
-  return fold(step);
+  return fold(step, result);
 }
 
 Verdict afterLayer(const Match& match) {
   const Node& layer = *match.node("layer");
-  return withStepOf(*match.root(), outputChannelsOf(layer),
-                    [&](const ChannelStep& step) { return foldAfter(layer, step, *match.root()); });
+  return withStepOf(*match.root(), outputChannelsOf(layer), [&](const ChannelStep& step, const ChannelMoments&) {
+    return foldAfter(layer, step, *match.root());
+  });
 }
 
 Verdict beforeLayer(const Match& match) {
   const Node& layer = *match.root();
   return withStepOf(*match.node("norm"), inputChannelsOf(layer),
-                    [&](const ChannelStep& step) { return foldBefore(layer, match["x"], step); });
+                    [&](const ChannelStep& step, const ChannelMoments& result) {
+                      return unlessStandardizing(foldBefore(layer, match["x"], step), layer, step, result);
+                    });
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "ops/normalization.h"
 #include "passes/passes.h"
 #include "passes/support/facts.h"
-#include "passes/support/layers.h"
+#include "passes/support/standardization.h"
 #include "passes/support/step.h"
 
 namespace netfold::passes {
@@ -23,11 +23,10 @@ bool isPerChannel(const Value* constant, const Value* value, size_t channels, si
          shape[shape.rank() - 1 - fromEnd] == static_cast<int64_t>(channels);
 }
 
-ChannelStep channelStepOf(const Node& node, size_t channels) {
+ChannelStep channelStepOf(const Step& step, size_t channels) {
   const auto spread = [&](const Tensor& tensor) {
     return tensor.count() == 1 ? Floats(channels, tensor.elements<float>()[0]) : toFloats(tensor);
   };
-  const Step step = stepOf(node);
   return {spread(step.scale), spread(step.shift)};
 }
 
@@ -39,7 +38,7 @@ Verdict afterLayer(const Match& match) {
   if (!isPerChannel(constantOf(root), layer.result(), *channels)) {
     return decline("the constant is not one number for each channel");
   }
-  return foldAfter(layer, channelStepOf(root, *channels), root, clampOf(root).value_or(ops::Clamp{}));
+  return foldAfter(layer, channelStepOf(stepOf(root), *channels), root, clampOf(root).value_or(ops::Clamp{}));
 }
 
 /// Whether the step reads all the channels, and is not itself what broadcasts to them.
@@ -49,11 +48,24 @@ bool isPerChannelBefore(const Node& step, const Value* x, size_t channels) {
   return isPerChannel(constant, x, channels) && fitsWithin(constant, x->type());
 }
 
+/// A standardization takes two nodes, and neither alone tells how far the channels lie from zero for their size.
+Step withStepBefore(const Step& step, const Value* x, size_t channels) {
+  const Node* before = x->producer();
+  if (before == nullptr || clampOf(*before) != ops::Clamp{}) return step;
+  const bool commutes = before->is(ops::Add) || before->is(ops::Sub) || before->is(ops::Mul);
+  if (!commutes && !before->is(ops::Div)) return step;
+  const Value* constant = before->operand(commutes && before->operand(1)->constant() == nullptr ? 0 : 1);
+  const bool isStep = constant->constant() != nullptr && isPerChannel(constant, x, channels);
+  return isStep ? stepOf(*before).then(step) : step;
+}
+
 Verdict beforeLayer(const Match& match) {
   const Node& step = *match.node("step");
   const std::optional<size_t> channels = inputChannelsOf(*match.root());
   if (!channels || !isPerChannelBefore(step, match["x"], *channels)) return noMatch();
-  return foldBefore(*match.root(), match["x"], channelStepOf(step, *channels));
+  return unlessStandardizing(foldBefore(*match.root(), match["x"], channelStepOf(stepOf(step), *channels)),
+                             *match.root(),
+                             channelStepOf(withStepBefore(stepOf(step), match["x"], *channels), *channels));
 }
 
 /// x * a + b is (x + b / a) * a, which lets a layer that pads take the scale at least.
@@ -71,7 +83,8 @@ Verdict pastShift(const Match& match) {
   if (!isModerate(step.scale) || largestMagnitude(shift) > kMaxCancellation) {
     return decline("the scale is zero or extreme");
   }
-  return foldBefore(layer, x, channelStepOf(scaling, *channels), Step{.shift = shift});
+  return unlessStandardizing(foldBefore(layer, x, channelStepOf(stepOf(scaling), *channels), Step{.shift = shift}),
+                             layer, channelStepOf(step, *channels));
 }
 
 Verdict afterBatchNorm(const Match& match) {
@@ -85,7 +98,7 @@ Verdict afterBatchNorm(const Match& match) {
   if (!isPerChannel(constantOf(*match.root()), norm.result(), channels, *rank - 1 - axis)) {
     return decline("the constant is not one number for each channel");
   }
-  const ChannelStep next = channelStepOf(*match.root(), channels);
+  const ChannelStep next = channelStepOf(stepOf(*match.root()), channels);
   const Step step =
       Step{Tensor::list(*gamma), Tensor::list(*beta)}.then({Tensor::list(next.scale), Tensor::list(next.shift)});
   if (!isModerate(step.scale) || !isModerate(step.shift)) return decline("the constants would overflow or vanish");

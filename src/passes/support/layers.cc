@@ -96,15 +96,15 @@ Verdict declineWeights(const Node& layer) {
   return decline("the weights of ", describe(layer), " would leave the range of ", layer.operand(1)->dtype());
 }
 
-/// Whether every tap of the kernel meets a real element, at every position.
-bool readsNoPadding(const Node& layer, const Shape& weights) {
+}  // namespace
+
+bool readsNoPadding(const Node& layer) {
   if (!layer.is(ops::Conv)) return !layer.is(ops::ConvTranspose);
   const ops::Window& window = layer.attrs(ops::Conv).window;
+  const Shape& weights = layer.operand(1)->constant()->shape();
   if (window.padding != ops::Padding::Explicit) return weights.count(1, weights.rank() - 1) == 1;
   return std::all_of(window.pads.begin(), window.pads.end(), [](int64_t pad) { return pad == 0; });
 }
-
-}  // namespace
 
 Verdict foldAfter(const Node& layer, const ChannelStep& step, const Node& root, const ops::Clamp& clamp) {
   if (clampOf(layer) != ops::Clamp{}) return decline(describe(layer), " clamps its result first");
@@ -133,7 +133,7 @@ Verdict foldBefore(const Node& layer, Value* x, const ChannelStep& step, const S
   if (original->type().isQuantized()) return decline("the weights of ", describe(layer), " are quantized");
 
   if (!allEqual(step.shift, 0)) {
-    if (!readsNoPadding(layer, original->shape())) {
+    if (!readsNoPadding(layer)) {
       return decline(describe(layer), " pads with zeros, which the shift must not reach");
     }
     if (largestMagnitude(Tensor::list(step.shift)) > kMaxCancellation) {

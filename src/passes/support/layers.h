@@ -19,6 +19,9 @@ Verdict foldAfter(const Node& layer, const ChannelStep& step, const Node& root, 
 /// The layer that first does `step` on its operand, which is `x` after `remaining`.
 Verdict foldBefore(const Node& layer, Value* x, const ChannelStep& step, const Step& remaining = {});
 
+/// Of a layer with constant weights: whether every tap of the kernel meets a real element, at every position.
+bool readsNoPadding(const Node& layer);
+
 /// Of a layer whose weights have a static shape.
 std::optional<size_t> outputChannelsOf(const Node& layer);
 std::optional<size_t> inputChannelsOf(const Node& layer);

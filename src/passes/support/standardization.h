@@ -1,0 +1,20 @@
+// A step before a layer may be there to standardize: to give every channel one size, and no offset. Folded away, it
+// leaves the layer raw channels, which share one scale when they are quantized, and weights that are as uneven.
+#pragma once
+
+#include "passes/support/layers.h"
+
+namespace netfold::passes {
+
+/// What each channel's values are like.
+struct ChannelMoments {
+  Floats mean;
+  Floats deviation;
+};
+
+/// `fold`, unless the layer would be much noisier once quantized for having taken up a step that gives `result`.
+Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelStep& step, const ChannelMoments& result);
+/// Where the model does not say what the step gives, that is taken to be standardized.
+Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelStep& step);
+
+}  // namespace netfold::passes
