@@ -36,8 +36,8 @@ export async function compare(a: Model, b: Model, data: Data, options: CompareOp
   checkOptions('compare', options, CHECKS);
   const { layers = true, mostChanged: listed = 12, onProgress, ...dataOptions } = options;
   throwIfCancelled(options.signal);
-  const samples = await openSamples(describedLike(a, b), data, dataOptions);
   const pacer = new Pacer({ onProgress, signal: options.signal });
+  const samples = await pacer.wait(openSamples(describedLike(a, b), data, dataOptions));
 
   const handles = [stateOf(a).handle, stateOf(b).handle] as const;
   const comparison = engine.call((module) => module.startComparing(...handles, layers));
@@ -45,7 +45,7 @@ export async function compare(a: Model, b: Model, data: Data, options: CompareOp
     let count = 0;
     let mostChanged: SampleComparison[] = [];
     const right = { a: 0, b: 0, of: 0 };
-    for await (const { feeds, name, label } of samples) {
+    for await (const { feeds, name, label } of pacer.follow(samples)) {
       const encoded = [encodeFeeds(a.inputs, feeds), encodeFeeds(b.inputs, convertFeeds(feeds, a, b))] as const;
       const result = engine.call((module) => module.compareSample(comparison, ...encoded));
       mostChanged = [...mostChanged, { index: count++, name, label, ...result }].sort(worstFirst).slice(0, listed);
