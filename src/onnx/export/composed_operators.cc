@@ -13,18 +13,12 @@
 #include "ops/normalization.h"
 #include "ops/recurrent.h"
 #include "ops/reduction.h"
-#include "ops/sampling.h"
 #include "ops/selection.h"
 #include "ops/transposed.h"
 #include "ops/unary.h"
 
 namespace netfold::onnx::out {
 namespace {
-
-template <class Enum>
-std::string spellingOf(Enum value) {
-  return std::string(namesOf(value)[static_cast<size_t>(value)]);
-}
 
 const Dims& dimsOf(const Value* value) {
   if (!value->type().dims) failUnexportable("this on a tensor of unknown rank");
@@ -146,33 +140,6 @@ Names spellReduceMean(const Node& node, GraphWriter& writer) {
                      {{"keepdims", int64_t{keepDims}}, {"noop_with_empty_axes", int64_t{emptyMeansNone}}})};
 }
 
-/// Opset 13 dropped tf_half_pixel_for_nn. Its positions are half a pixel past half_pixel's, which rounding can make up
-/// for.
-ops::ResizeAttrs inOpset21(ops::ResizeAttrs attrs) {
-  using enum ops::Rounding;
-  if (attrs.coordinates != ops::Coordinates::TfHalfPixelForNn) return attrs;
-  if (attrs.mode != ops::Interpolation::Nearest || (attrs.rounding != Floor && attrs.rounding != RoundPreferFloor)) {
-    failUnexportable("this mode with tf_half_pixel_for_nn in opset 21");
-  }
-  attrs.coordinates = ops::Coordinates::HalfPixel;
-  attrs.rounding = attrs.rounding == Floor ? RoundPreferCeil : Ceil;
-  return attrs;
-}
-
-Names spellResize(const Node& node, GraphWriter& writer) {
-  const ops::ResizeAttrs attrs = inOpset21(node.attrs(ops::Resize));
-  Names inputs{writer.real(node.operand(0)), ""};
-  if (node.operand(1)->dtype() == DType::Int64) inputs.emplace_back();
-  inputs.push_back(writer.real(node.operand(1)));
-  return {writer.add("Resize", inputs,
-                     {{"mode", spellingOf(attrs.mode)},
-                      {"coordinate_transformation_mode", spellingOf(attrs.coordinates)},
-                      {"nearest_mode", spellingOf(attrs.rounding)},
-                      {"cubic_coeff_a", attrs.cubicCoefficient},
-                      {"exclude_outside", int64_t{attrs.excludeOutside}},
-                      {"antialias", int64_t{attrs.antialias}}})};
-}
-
 Names spellLinear(const Node& node, GraphWriter& writer) {
   std::string result;
   const Value* weights = node.operand(1);
@@ -270,7 +237,6 @@ std::span<const SpecialOperator> composedOperators() {
       {&ops::ScatterND, spellIndexedND},
       {&ops::TopK, spellTopK},
       {&ops::ReduceMean, spellReduceMean},
-      {&ops::Resize, spellResize},
       {&ops::Linear, spellLinear},
       {&ops::Attention, spellAttention},
       {&ops::BatchNormalization, spellBatchNorm},

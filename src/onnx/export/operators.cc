@@ -100,7 +100,8 @@ const std::unordered_set<std::string_view> kSameInOnnx = {"Abs",
                                                           "Xor"};
 
 Spelling specialSpelling(const OpDef& def) {
-  for (const auto operators : {spatialOperators(), poolingOperators(), composedOperators(), rareOperators()}) {
+  for (const auto operators :
+       {spatialOperators(), poolingOperators(), resizingOperators(), composedOperators(), rareOperators()}) {
     for (const SpecialOperator& special : operators) {
       if (special.def == &def) return special.spell;
     }

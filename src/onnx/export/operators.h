@@ -16,6 +16,7 @@ struct SpecialOperator {
 /// Those that read channels-first operands.
 std::span<const SpecialOperator> spatialOperators();
 std::span<const SpecialOperator> poolingOperators();
+std::span<const SpecialOperator> resizingOperators();
 /// Those that take several ONNX nodes, or other operands than ours.
 std::span<const SpecialOperator> composedOperators();
 std::span<const SpecialOperator> rareOperators();
@@ -27,6 +28,12 @@ std::string asType(const Value* value, DType dtype, GraphWriter& writer);
 void writeNodes(const Graph& graph, GraphWriter& writer);
 /// For tests: whether `writeNodes` knows the operator.
 bool hasSpelling(const OpDef& def);
+
+/// For an enum whose names are ONNX's.
+template <class Enum>
+std::string spellingOf(Enum value) {
+  return std::string(namesOf(value)[static_cast<size_t>(value)]);
+}
 
 [[noreturn]] void failUnexportable(std::string_view what);
 

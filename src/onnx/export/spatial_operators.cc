@@ -152,10 +152,9 @@ Names spellBlocks(const Node& node, GraphWriter& writer) {
 
 Names spellGridSample(const Node& node, GraphWriter& writer) {
   const auto& [mode, border, alignCorners] = node.attrs(ops::GridSample);
-  return {writer.add("GridSample", writer.reals(node.operands()),
-                     {{"mode", std::string(namesOf(mode)[static_cast<size_t>(mode)])},
-                      {"padding_mode", std::string(namesOf(border)[static_cast<size_t>(border)])},
-                      {"align_corners", int64_t{alignCorners}}})};
+  return {writer.add(
+      "GridSample", writer.reals(node.operands()),
+      {{"mode", spellingOf(mode)}, {"padding_mode", spellingOf(border)}, {"align_corners", int64_t{alignCorners}}})};
 }
 
 Names spellGroupNorm(const Node& node, GraphWriter& writer) {

@@ -400,6 +400,12 @@ def channels_that_only_the_file_knows(g: Graph) -> None:
 
 
 @case()
+def resizing_after_a_transpose(g: Graph) -> None:
+    x = g.op("TRANSPOSE", g.input(3, 2, 4, 5), [1, 0, 2, 3])
+    g.op("RESIZE_BILINEAR", x, [6, 7], table=options("ResizeBilinear"))
+
+
+@case()
 def rows_of_a_dynamic_length(g: Graph) -> None:
     g.op("GATHER_ND", g.input(3, 2), g.feed([2], dynamic=(0,)))
 

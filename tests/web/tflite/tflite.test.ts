@@ -75,9 +75,7 @@ describeWith(['python'], 'hand-built TFLite models', () => {
   const newFolder = scratchFolders();
   test('their exports pass the checker and agree in onnxruntime', async () => {
     const folder = newFolder();
-    const decoded = cases
-      .filter(({ name }) => name !== 'sequence lstm')
-      .map((each) => ({ ...each, runs: each.runs.map((run) => mapValues(run, decodeTensors)) }));
+    const decoded = cases.map((each) => ({ ...each, runs: each.runs.map((run) => mapValues(run, decodeTensors)) }));
     for (const { name, model } of decoded) {
       writeFileSync(join(folder, `${name}.onnx`), await (await load(bytesOf(model))).save({ format: 'onnx' }));
     }
