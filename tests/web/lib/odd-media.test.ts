@@ -56,7 +56,7 @@ function testFiles(folder, evaluate) {
     expect(largestDifference(samples, new Float32Array(new Uint8Array(fileOf(`${name}.expected`)).buffer))).toBe(0);
   });
 
-  test.each(names.filter((name) => !/turned-[2-8]|streamed/.test(name)))('a part of %s is cut short', async (name) => {
+  test.each(names.filter((name) => !/turned-[2-8]|wav$/.test(name)))('a part of %s is cut short', async (name) => {
     const file = fileOf(name);
     for (const length of [30, file.length / 2, file.length * 0.9]) {
       const outcome = await call(decoderOf(name), file.subarray(0, length));
@@ -64,7 +64,14 @@ function testFiles(folder, evaluate) {
     }
   });
 
-  test('so is cut_short.png', async () => {
+  test('a WAV file that ends early gives the samples that are there, as in a player', async () => {
+    const file = caseOf('pcm12.wav');
+    const whole = await call('decodeAudio', file);
+    expect((await call('decodeAudio', file.subarray(0, -200))).samples).toEqual(whole.samples.slice(0, 1500));
+    expect((await call('decodeAudio', file.subarray(0, 30))).message).toMatch(/is cut short/);
+  });
+
+  test('cut_short.png is cut short', async () => {
     expect((await call('decodeImage', caseOf('cut_short.png'))).message).toMatch(/is cut short/);
   });
 

@@ -1,13 +1,10 @@
 // Reads WAV files ourselves: Node and workers have no decoder, and a browser's would resample in its own way.
 import { mixDown, type Track } from './audio.js';
-import { cutShort } from './damage.js';
 import { textAt, viewOf } from './sniff.js';
 
 type Reader = (view: DataView, at: number, littleEndian: boolean) => number;
 
 const [PCM, FLOAT, A_LAW, MU_LAW, EXTENSIBLE] = [1, 3, 6, 7, 0xfffe];
-/** A recorder that streams cannot know a size, and leaves 0 or a number from about here up. */
-const UNKNOWN_SIZE = 0x7fff0000;
 
 function fromALaw(byte: number): number {
   const code = byte ^ 0x55;
@@ -60,9 +57,8 @@ function findChunk(bytes: Uint8Array, id: string, little: boolean): DataView {
   for (let at = first; at + headerBytes <= bytes.length;) {
     const [start, size] = [at + headerBytes, sizeAt(at)];
     if (textAt(bytes, at, 4) === id) {
-      if (size === 0 || size >= UNKNOWN_SIZE) return viewOf(bytes.subarray(start));
-      // Some writers count the header in, so a size up to that of the whole file passes.
-      return size > bytes.length ? cutShort() : viewOf(bytes.subarray(start, start + size));
+      // A recorder that streams, or was interrupted, leaves a size of 0 or one past the end. Players take what is there.
+      return viewOf(bytes.subarray(start, size === 0 ? undefined : start + size));
     }
     at = start + Math.ceil(size / alignment) * alignment;
   }
