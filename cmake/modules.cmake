@@ -9,8 +9,8 @@ set(module_flags
     -sEXPORTED_RUNTIME_METHODS=HEAPU8)
 # A heap never shrinks, so the runtime's grows by no more than it needs.
 set(runtime_flags -sSTACK_SIZE=512KB -sINITIAL_MEMORY=640KB -sMEMORY_GROWTH_GEOMETRIC_STEP=0.03)
-# mimalloc keeps objects of one size together, so that walking a large graph misses the cache less.
-set(optimizer_flags -sSTACK_SIZE=8MB -sMALLOC=mimalloc)
+# Not mimalloc: it wastes most of the heap on large blocks, and its `new` aborts where it should throw.
+set(optimizer_flags -sSTACK_SIZE=8MB)
 set(threads_flags -pthread -Wno-pthreads-mem-growth -sEXPORTED_RUNTIME_METHODS=HEAPU8,PThread
                   "--pre-js=${PROJECT_SOURCE_DIR}/cmake/threads-prelude.js")
 # A large function stays apart from its one caller, because an engine compiles it whole, and optimizes it only between

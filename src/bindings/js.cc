@@ -14,9 +14,28 @@ val failure(std::string_view code, std::string_view message, std::string_view no
   return Object().set("error", error);
 }
 
+/// It allocates nothing, since there may be nothing left.
 val outOfMemory() {
-  return failure(nameOf(ErrorCode::OutOfMemory),
-                 "out of memory; dispose of models and sessions that are no longer needed, or use a smaller input");
+  const char* message =
+      "out of memory; dispose of models and sessions that are no longer needed, or use a smaller input";
+  const val error = Object().set("code", val("out-of-memory")).set("message", val(message)).set("node", val(""));
+  return Object().set("error", error);
+}
+
+val outcomeOf(const std::function<val()>& work) {
+  try {
+    return Object().set("value", work());
+  } catch (const Error& error) {
+    return failure(nameOf(error.code()), error.what(), error.node());
+  } catch (const Cancelled&) {
+    return failure("cancelled", "the work was cancelled");
+  } catch (const std::bad_alloc&) {
+    return outOfMemory();
+  } catch (const std::length_error&) {
+    return outOfMemory();
+  } catch (const std::exception& error) {
+    return failure(nameOf(ErrorCode::Internal), error.what());
+  }
 }
 
 template <class T>
@@ -54,18 +73,11 @@ void push(const val& list, const val& item) { list.call<void>("push", item); }
 void Object::put(const char* key, const val& value) { object_.set(key, value); }
 
 val runGuarded(const std::function<val()>& work) {
+  // Wording another failure can run out of memory too.
   try {
-    return Object().set("value", work());
-  } catch (const Error& error) {
-    return failure(nameOf(error.code()), error.what(), error.node());
-  } catch (const Cancelled&) {
-    return failure("cancelled", "the work was cancelled");
+    return outcomeOf(work);
   } catch (const std::bad_alloc&) {
     return outOfMemory();
-  } catch (const std::length_error&) {
-    return outOfMemory();
-  } catch (const std::exception& error) {
-    return failure(nameOf(ErrorCode::Internal), error.what());
   }
 }
 

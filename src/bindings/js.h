@@ -5,10 +5,26 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
 #include "ops/tensor_type.h"
+
+/// Embind's own does not check its allocation, and would overwrite the heap's start once memory has run out.
+template <>
+struct emscripten::internal::BindingType<std::string> {
+  /// The length, and then the bytes. JavaScript frees it.
+  using WireType = size_t*;
+
+  static WireType toWireType(const std::string& text, rvp::default_tag /*policy*/) {
+    auto* wire = static_cast<WireType>(::operator new(sizeof(size_t) + text.size()));
+    *wire = text.size();
+    text.copy(reinterpret_cast<char*>(wire + 1), text.size());
+    return wire;
+  }
+  static std::string fromWireType(WireType wire) { return {reinterpret_cast<const char*>(wire + 1), *wire}; }
+};
 
 namespace netfold::js {
 

@@ -5,6 +5,7 @@
 #include "format/reader/reader.h"
 #include "format/writer/importer.h"
 #include "ir/verifier.h"
+#include "pipeline/detach.h"
 #include "tflite/import.h"
 
 namespace netfold {
@@ -41,6 +42,9 @@ std::vector<std::string> externalDataNeededBy(const Buffer& file) {
 Model loadModel(const Buffer& file, const ExternalData& externalData) {
   Model model = importAny(file, externalData);
   verify(model);
+  std::vector<Buffer> files{file};
+  for (const auto& [location, data] : externalData) files.push_back(data);
+  detachFromFiles(model, files);
   return model;
 }
 

@@ -7,6 +7,7 @@
 #include "ir/verifier.h"
 #include "passes/freeze.h"
 #include "passes/standard.h"
+#include "pipeline/detach.h"
 #include "pipeline/signature.h"
 #include "rewrite/pass_manager.h"
 
@@ -58,6 +59,7 @@ class Optimizer {
       progress("verify", passes_.size());
       result.verification = verifyAnswers(result.model);
     }
+    detachFromSource(result.model, start_);
     return result;
   }
 
@@ -76,6 +78,7 @@ class Optimizer {
   }
 
   Verification verifyAnswers(const Model& optimized) const {
+    const Verification forWantOfMemory{"there is not enough memory to run the model beside its optimized self"};
     try {
       const AnswerCheck check(start_, options_.verifyInputs);
       const AnswerCheck::Outcome outcome = check.judge(optimized);
@@ -83,8 +86,10 @@ class Optimizer {
       return outcome.verification;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::OutOfMemory) throw;
-      return {.notRunBecause = "there is not enough memory to run the model beside its optimized self"};
+    } catch (const std::bad_alloc&) {
+      return forWantOfMemory;
     }
+    return forWantOfMemory;
   }
 
   /// Passes are deterministic, so running them again, checking after each, finds where the answer changed.

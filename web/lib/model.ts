@@ -1,6 +1,6 @@
 import { resolvePreprocessing } from './data/preprocessing.js';
 import { fail, kindOf } from './errors.js';
-import { deepFreeze, Described, LABELS_KEY, PREPROCESSING_KEY } from './info.js';
+import { deepFreeze, Described, LABELS_KEY, type NativeInfo, PREPROCESSING_KEY } from './info.js';
 import { derive, holdState, type ModelState, releaseState, stateOf } from './model-state.js';
 import {
   anything,
@@ -52,6 +52,16 @@ function passesSoFar({ report, warnings }: Model, next: Report): readonly PassRe
   return [{ pass: 'import', skipped: false, nodesBefore: nodes, nodesAfter: nodes, remarks }];
 }
 
+/** Frees the model if it fails, since nothing owns it yet. */
+function infoOf({ engine, handle }: ModelState): NativeInfo & { passes: string[] } {
+  try {
+    return engine.call((module) => module.infoOf(handle));
+  } catch (error) {
+    engine.release(handle);
+    throw error;
+  }
+}
+
 export class LoadedModel extends Described implements Model {
   readonly format: Model['format'];
   readonly passes: readonly string[];
@@ -60,7 +70,7 @@ export class LoadedModel extends Described implements Model {
   readonly quantization: QuantizationReport | undefined;
 
   constructor(state: ModelState, format: Model['format'], report: Report) {
-    const info = state.engine.call((module) => module.infoOf(state.handle));
+    const info = infoOf(state);
     super(info);
     this.format = format;
     this.passes = Object.freeze(info.passes);

@@ -47,10 +47,17 @@ std::vector<Object> outputPortsOf(const Method& method) {
   return ports;
 }
 
+std::string toString(const val& text) {
+  const val bytes = val::global("TextEncoder").new_().call<val>("encode", text);
+  std::string result(lengthOf(bytes), '\0');
+  copyBytes(bytes, reinterpret_cast<uint8_t*>(result.data()));
+  return result;
+}
+
 std::vector<std::string> toStrings(const val& list) {
   std::vector<std::string> strings;
   if (list.isUndefined()) return strings;
-  for (const val& item : toItems(list)) strings.push_back(item.as<std::string>());
+  for (const val& item : toItems(list)) strings.push_back(toString(item));
   return strings;
 }
 
@@ -58,7 +65,7 @@ std::map<std::string, Tensor> toSample(const val& feeds) {
   std::map<std::string, Tensor> sample;
   for (const val& feed : toItems(feeds)) {
     const TensorView view = toEmptyView(feed);
-    sample.emplace(feed["name"].as<std::string>(), Tensor(view.type, view.shape, toBuffer(feed["bytes"])));
+    sample.emplace(toString(feed["name"]), Tensor(view.type, view.shape, toBuffer(feed["bytes"])));
   }
   return sample;
 }

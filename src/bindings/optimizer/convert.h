@@ -16,6 +16,8 @@ val fromReport(const Report& report);
 std::vector<Object> inputPortsOf(const Method& method);
 std::vector<Object> outputPortsOf(const Method& method);
 
+/// For text of any length. `as<std::string>()` does not check that it got its memory.
+std::string toString(const val& text);
 /// Empty for undefined.
 std::vector<std::string> toStrings(const val& list);
 /// Of a list of `{name, type, dims, bytes}`.

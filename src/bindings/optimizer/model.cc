@@ -19,7 +19,7 @@ val externalDataOf(const Buffer& file) {
 val load(const Buffer& file, const val& externalFiles) {
   return guarded([&] {
     ExternalData data;
-    for (const val& entry : toItems(externalFiles)) data[entry[0].as<std::string>()] = entry[1].as<Buffer>();
+    for (const val& entry : toItems(externalFiles)) data[toString(entry[0])] = entry[1].as<Buffer>();
     return fromModel(loadModel(file, data));
   });
 }
@@ -39,7 +39,7 @@ val infoOf(const Model& model) {
 val withMetadata(const Model& model, const val& entries) {
   return guarded([&] {
     Model copy = model.clone();
-    for (const val& entry : toItems(entries)) copy.metadata[entry[0].as<std::string>()] = entry[1].as<std::string>();
+    for (const val& entry : toItems(entries)) copy.metadata[toString(entry[0])] = toString(entry[1]);
     return fromModel(std::move(copy));
   });
 }

@@ -15,7 +15,7 @@ OptimizeOptions toOptions(const val& given) {
       .verify = given["verify"].as<bool>(),
   };
   for (const val& entry : toItems(given["shapes"])) {
-    Ints& shape = options.shapes[entry[0].as<std::string>()];
+    Ints& shape = options.shapes[toString(entry[0])];
     for (const val& size : toItems(entry[1])) shape.push_back(static_cast<int64_t>(size.as<double>()));
   }
   for (const val& feeds : toItems(given["verifyInputs"])) options.verifyInputs.push_back(toSample(feeds));

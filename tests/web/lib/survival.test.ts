@@ -1,5 +1,6 @@
 // Each case has a Node of its own, which must also exit by itself.
 import { join } from 'node:path';
+import { describeWith, modelPath } from '../support/environment.js';
 import { runScript, samplePath, scratchFolders } from '../support/helpers.js';
 import { AFFINE_RESULT, affineModel, writeOnnx } from '../support/onnx-writer.js';
 
@@ -97,6 +98,73 @@ test('running out of memory is an error, after which all goes on', () => {
       WebAssembly.Memory.prototype.grow = grow;
       return { code, nodes, crashed: engine.hasCrashed, answer: await answer() };`),
   ).toEqual({ code: 'out-of-memory', nodes: 1, crashed: false, answer: AFFINE_RESULT });
+});
+
+test('memory may run out anywhere in load, optimize and quantize', () => {
+  const outcomes = run(`
+    const engine = await optimizerEngine();
+    const bytes = (await import('node:fs')).readFileSync(sample);
+    const [early, loaded] = [await load(path), await load(bytes)];
+    const optimized = await loaded.optimize();
+    const calibration = [generateFeeds(loaded)];
+    const jobs = {
+      load: () => load(bytes),
+      optimize: () => loaded.optimize({ verify: true, printAfter: ['freeze'] }),
+      quantize: () => optimized.quantize({ calibration, fallback: false }),
+    };
+    WebAssembly.Memory.prototype.grow = () => { throw new RangeError('no more'); };
+    const fill = (size) => {
+      const blocks = [];
+      for (let made; (made = engine.module.copyFile(new Uint8Array(size))).value; ) blocks.push(made.value);
+      return blocks;
+    };
+    const outcomes = {};
+    for (const [name, job] of Object.entries(jobs)) {
+      // The heap is filled to its last bytes, and then given back a little more for each try.
+      const blocks = fill(1024).sort((a, b) => a.$$.ptr - b.$$.ptr);
+      const crumbs = fill(0);
+      const codes = [];
+      for (let freed = 0; codes.at(-1) !== 'done' && blocks.length > 0; ) {
+        codes.push((await codeOf(async () => (await job()).dispose())) ?? 'done');
+        const more = blocks.splice(-Math.ceil((freed + 1) / 12));
+        freed += more.length;
+        more.forEach((block) => block.delete());
+      }
+      [...blocks, ...crumbs].forEach((block) => block.delete());
+      outcomes[name] = { codes: [...new Set(codes)], isManyPoints: codes.length > 30 };
+    }
+    return { ...outcomes, crashed: engine.hasCrashed, nodes: early.summary().totals.nodes };`);
+  const survived = { codes: ['out-of-memory', 'done'], isManyPoints: true };
+  expect(outcomes).toEqual({ load: survived, optimize: survived, quantize: survived, crashed: false, nodes: 3 });
+});
+
+describeWith(['models'], 'many models', () => {
+  test('3 GB of them fit, and past that the earlier ones still work', () => {
+    const { code, held, nodes } = run(`
+      const bytes = (await import('node:fs')).readFileSync(${JSON.stringify(modelPath('resnet50'))});
+      const models = [];
+      const code = await codeOf(async () => { for (;;) models.push(await load(bytes)); });
+      const held = models.length * bytes.length;
+      const last = models.pop();
+      models.splice(1, 4).forEach((model) => model.dispose());
+      const nodes = [];
+      for (const model of [models[0], last]) nodes.push((await model.optimize()).summary().totals.nodes);
+      return { code, held, nodes };`);
+    expect(code).toBe('out-of-memory');
+    expect(held).toBeGreaterThan(3 * 2 ** 30);
+    expect(nodes[0]).toBeGreaterThan(50);
+    expect(nodes[1]).toBe(nodes[0]);
+  });
+});
+
+test('a trap while disposing is not thrown', () => {
+  expect(
+    run(`
+      const [model, other] = [await load(path), await load(path)];
+      (await optimizerEngine()).module.Model.prototype.delete = () => { throw new WebAssembly.RuntimeError('trap'); };
+      model.dispose();
+      return { code: await codeOf(() => other.summary()), answer: await answer() };`),
+  ).toEqual({ code: 'internal', answer: AFFINE_RESULT });
 });
 
 test('a trap is an error that costs the models of its instance, after which new ones load', () => {

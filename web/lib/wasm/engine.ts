@@ -47,7 +47,7 @@ export class Engine<Module> {
     try {
       outcome = work(this.module);
     } catch (error) {
-      rethrowKnown(error);
+      if (!(error instanceof WebAssembly.RuntimeError)) rethrowKnown(error);
       throw this.crash(error);
     } finally {
       if (--this.#depth === 0 && this.#released.length > 0) this.#released.splice(0).forEach((h) => this.release(h));
@@ -79,7 +79,16 @@ export class Engine<Module> {
 
   release(handle: Handle): void {
     if (this.#depth > 0) this.#released.push(handle);
-    else if (!this.#crash) handle.delete();
+    else if (!this.#crash) this.#delete(handle);
+  }
+
+  /** Disposing never throws. If it traps, the next use of the instance says so. */
+  #delete(handle: Handle): void {
+    try {
+      handle.delete();
+    } catch (error) {
+      this.crash(error);
+    }
   }
 }
 
