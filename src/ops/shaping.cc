@@ -13,7 +13,9 @@ bool isPlainSize(const Dim& entry, const std::optional<Dims>& source, bool allow
   if (entry.isAtLeast(allowZero ? 0 : 1)) return true;
   if (!source) return false;
   if (std::find(source->begin(), source->end(), entry) != source->end()) return true;
-  return entry.isAtLeast(0) && entry.isZeroOnlyWith(productOf(*source));
+  const Dim count = productOf(*source);
+  // No exporter means the batch of one input, where it is 0, to stand for the batch of another.
+  return entry.isAtLeast(0) && (entry.isZeroOnlyWith(count) || entry.asDeclared().isZeroOnlyWith(count.asDeclared()));
 }
 
 /// The size that -1 stands for. Sizes on both sides cancel first, so it is exact even if they are unknown or zero.

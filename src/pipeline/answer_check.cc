@@ -23,6 +23,8 @@ constexpr Tolerance kFloat16{35, 2e-3F};
 constexpr Tolerance kQuantized{20, 1e-2F};
 /// An output may stray this much further than a nudge makes it, before that counts as a mismatch.
 constexpr double kNudgeMarginDecibels = 10;
+/// The first range crosses the usual clamps; the second suits logarithms and roots.
+constexpr FloatRange kRanges[] = {{-3, 3}, {0.01F, 1}};
 
 Tolerance toleranceOf(const Method& method) {
   Tolerance tolerance = kFloat32;
@@ -36,23 +38,6 @@ Tolerance toleranceOf(const Method& method) {
     }
   }
   return tolerance;
-}
-
-std::vector<Tensor> run(Session& session, const Sample& sample) {
-  std::vector<Feed> feeds;
-  for (const auto& [name, tensor] : sample) feeds.push_back({name, tensor.view()});
-  std::vector<Tensor> outputs;
-  // Sessions that are compared may not have run equally often.
-  session.rewindDraws();
-  for (const TensorView& output : session.run(feeds)) {
-    outputs.emplace_back(output.type, output.shape, Buffer::copyOf({output.data<uint8_t>(), output.byteSize()}));
-  }
-  return outputs;
-}
-
-bool isFinite(const Tensor& tensor) {
-  const Floats values = toFloats(tensor);
-  return std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
 }
 
 double decibelsBetween(const Tensor& expected, const Tensor& actual) {
@@ -73,40 +58,19 @@ std::string describeMismatch(const Tensor& expected, const Tensor& actual, doubl
 
 AnswerCheck::AnswerCheck(const Model& original, const std::vector<Sample>& inputs) : original_(original) {
   const Buffer file = writeNfm(original);
+  // Twice what the original may take, so that only a rewrite which has gone wrong can run out.
+  if (inputs.empty()) maxWork_ = 2 * workAllowedFor(file);
   for (const Method& method : original.methods) {
-    std::vector<Case>& cases = cases_.emplace_back();
-    if (inputs.empty() || cases_.size() > 1) {
-      generateCases(file, method, cases);
+    if (cases_.empty() && !inputs.empty()) {
+      Session session(file, {.method = method.name});
+      std::vector<TestCase>& cases = cases_.emplace_back();
+      for (const Sample& sample : inputs) cases.push_back({sample, runSample(session, sample)});
       continue;
     }
-    Session session(file, {.method = method.name});
-    for (const Sample& sample : inputs) cases.push_back({sample, run(session, sample)});
+    GeneratedCases generated = generateCases(file, method, kRanges);
+    if (generated.cases.empty()) notRunBecause_ = generated.problem + "; give inputs or shapes to verify with";
+    cases_.push_back(std::move(generated.cases));
   }
-}
-
-void AnswerCheck::generateCases(const Buffer& file, const Method& method, std::vector<Case>& cases) {
-  // The first range crosses the usual clamps; the second suits logarithms and roots.
-  constexpr std::pair<float, float> kRanges[] = {{-3, 3}, {0.01F, 1}};
-  Session session(file, {.method = method.name});
-  std::string firstProblem;
-  for (const SizeGuess& sizes : sizeGuesses()) {
-    try {
-      for (const auto& [low, high] : kRanges) {
-        Case generated{generateSample(*method.graph, sizes, low, high)};
-        generated.outputs = run(session, generated.inputs);
-        const bool isLastChance = cases.empty() && low > 0;
-        if (isLastChance || std::all_of(generated.outputs.begin(), generated.outputs.end(), isFinite)) {
-          cases.push_back(std::move(generated));
-        }
-      }
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::Internal) throw;
-      if (firstProblem.empty()) firstProblem = error.what();
-    }
-    if (!cases.empty()) return;
-  }
-  notRunBecause_ =
-      concat("the model refuses generated inputs (", firstProblem, "); give inputs or shapes to verify with");
 }
 
 AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
@@ -114,9 +78,12 @@ AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
   const Buffer file = writeNfm(candidate);
   for (size_t i = 0; i < cases_.size(); ++i) {
     const Method& method = original_.methods[i];
+    if (cases_[i].empty()) continue;
     try {
-      Session session(file, {.method = method.name});
-      for (const Case& expected : cases_[i]) judgeCase(method, expected, run(session, expected.inputs), outcome);
+      Session session(file, {.method = method.name, .maxWork = maxWork_});
+      for (const TestCase& expected : cases_[i]) {
+        judgeCase(method, expected, runSample(session, expected.inputs), outcome);
+      }
     } catch (const Error& error) {
       if (error.code() == ErrorCode::OutOfMemory) throw;
       outcome.mismatch = concat("the model no longer runs (", error.what(), ')');
@@ -125,10 +92,21 @@ AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
   return outcome;
 }
 
-void AnswerCheck::judgeCase(const Method& method, const Case& expected, const std::vector<Tensor>& actual,
+std::optional<std::vector<Tensor>> AnswerCheck::runNudged(const Method& method, const Sample& inputs,
+                                                          float nudge) const {
+  try {
+    Session session(writeNfm(original_), {.method = method.name, .maxWork = maxWork_});
+    return runSample(session, nudged(inputs, nudge));
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::OutOfMemory) throw;
+    return std::nullopt;
+  }
+}
+
+void AnswerCheck::judgeCase(const Method& method, const TestCase& expected, const std::vector<Tensor>& actual,
                             Outcome& outcome) const {
   const Tolerance tolerance = toleranceOf(method);
-  std::vector<Tensor> afterNudge;
+  std::optional<std::vector<Tensor>> afterNudge;
   Verification& verification = outcome.verification;
   ++verification.samples;
   for (size_t i = 0; i < expected.outputs.size() && outcome.mismatch.empty(); ++i) {
@@ -137,12 +115,9 @@ void AnswerCheck::judgeCase(const Method& method, const Case& expected, const st
     if (decibels >= tolerance.decibels) continue;
 
     // A top class or a threshold flips on the least rounding. The original tells how touchy this output is.
-    if (afterNudge.empty()) {
-      Session session(writeNfm(original_), {.method = method.name});
-      afterNudge = run(session, nudged(expected.inputs, tolerance.nudge));
-    }
+    if (!afterNudge) afterNudge = runNudged(method, expected.inputs, tolerance.nudge);
     const std::string output = "the output " + quote(method.outputNames[i]);
-    if (decibels >= decibelsBetween(expected.outputs[i], afterNudge[i]) - kNudgeMarginDecibels) {
+    if (!afterNudge || decibels >= decibelsBetween(expected.outputs[i], (*afterNudge)[i]) - kNudgeMarginDecibels) {
       verification.notRunBecause =
           output + " changes as much when the inputs are barely touched, so it cannot be judged on them";
     } else {

@@ -28,17 +28,16 @@ class AnswerCheck {
   Outcome judge(const Model& candidate) const;
 
  private:
-  struct Case {
-    Sample inputs;
-    std::vector<Tensor> outputs;
-  };
-
-  void generateCases(const Buffer& file, const Method& method, std::vector<Case>& cases);
-  void judgeCase(const Method& method, const Case& expected, const std::vector<Tensor>& actual, Outcome& outcome) const;
+  void judgeCase(const Method& method, const TestCase& expected, const std::vector<Tensor>& actual,
+                 Outcome& outcome) const;
+  /// The original's outputs for inputs that are barely different. Nothing if it refuses those.
+  std::optional<std::vector<Tensor>> runNudged(const Method& method, const Sample& inputs, float nudge) const;
 
   const Model& original_;
   /// For each method.
-  std::vector<std::vector<Case>> cases_;
+  std::vector<std::vector<TestCase>> cases_;
+  /// Inputs that the user gave may take any amount of work.
+  std::optional<double> maxWork_;
   std::string notRunBecause_;
 };
 

@@ -1,26 +1,39 @@
-// Inputs for a model of which nothing but the signature is known.
+// Inputs for a model that comes without any.
 #pragma once
 
 #include "ir/model.h"
+#include "runtime/session.h"
 
 namespace netfold {
 
 using Sample = std::map<std::string, Tensor>;
 
-/// Sizes to try for the dynamic axes.
-struct SizeGuess {
-  /// For axis 0, and for an inner axis that is its input's only dynamic one if `loneAxisIsBatch`.
-  int64_t batch;
-  int64_t other;
-  bool loneAxisIsBatch = false;
+/// Inputs, and what a model answered to them.
+struct TestCase {
+  Sample inputs;
+  std::vector<Tensor> outputs;
 };
 
-/// Likely ones first. A model that insists on some size refuses the others.
-std::span<const SizeGuess> sizeGuesses();
+struct FloatRange {
+  float low;
+  float high;
+};
 
-/// Seeded noise for every input that has no default: floats between the bounds, 8-bit values of any size, and wider
-/// integers that are 0 or 1, since they are mostly indices and masks.
-Sample generateSample(const Graph& graph, const SizeGuess& sizes, float low, float high);
+struct GeneratedCases {
+  /// At most one for each range. Their outputs are finite, unless no input gave such outputs.
+  std::vector<TestCase> cases;
+  /// Why there are none.
+  std::string problem;
+};
+
+/// Seeded inputs that the method accepts: noise in each of the ranges, token ids within their table, masks that hide
+/// nothing, and sizes that fit. `file` is the model that has the method, saved.
+GeneratedCases generateCases(const Buffer& file, const Method& method, std::span<const FloatRange> ranges);
+
+/// What all runs of this file on generated inputs may take, for `SessionOptions::maxWork`.
+double workAllowedFor(const Buffer& file);
+
+std::vector<Tensor> runSample(Session& session, const Sample& sample);
 
 /// The sample with each float off by up to `fraction` of itself, and each 8-bit value by that of its range.
 Sample nudged(const Sample& sample, float fraction);

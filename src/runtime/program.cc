@@ -84,12 +84,11 @@ void Program::runJob(Job& job) {
 
 void Program::runStep(Job& job) {
   if (!job.hasElements) return;
-  Step& step = *job.task.step;
   if (engine_.workLeft) {
-    const std::optional<double> ofSeveralNodes = step.multiplyAdds();
+    const std::optional<double> ofSeveralNodes = job.task.step->multiplyAdds();
     engine_.spend(ofSeveralNodes ? *ofSeveralNodes : estimateWork(job.task.op, job.operands, job.results));
   }
-  step.run(job.operands, job.results, engine_.workspace.data());
+  job.task.step->run(job.operands, job.results, engine_.workspace.data());
 }
 
 void Program::runTimed(Job& job) {

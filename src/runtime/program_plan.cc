@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "ops/cost.h"
 #include "runtime/arena.h"
 #include "runtime/program.h"
 
@@ -127,6 +128,11 @@ void Program::reshape(Job& job, std::span<const ValueInfo* const> operands, cons
   if (!job.hasElements || job.task.isAlias()) return;
   for (size_t i = job.task.ownOperands; i < job.operands.size(); ++i) {
     invariant(job.operands[i].shape == job.results[0].shape, "a fused operand has the result's shape");
+  }
+  // Getting ready for a step can take as long as running it, so one that is past the limit fails here.
+  if (engine_.workLeft) {
+    const double work = estimateWork(job.task.op, job.operands, job.results);
+    if (work > *engine_.workLeft) engine_.spend(work);
   }
   const Step::Workspace workspace = job.task.step->reshape(job.operands, job.results);
   invariant(workspace.has_value(), "a step without a fallback takes every shape");

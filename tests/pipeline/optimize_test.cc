@@ -83,12 +83,37 @@ TEST(Optimize, NamesThePassThatChangesTheAnswer) {
                         [&] { optimized(options); }));
 }
 
-TEST(Optimize, SaysWhenItCouldNotVerify) {
-  const Model model = parseModel("method main(%x: f32[1,n]) { %y = Reshape(%x, i64[2] [3,7])  return %y }");
-  EXPECT_NE(optimize(model, {.verify = true}).verification->notRunBecause.find("refuses generated inputs"),
-            std::string::npos);
-  const Sample fitting{{"x", tensor("f32[1,21] random(1)")}};
-  EXPECT_EQ(optimize(model, {.verify = true, .verifyInputs = {fitting}}).verification->samples, 1U);
+TEST(Optimize, WarnsOfARuleThatUndoesAPass) {
+  const OptimizeOptions options{.rules = {"rule back { Silu(%x) -> Mul(%x, Sigmoid(%x)) }"}, .verify = true};
+  const Optimized result = optimize(parseModel("method main(%x: f32[4]) { %y = Silu(%x)  return %y }"), options);
+  EXPECT_EQ(result.report[1].remarks.back().kind, Remark::Kind::Warning);
+  EXPECT_GT(result.verification->decibels, 100);
+}
+
+/// The bytes of the model's constants after `count` lines, in which # is the line's number and @ the one before.
+size_t bytesAfterFolding(std::string_view first, const std::string& line, int count) {
+  std::string text = concat("method main(%x: f32[1]) { ", first);
+  for (int i = 1; i <= count; ++i) {
+    for (const char letter : line) text += letter == '#' ? concat(i) : letter == '@' ? concat(i - 1) : concat(letter);
+  }
+  const Model model = optimize(parseModel(concat(text, " return y: %y", count, " }"))).model;
+  size_t bytes = 0;
+  for (const Value* constant : model.method().graph->constants()) bytes += constant->constant()->buffer().size();
+  return bytes;
+}
+
+TEST(Optimize, ManySmallFoldsDoNotAddUpToALargeFile) {
+  EXPECT_LT(bytesAfterFolding("%y0 = Abs(%x)", " %c# = Expand(f32[] #, i64[1] 10000)  %y# = Max(%y@, %c#)", 100),
+            70'000U);
+  EXPECT_LT(bytesAfterFolding("%y0 = Abs(%x)  %w = const f32[100000] random(1)",
+                              " %c# = Mul(%w, f32[] #.5)  %y# = Max(%y@, %c#)", 50),
+            900'000U);
+}
+
+TEST(Optimize, LeavesAFoldThatWouldTakeTooLong) {
+  const Model model = parseModel(R"(method main(%x: f32[1]) {
+    %p = MaxPool(f32[1,600,600,1] random(1)) {kernel=[300,300]}  %y = Add(%x, %p)  return %y })");
+  EXPECT_EQ(optimize(model).model.method().graph->nodeCount(), 2U);
 }
 
 TEST(AnswerCheck, AnOutputThatRoundingFlipsIsNotAMismatch) {
