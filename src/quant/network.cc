@@ -12,6 +12,7 @@
 #include "ops/recurrent.h"
 #include "ops/reduction.h"
 #include "ops/sampling.h"
+#include "ops/selection.h"
 #include "ops/shaping.h"
 #include "ops/unary.h"
 #include "quant/modules.h"
@@ -19,18 +20,12 @@
 namespace netfold::quant {
 namespace {
 
-bool isAny(const Node& node, std::initializer_list<const OpDef*> defs) {
-  return std::any_of(defs.begin(), defs.end(), [&](const OpDef* def) { return node.is(*def); });
-}
-
 bool isFloatConstant(const Value* value) {
   return value->constant() != nullptr && isFloat(value->dtype()) && value->constant()->count() > 0;
 }
 
 bool isActivation(const Value* value) { return value->constant() == nullptr && value->dtype() == DType::Float32; }
 
-bool multipliesByWeights(const Node& node) { return isAny(node, {&ops::Conv, &ops::ConvTranspose, &ops::Linear}); }
-bool isRecurrent(const Node& node) { return isAny(node, {&ops::RNN, &ops::GRU, &ops::LSTM}); }
 bool isPooling(const Node& node) { return isAny(node, {&ops::MaxPool, &ops::AveragePool, &ops::ReduceMean}); }
 
 bool hasWeights(const Node& node) {
@@ -106,7 +101,45 @@ void addLayers(const Graph& graph, bool sampled, const Node* host, ModuleSetting
   }
 }
 
+bool selectsPlaces(const Node& node) {
+  if (isAny(node, {&ops::TopK, &ops::NonZero, &ops::NonMaxSuppression})) return true;
+  return std::any_of(node.regions().begin(), node.regions().end(), [](const auto& region) {
+    const std::vector<Node*> inner = region->nodes();
+    return std::any_of(inner.begin(), inner.end(), [](const Node* each) { return selectsPlaces(*each); });
+  });
+}
+
+/// The nodes that `starts` holds for, and all that depend on the elements that those give.
+template <class Starts>
+std::unordered_set<const Node*> nodesFrom(const Graph& graph, Starts starts) {
+  std::unordered_set<const Node*> found;
+  for (const Node* node : graph.nodes()) {
+    const auto isFound = [&](const Value* operand) { return found.contains(operand->producer()); };
+    const bool follows = std::any_of(node->operands().begin(), node->operands().end(), isFound);
+    if (starts(*node) || (follows && !node->is(ops::ShapeOf))) found.insert(node);
+  }
+  return found;
+}
+
+bool areOutputsComparable(const Graph& graph) {
+  const auto afterWeights = nodesFrom(graph, hasWeights);
+  const auto afterSelection =
+      nodesFrom(graph, [&](const Node& node) { return afterWeights.contains(&node) && selectsPlaces(node); });
+  Values reals = graph.outputs();
+  std::erase_if(reals, [](const Value* output) { return output->type().element.decoded() != DType::Float32; });
+  return !reals.empty() && std::none_of(reals.begin(), reals.end(), [&](const Value* output) {
+    return afterSelection.contains(output->producer());
+  });
+}
+
 }  // namespace
+
+bool isAny(const Node& node, std::initializer_list<const OpDef*> defs) {
+  return std::any_of(defs.begin(), defs.end(), [&](const OpDef* def) { return node.is(*def); });
+}
+
+bool multipliesByWeights(const Node& node) { return isAny(node, {&ops::Conv, &ops::ConvTranspose, &ops::Linear}); }
+bool isRecurrent(const Node& node) { return isAny(node, {&ops::RNN, &ops::GRU, &ops::LSTM}); }
 
 bool isMover(const Node& node) {
   if (node.is(ops::Pad)) return node.operand(2) == nullptr || constantScalar(node.operand(2)) == 0.0F;
@@ -126,13 +159,20 @@ size_t channelsOf(const Value& value) {
   return size > 0 && size <= kMostChannels ? static_cast<size_t>(size) : 1;
 }
 
-Network::Network(const Model& model, const Options& options) : model_(model) {
+Network::Network(const Model& model, const Options& options)
+    : model_(model), hasComparableOutputs_(areOutputsComparable(graph())) {
   ModuleSettings modules(options);
+  Guards guards;
   for (const Method& method : model.methods) {
     addLayers(*method.graph, method.graph.get() == &graph(), nullptr, modules, layers_);
+    guards.find(*method.graph);
   }
   modules.checkAllMatched();
-  for (const Layer& layer : layers_) indices_[layer.node] = indexOf(layer);
+  hasDomains_ = guards.anyDomain;
+  for (Layer& layer : layers_) {
+    indices_[layer.node] = indexOf(layer);
+    layer.guard = guards.of(layer.node);
+  }
   findActivations();
   findHeads();
 }
@@ -159,13 +199,7 @@ void Network::findActivations() {
 
 void Network::findHeads() {
   std::vector<Node*> nodes = graph().nodes();
-  std::unordered_set<const Node*> afterWeights;
-  for (const Node* node : nodes) {
-    const auto isAfter = [&](const Value* operand) { return afterWeights.contains(operand->producer()); };
-    const bool follows = std::any_of(node->operands().begin(), node->operands().end(), isAfter);
-    if (hasWeights(*node) || (follows && !node->is(ops::ShapeOf))) afterWeights.insert(node);
-  }
-
+  const auto afterWeights = nodesFrom(graph(), hasWeights);
   std::unordered_set<const Value*> wanted(graph().outputs().begin(), graph().outputs().end());
   std::reverse(nodes.begin(), nodes.end());
   for (const Node* node : nodes) {

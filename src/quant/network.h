@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/model.h"
+#include "quant/domains.h"
 #include "quant/options.h"
 
 namespace netfold::quant {
@@ -31,12 +32,16 @@ struct Layer {
   /// The node of the first method's own graph that is or holds it. Null in another method.
   const Node* host = nullptr;
   LayerSettings settings;
+  Guard guard = Guard::None;
 
   bool hasInt8Kernel() const { return !activations.empty(); }
   Value* result() const { return node->result(); }
   const Tensor& weights() const { return *node->operand(weightOperands[0])->constant(); }
 };
 
+bool isAny(const Node& node, std::initializer_list<const OpDef*> defs);
+bool multipliesByWeights(const Node& node);
+bool isRecurrent(const Node& node);
 /// Whether a node's results are copies of its first operand's elements, and so can keep their encoding.
 bool isMover(const Node& node);
 /// The value that movers made this one from, or itself.
@@ -65,6 +70,11 @@ class Network {
   /// What the last layers give, before any Softmax, box decoding or selection. Noise is measured here, because those
   /// hide it, mix unlike quantities, or change shape.
   const Values& heads() const { return heads_; }
+  /// Whether the outputs can be held to another model's element by element. Not if none holds real numbers, or if a
+  /// selection such as TopK decides what stands where.
+  bool hasComparableOutputs() const { return hasComparableOutputs_; }
+  /// Whether it has an operator that some numbers lie outside the domain of: see domains.h.
+  bool hasDomains() const { return hasDomains_; }
 
  private:
   void findActivations();
@@ -76,6 +86,8 @@ class Network {
   Values activations_;
   std::unordered_set<const Node*> beforeWeights_;
   Values heads_;
+  bool hasComparableOutputs_;
+  bool hasDomains_;
 };
 
 }  // namespace netfold::quant

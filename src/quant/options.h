@@ -22,6 +22,10 @@ std::span<const std::string_view> namesOf(Precision);
 std::span<const std::string_view> namesOf(Observer);
 std::span<const std::string_view> namesOf(InputForm);
 
+inline bool computesOnIntegers(Precision precision) {
+  return precision == Precision::Int8 || precision == Precision::Dynamic;
+}
+
 /// What is not set is inherited.
 struct LayerSettings {
   std::optional<Precision> precision;
@@ -39,6 +43,8 @@ struct Quality {
   std::optional<double> headDecibels;
   std::optional<double> agreement;
   std::optional<double> metric;
+  /// Whether the outputs held a NaN or an infinity only where the float model's did.
+  bool finite = true;
 
   bool isEmpty() const { return !decibels && !headDecibels && !agreement && !metric; }
   bool meets(const Quality& target) const;

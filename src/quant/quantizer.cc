@@ -1,5 +1,6 @@
 #include "quant/quantizer.h"
 
+#include "base/checked.h"
 #include "base/error.h"
 
 namespace netfold::quant {
@@ -16,6 +17,12 @@ constexpr size_t kCountingJurySize = 200;
 constexpr size_t kReservoirBytes = 192 << 20;
 /// The ranking runs each noise source on a few samples: about this many runs in all, of half the model on average.
 constexpr size_t kProbeRuns = 240;
+/// Each generated input costs a run in every trial, so a model with more weights than this gets fewer.
+constexpr size_t kManyWeights = 8 << 20;
+constexpr size_t kGeneratedSamples = 4;
+constexpr size_t kFewGeneratedSamples = 2;
+/// Measuring holds the weights three times over, and must not cost a model that fits in memory its quantizing.
+constexpr size_t kMostWeightsToGenerateFor = 128 << 20;
 
 constexpr std::string_view kCorrect = "correct";
 constexpr std::string_view kRank = "rank";
@@ -34,10 +41,25 @@ size_t affordable(const Feeds& feeds, const Network& network) {
   return std::max<size_t>(static_cast<size_t>(kReservoirBytes / bytes), 4);
 }
 
+size_t weightCountOf(const Network& network) {
+  std::unordered_set<const Value*> counted;
+  size_t count = 0;
+  for (const Layer& layer : network.layers()) {
+    if (layer.weightCount > 0 && counted.insert(layer.node->operand(layer.weightOperands[0])).second) {
+      count += layer.weightCount;
+    }
+  }
+  return count;
+}
+
 }  // namespace
 
-Quantizer::Quantizer(const Model& model, Options options)
-    : options_(std::move(options)), log_(options_), model_(model.clone()), network_(model_, options_) {
+Quantizer::Quantizer(const Model& model, Options options, SampleGenerator generate)
+    : options_(std::move(options)),
+      generate_(std::move(generate)),
+      log_(options_),
+      model_(model.clone()),
+      network_(model_, options_) {
   if (options_.mode != Mode::Static &&
       (options_.ranges || options_.inputs == InputForm::Int8 || options_.int8Outputs)) {
     fail(ErrorCode::InvalidArgument, "ranges, and int8 inputs and outputs, need the mode \"static\"");
@@ -102,10 +124,11 @@ void Quantizer::endSamples() {
       fail(ErrorCode::InvalidArgument, "static quantization needs calibration samples; without data, use the mode ",
            R"("dynamic", "int8-weights", "int4-weights" or "float16")");
     }
-    if (!options_.budget.isEmpty() || options_.compensatedRounding) {
-      fail(ErrorCode::InvalidArgument, "a budget, and compensated rounding, need calibration samples");
+    if (options_.budget.agreement || options_.budget.metric || options_.compensatedRounding) {
+      fail(ErrorCode::InvalidArgument,
+           "a budget of agreement or of a metric, and compensated rounding, need calibration samples");
     }
-    return prepare();
+    return generateSamples();
   }
   isJuryHeldOut_ = !learnsFromSamples() || report_.samples >= kEnoughToHoldOut;
   if (!isJuryHeldOut_) {
@@ -113,6 +136,30 @@ void Quantizer::endSamples() {
       agenda_.add(kCorrect, [this, &sample] { learnFrom(sample); });
   }
   agenda_.add(kCorrect, [this] { endCalibration(); });
+}
+
+void Quantizer::generateSamples() {
+  // Noise would lie outside the ranges, and tell nothing of them.
+  if (calibration_) return goOnUnmeasured("saved ranges hold no samples");
+  if (!generate_) return goOnUnmeasured("there are no samples");
+  const size_t weights = weightCountOf(network_);
+  if (weights > kMostWeightsToGenerateFor) return goOnUnmeasured("it is too large to be run on generated inputs");
+  try {
+    jury_.samples = generate_(model_, weights > kManyWeights ? kFewGeneratedSamples : kGeneratedSamples);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::InvalidInput) throw;
+    return goOnUnmeasured(error.what());
+  }
+  jury_.isGenerated = true;
+  isJuryHeldOut_ = true;
+  agenda_.add(kCorrect, [this] { runReference(); });
+}
+
+void Quantizer::goOnUnmeasured(const std::string& why) {
+  if (!options_.budget.isEmpty()) fail(ErrorCode::InvalidArgument, "a budget needs calibration samples here: ", why);
+  report_.lint.push_back({"not-measured", concat("the quantized model was not measured, and may be far off, because ",
+                                                 why, "; give calibration samples to have it judged")});
+  prepare();
 }
 
 void Quantizer::endCalibration() {
@@ -155,7 +202,7 @@ void Quantizer::roundWeights() {
   if (options_.compensatedRounding) {
     Values inputs;
     for (const Layer& layer : network_.layers()) {
-      if (!InputCorrelations::supports(layer)) continue;
+      if (!InputCorrelations::supports(layer) || layer.guard >= Guard::FloatArithmetic) continue;
       correlations->try_emplace(&layer, layer);
       inputs.push_back(layer.activations[0]);
     }
@@ -174,57 +221,110 @@ void Quantizer::roundWeights() {
       weights_->prepare(layer, planner_->boldest()[network_.indexOf(layer)], taken ? &taken.mapped() : nullptr);
     });
   }
-  agenda_.add(kCorrect, [this] { rank(); });
+  agenda_.add(kCorrect, [this] { startSearch(); });
 }
 
-void Quantizer::rank() {
+void Quantizer::startSearch() {
   if (jury_.samples.empty()) return agenda_.add(kFinish, [this] { finish(); });
-  if (options_.fallback && (options_.mode == Mode::Static || !options_.budget.isEmpty())) {
-    sources_ = findNoiseSources(network_, scheme_.get(), planner_->boldest());
-  }
-  if (!sources_.empty()) {
-    const auto prober = std::make_shared<Prober>(network_);
-    const Samples& samples = learnsFromSamples() ? learned_->samples() : jury_.samples;
-    const size_t count = std::min(std::clamp<size_t>(kProbeRuns / sources_.size(), 2, 8), samples.size());
-    for (size_t i = 0; i < count; ++i) {
-      agenda_.add(kRank, [prober, &sample = samples[i * samples.size() / count]] { prober->addSample(sample.feeds); });
-    }
-    for (NoiseSource& source : sources_) {
-      agenda_.add(kRank, [this, prober, &source] {
-        const Precision precision = planner_->boldest()[network_.indexOf(*source.layers[0])];
-        source.noise = measureNoise(source, precision, scheme_.get(), *weights_, *prober);
-      });
-    }
-  }
-  search_ = std::make_unique<Search>(network_, *planner_, *lowering_, jury_, sources_, options_);
-  agenda_.add(kSearch, [this] { search(); });
+  search_ = std::make_unique<Search>(network_, *planner_, *lowering_, jury_, options_);
+  if (!options_.fallback) return search(&Quantizer::keepFinite);
+  // Ranking costs many runs. Without data or a budget, it waits until some layer must fall back.
+  const bool reportsSensitivities = options_.mode == Mode::Static || !options_.budget.isEmpty();
+  if (reportsSensitivities && !isRanked_) return rank(&Quantizer::startSearch);
+  search(&Quantizer::fallBack);
 }
 
-void Quantizer::search() {
-  if (search_->step()) return agenda_.add(kSearch, [this] { search(); });
-  report_.budget = {search_->target(), search_->quality(), jury_.samples.size(), isJuryHeldOut_};
-  if (options_.tune && options_.fallback && !tuner_) return agenda_.add(kTune, [this] { tune(); });
-  agenda_.add(kFinish, [this] { finish(); });
+void Quantizer::rank(Stage next) {
+  isRanked_ = true;
+  sources_ = findNoiseSources(network_, scheme_.get(), planner_->boldest());
+  if (sources_.empty()) return (this->*next)();
+  const auto prober = std::make_shared<Prober>(network_);
+  const Samples& samples = learnsFromSamples() ? learned_->samples() : jury_.samples;
+  const size_t most = jury_.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
+  const size_t count = std::min(std::clamp<size_t>(kProbeRuns / sources_.size(), 2, 8), most);
+  for (size_t i = 0; i < count; ++i) {
+    agenda_.add(kRank, [prober, &sample = samples[i * samples.size() / count]] { prober->addSample(sample.feeds); });
+  }
+  for (NoiseSource& source : sources_) {
+    agenda_.add(kRank, [this, prober, &source] {
+      const Precision precision = planner_->boldest()[network_.indexOf(*source.layers[0])];
+      source.noise = measureNoise(source, precision, scheme_.get(), *weights_, *prober);
+    });
+  }
+  agenda_.add(kRank, [this, next] { (this->*next)(); });
+}
+
+void Quantizer::search(Stage next) {
+  if (search_->isDone()) return (this->*next)();
+  agenda_.add(kSearch, [this, next] {
+    search_->step();
+    search(next);
+  });
+}
+
+void Quantizer::fallBack() {
+  if (search_->budget().isMetBy(search_->quality())) return tune();
+  if (!isRanked_) return rank(&Quantizer::fallBack);
+  search_->fallBack(sources_);
+  search(&Quantizer::rescue);
+}
+
+void Quantizer::rescue() {
+  if (search_->budget().isRuinous(search_->quality())) search_->rescue(sources_);
+  search(&Quantizer::tune);
 }
 
 void Quantizer::tune() {
-  if (!tuner_) {
-    tuner_ = std::make_unique<PrecisionTuner>(network_, scheme_.get(), *planner_, *lowering_, search_->plan(),
-                                              jury_.samples[0].feeds);
-  }
-  if (tuner_->step()) return agenda_.add(kTune, [this] { tune(); });
-  const std::optional<Plan>& faster = tuner_->fasterPlan();
-  if (!faster) return agenda_.add(kFinish, [this] { finish(); });
-  search_->propose(*faster);
-  agenda_.add(kSearch, [this] { search(); });
+  if (!options_.tune || jury_.isGenerated) return keepFinite();
+  agenda_.add(kTune, [this] {
+    if (!tuner_) {
+      tuner_ = std::make_unique<PrecisionTuner>(network_, scheme_.get(), *planner_, *lowering_, search_->plan(),
+                                                jury_.samples[0].feeds);
+    }
+    if (tuner_->step()) return tune();
+    if (tuner_->fasterPlan()) search_->propose(*tuner_->fasterPlan());
+    search(&Quantizer::keepFinite);
+  });
+}
+
+void Quantizer::keepFinite() {
+  agenda_.add(kFinish, [this] {
+    if (!network_.hasDomains() && search_->quality().finite) return finish();
+    if (!finiteSearch_) {
+      std::vector<Feeds> samples;
+      for (const TaggedSample& sample : jury_.samples) samples.push_back(sample.feeds);
+      if (isJuryHeldOut_ && learned_) {
+        for (const TaggedSample& sample : learned_->samples()) samples.push_back(sample.feeds);
+      }
+      finiteSearch_ =
+          std::make_unique<FiniteSearch>(network_, *planner_, *lowering_, search_->plan(), std::move(samples));
+    }
+    if (finiteSearch_->step()) return keepFinite();
+    search_->impose(finiteSearch_->plan());
+    search(&Quantizer::finish);
+  });
 }
 
 void Quantizer::finish() {
+  if (search_) {
+    if (!search_->quality().finite) {
+      fail(ErrorCode::InvalidArgument, "with these options the model gives a NaN or an infinity where the float one ",
+           "does not, even with every layer in float; leave its inputs float, or turn off equalizing");
+    }
+    report_.budget = {search_->budget(), search_->quality(), jury_.samples.size(), isJuryHeldOut_, jury_.isGenerated};
+  }
   const Plan& plan = search_ ? search_->plan() : planner_->boldest();
   Model quantized = lowering_->buildFinal(plan, log_);
-  report_.layers = reportLayers(network_, scheme_.get(), planner_->boldest(), plan, sources_);
-  for (size_t i = 0; tuner_ && i < plan.size(); ++i) {
-    if (plan[i] != tuner_->original()[i]) report_.layers[i].reason = "no-gain";
+  report_.layers = reportLayers(network_, scheme_.get(), *planner_, plan, sources_);
+  for (size_t i = 0; i < plan.size(); ++i) {
+    LayerReport& layer = report_.layers[i];
+    if (tuner_ && plan[i] != tuner_->original()[i]) layer.reason = "no-gain";
+    if (!finiteSearch_ || plan[i] == finiteSearch_->original()[i]) continue;
+    layer.reason = "lint";
+    report_.lint.push_back({"not-finite",
+                            "quantized, the model gave a NaN or an infinity where the float one does not, so this "
+                            "layer computes in float",
+                            layer.sources, true});
   }
   if (options_.stopAfter.empty()) lintResult(quantized, plan, report_.lint);
   finishWith(std::move(quantized));

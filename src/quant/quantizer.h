@@ -3,6 +3,7 @@
 #include "quant/agenda.h"
 #include "quant/observe/calibrator.h"
 #include "quant/report.h"
+#include "quant/search/finite_search.h"
 #include "quant/search/search.h"
 #include "quant/tune/precisions.h"
 
@@ -12,6 +13,9 @@ struct Quantized {
   Model model;
   QuantizationReport report;
 };
+
+/// Makes up to so many inputs that a model accepts. Throws ErrorCode::InvalidInput, with the reason, if it cannot.
+using SampleGenerator = std::function<Samples(const Model& model, size_t count)>;
 
 /// Quantizes an optimized float model, in calls that each take about as long as a few runs of it:
 ///
@@ -23,7 +27,8 @@ struct Quantized {
 /// Each sample is seen once. A bounded number of them are kept, to rank the layers and to judge the result.
 class Quantizer {
  public:
-  Quantizer(const Model& model, Options options);
+  /// A mode without data that is given no samples is judged on those of `generate`.
+  Quantizer(const Model& model, Options options, SampleGenerator generate = {});
   Quantizer(const Quantizer&) = delete;
   Quantizer& operator=(const Quantizer&) = delete;
 
@@ -41,17 +46,28 @@ class Quantizer {
 
   // The stages, in order. Each puts its work on the agenda, and then the next stage.
   void endSamples();
+  void generateSamples();
+  void goOnUnmeasured(const std::string& why);
   void endCalibration();
   void runReference();
   void prepare();
   void roundWeights();
-  void rank();
-  void search();
+  void startSearch();
+  void fallBack();
+  void rescue();
   void tune();
+  void keepFinite();
   void finish();
   void finishWith(Model model);
 
+  using Stage = void (Quantizer::*)();
+  /// Measures the sources of noise, unless that is done.
+  void rank(Stage next);
+  /// Lets the search do what it has to.
+  void search(Stage next);
+
   Options options_;
+  SampleGenerator generate_;
   StepLog log_;
   Model model_;
   Network network_;
@@ -72,8 +88,10 @@ class Quantizer {
   std::unique_ptr<WeightStore> weights_;
   std::unique_ptr<Lowering> lowering_;
   std::vector<NoiseSource> sources_;
+  bool isRanked_ = false;
   std::unique_ptr<Search> search_;
   std::unique_ptr<PrecisionTuner> tuner_;
+  std::unique_ptr<FiniteSearch> finiteSearch_;
 };
 
 }  // namespace netfold::quant

@@ -36,22 +36,23 @@ ActivationReport reportActivation(const Value* value, const Scheme& scheme) {
   return {scheme.observerOf(value), scheme.typeOf(value), std::move(histogram)};
 }
 
-std::string_view reasonFor(const Layer& layer, const Scheme& scheme, Precision boldest) {
+std::string_view reasonFor(const Layer& layer, const Scheme& scheme, const Planner& planner, Precision boldest) {
   if (layer.settings.precision.value_or(Precision::Int8) != Precision::Int8) return "settings";
-  if (scheme.isBlocked(layer)) return "lint";
+  if (scheme.isBlocked(layer) || planner.isGuarded(layer)) return "lint";
   return boldest == Precision::Int8 ? "budget" : "no-gain";
 }
 
 void addSensitivities(std::vector<LayerReport>& reports, const Network& network, std::span<const NoiseSource> sources) {
   double total = 0;
-  for (const NoiseSource& source : sources) total += source.noise;
+  for (const NoiseSource& source : sources) total += source.noise.atHeads;
   std::vector<double> alone(reports.size());
   for (const NoiseSource& source : sources) {
     for (const Layer* layer : source.layers) {
       const size_t index = network.indexOf(*layer);
-      const double share = source.noise > 0 ? source.noise / total / static_cast<double>(source.layers.size()) : 0;
+      const double noise = source.noise.atHeads;
+      const double share = noise > 0 ? noise / total / static_cast<double>(source.layers.size()) : 0;
       reports[index].sensitivity = reports[index].sensitivity.value_or(0) + share;
-      reports[index].decibels = decibelsOf(alone[index] += source.noise);
+      reports[index].decibels = decibelsOf(alone[index] += noise);
     }
   }
 }
@@ -68,25 +69,31 @@ bool isConvertedAround(const Node& node) {
 }  // namespace
 
 std::string BudgetReport::message() const {
-  const std::string where =
-      concat(" on ", samples, heldOut ? " held-out" : " calibration", samples == 1 ? " sample" : " samples");
-  if (target.isEmpty()) return concat("The model keeps ", describe(measured, {.decibels = 0}), where, ".");
-  return concat(isMet() ? "The budget is met" : "The budget is not met", ": the model keeps ",
-                describe(measured, target), where, ", and the budget asks for ", describe(target, target), ".");
+  const Quality& target = limits.target;
+  Quality shown = target;
+  if (isRuined() && limits.ruin.decibels) shown.decibels = measured.decibels;
+  const std::string_view kind = generated ? " generated input" : heldOut ? " held-out sample" : " calibration sample";
+  return concat(isMet() ? "The budget is met" : "The budget is not met",
+                isRuined() ? ", and the model is not fit to use: it keeps " : ": the model keeps ",
+                describe(measured, shown), " on ", samples, kind, samples == 1 ? "" : "s", ", and the ",
+                limits.isDefault ? "default " : "", "budget asks for ", describe(target, target), '.',
+                generated ? " Generated inputs are noise: give real samples to be sure." : "");
 }
 
-std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Plan& boldest,
+std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Planner& planner,
                                       const Plan& plan, std::span<const NoiseSource> sources) {
+  const Plan& boldest = planner.boldest();
   std::vector<LayerReport> reports;
   for (const Layer& layer : network.layers()) {
     const size_t index = network.indexOf(layer);
     LayerReport& report = reports.emplace_back(layer.node->op().name(), layer.node->sources, plan[index]);
     report.weights = layer.weightCount;
     if (scheme == nullptr || !layer.hasInt8Kernel()) {
+      if (planner.isGuarded(layer)) report.reason = "lint";
       if (plan[index] != boldest[index]) report.reason = "budget";
       continue;
     }
-    if (plan[index] != Precision::Int8) report.reason = reasonFor(layer, *scheme, boldest[index]);
+    if (plan[index] != Precision::Int8) report.reason = reasonFor(layer, *scheme, planner, boldest[index]);
     if (scheme->statisticsOf(layer.result()).finite) report.activation = reportActivation(layer.result(), *scheme);
   }
   addSensitivities(reports, network, sources);
@@ -97,7 +104,7 @@ void lintResult(const Model& quantized, const Plan& plan, Findings& findings) {
   if (std::all_of(plan.begin(), plan.end(), [](Precision precision) { return precision == Precision::Float; })) {
     findings.push_back({"nothing-to-quantize",
                         "no layer changed: the model is quantized already, has no float weights, "
-                        "or its settings leave all of it in float"});
+                        "or its settings or its budget leave all of it in float"});
   }
   for (const Node* node : quantized.method().graph->nodes()) {
     if (!isConvertedAround(*node)) continue;

@@ -1,6 +1,7 @@
 // What the quantizer tells its user. web/lib/quantize/types.ts explains each field.
 #pragma once
 
+#include "quant/search/budget.h"
 #include "quant/search/sensitivity.h"
 #include "quant/steps.h"
 
@@ -26,12 +27,14 @@ struct LayerReport {
 };
 
 struct BudgetReport {
-  Quality target;
+  Budget limits;
   Quality measured;
   size_t samples;
   bool heldOut;
+  bool generated;
 
-  bool isMet() const { return measured.meets(target); }
+  bool isMet() const { return limits.isMetBy(measured); }
+  bool isRuined() const { return limits.isRuinous(measured); }
   std::string message() const;
 };
 
@@ -46,7 +49,7 @@ struct QuantizationReport {
 };
 
 /// `scheme` is null without calibration, and `sources` empty if the layers were not ranked.
-std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Plan& boldest,
+std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Planner& planner,
                                       const Plan& plan, std::span<const NoiseSource> sources);
 
 /// Reports a model that did not change, and each weightless float node that int8 is converted for and back.

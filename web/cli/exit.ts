@@ -1,7 +1,7 @@
 import { type ErrorCode, NetfoldError } from 'netfold';
 
 export const ExitCode = {
-  /** A threshold, a budget or the verification was not met. */
+  /** A threshold, a budget or the verification was not met, or quantizing ruined the model. */
   checkFailed: 1,
   usage: 2,
   /** A model, a sample or another file could not be used. */

@@ -1,6 +1,6 @@
 // The flags of `optimize` that quantize, and what it then reports.
 import { type Command, InvalidArgumentError } from 'commander';
-import type { LayerSettings, QuantizationReport, QuantizeMode, QuantizeOptions } from 'netfold';
+import type { BudgetReport, LayerSettings, QuantizationReport, QuantizeMode, QuantizeOptions } from 'netfold';
 import { readBytes } from './files.js';
 import { plural, showPercent, showSources, table } from './format.js';
 import { choice, count, each, number, share } from './parsers.js';
@@ -72,8 +72,13 @@ export function quantizes(flags: QuantizeFlags): boolean {
   return (flags.calibrate ?? flags.quantize ?? flags.ranges) !== undefined;
 }
 
-export function hasBudget(flags: QuantizeFlags): boolean {
+function hasBudget(flags: QuantizeFlags): boolean {
   return (flags.minDb ?? flags.minHeadDb ?? flags.minAgreement) !== undefined;
+}
+
+/** The default budget may be missed, but must not leave a ruined model, unless --no-fallback tied its hands. */
+export function failsBudget(flags: QuantizeFlags, budget: BudgetReport | undefined): boolean {
+  return hasBudget(flags) ? !budget?.met : budget?.ruined === true && flags.fallback !== false;
 }
 
 /** All but the data. */
@@ -112,6 +117,6 @@ export function describeQuantization(
       .map(({ mended, message, sources }) => {
         return `${mended ? 'Mended' : 'Warning'}: ${message}${sources.length > 0 ? ` (${showSources(sources)})` : ''}`;
       }),
-    ...(budget ? [budget.message] : []),
+    ...(budget ? [`${budget.met ? '' : 'Warning: '}${budget.message}`] : []),
   ];
 }

@@ -30,7 +30,7 @@ val fromActivation(const quant::ActivationReport& activation) {
 val fromLayerReport(const quant::LayerReport& layer) {
   Object object = fromLayer(layer.op, layer.sources);
   object.set("precision", spellingOf(layer.precision))
-      .set("int8", layer.precision == quant::Precision::Int8 || layer.precision == quant::Precision::Dynamic)
+      .set("int8", quant::computesOnIntegers(layer.precision))
       .set("weights", layer.weights);
   if (!layer.reason.empty()) object.set("reason", layer.reason);
   setIfKnown(object, "sensitivity", layer.sensitivity);
@@ -59,11 +59,13 @@ val fromQuality(const quant::Quality& quality) {
 val fromBudget(const quant::BudgetReport& budget) {
   return Object()
       .set("met", budget.isMet())
+      .set("ruined", budget.isRuined())
       .set("message", budget.message())
-      .set("target", fromQuality(budget.target))
+      .set("target", fromQuality(budget.limits.target))
       .set("measured", fromQuality(budget.measured))
       .set("samples", budget.samples)
-      .set("heldOut", budget.heldOut);
+      .set("heldOut", budget.heldOut)
+      .set("generated", budget.generated);
 }
 
 val fromPrinted(const quant::PrintedStep& printed) {

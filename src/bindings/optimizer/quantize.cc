@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "bindings/optimizer/convert.h"
 #include "bindings/optimizer/quantization_report.h"
+#include "pipeline/noise_samples.h"
 #include "quant/quantizer.h"
 
 namespace netfold::js {
@@ -69,7 +70,7 @@ quant::Options toOptions(const val& given) {
 }
 
 val startQuantizing(const Model& model, const val& options) {
-  return guarded([&] { return own(std::make_unique<Quantizer>(model, toOptions(options))); });
+  return guarded([&] { return own(std::make_unique<Quantizer>(model, toOptions(options), generateNoiseSamples)); });
 }
 
 val addCalibrationSample(Quantizer& quantizer, const val& feeds, const std::string& tag) {

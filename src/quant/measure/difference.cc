@@ -48,6 +48,23 @@ Ints topClassesOf(const TensorView& tensor) {
   return top;
 }
 
+bool isFinite(const TensorView& tensor) {
+  if (!isFloat(tensor.dtype())) return true;
+  Floats storage;
+  const std::span<const float> values = realsOf(tensor, storage);
+  return std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
+}
+
+bool isAsFinite(const TensorView& expected, const TensorView& actual) {
+  if (isFinite(actual)) return true;
+  if (expected.shape != actual.shape) return !isFinite(expected);
+  Floats expectedStorage;
+  Floats actualStorage;
+  const std::span<const float> wanted = realsOf(expected, expectedStorage);
+  return std::equal(wanted.begin(), wanted.end(), realsOf(actual, actualStorage).begin(),
+                    [](float one, float other) { return std::isfinite(other) || std::isnan(one) || one == other; });
+}
+
 void DifferenceMeter::add(const TensorView& expected, const TensorView& actual) {
   Floats expectedStorage;
   Floats actualStorage;

@@ -11,6 +11,10 @@ namespace netfold::quant {
 /// quantized count as classes themselves. Empty for anything else.
 Ints topClassesOf(const TensorView& tensor);
 
+bool isFinite(const TensorView& tensor);
+/// Whether `actual` holds a NaN or an infinity only where `expected` does.
+bool isAsFinite(const TensorView& expected, const TensorView& actual);
+
 /// Sums up how far one tensor strays from another, over any number of samples.
 class DifferenceMeter {
  public:

@@ -12,10 +12,10 @@ void addOnce(Values& values, Value* value) {
   if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
 }
 
-/// The nodes that the heads depend on, in order.
-std::vector<Node*> nodesBefore(const Values& heads, const Graph& graph) {
+/// The nodes that the values depend on, in order.
+std::vector<Node*> nodesBefore(const Values& values, const Graph& graph) {
   std::unordered_set<const Node*> needed;
-  for (const Value* head : heads) needed.insert(head->producer());
+  for (const Value* value : values) needed.insert(value->producer());
   std::vector<Node*> nodes = graph.nodes();
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     if (!needed.contains(*node)) continue;
@@ -28,7 +28,20 @@ std::vector<Node*> nodesBefore(const Values& heads, const Graph& graph) {
 }  // namespace
 
 Prober::Prober(const Network& network) : network_(network) {
-  const std::vector<Node*> nodes = nodesBefore(network.heads(), network.graph());
+  for (Value* output : network.graph().outputs()) {
+    const bool isComputedReal = output->producer() != nullptr && isFloat(output->dtype());
+    if (network.hasComparableOutputs() && isComputedReal) outputs_.push_back(output);
+  }
+  Values ends = network.heads();
+  ends.insert(ends.end(), outputs_.begin(), outputs_.end());
+  std::vector<Node*> nodes = nodesBefore(ends, network.graph());
+  const auto isRandom = [](const Node* node) { return node->op().has(kRandom); };
+  for (const Node* node : nodes) {
+    if (isRandom(node)) draws_.push_back(node->result());
+  }
+  std::erase_if(nodes, isRandom);
+  if (!draws_.empty()) drawer_ = std::make_unique<Runner>(network.model(), draws_);
+
   const size_t length = divideRoundingUp(nodes.size(), kSegments);
   // A value that crosses a cut becomes an input, and what is known of its sizes and elements is lost.
   // So cut only before a layer, whose results can be inferred without that.
@@ -45,12 +58,14 @@ Prober::Prober(const Network& network) : network_(network) {
 
 void Prober::findBoundaries() {
   const auto publish = [&](Value* value) {
-    if (value->producer() != nullptr) addOnce(segments_[segmentIndices_.at(value->producer())].outputs, value);
+    const auto writer = segmentIndices_.find(value->producer());
+    if (writer != segmentIndices_.end()) addOnce(segments_[writer->second].outputs, value);
   };
   for (size_t index = 0; index < segments_.size(); ++index) {
     for (const Node* node : segments_[index].nodes) {
       for (Value* operand : node->operands()) {
-        const bool isLocal = operand->producer() != nullptr && segmentIndices_.at(operand->producer()) == index;
+        const auto writer = segmentIndices_.find(operand->producer());
+        const bool isLocal = writer != segmentIndices_.end() && writer->second == index;
         if (isLocal || operand->constant() != nullptr) continue;
         addOnce(segments_[index].inputs, operand);
         publish(operand);
@@ -58,6 +73,7 @@ void Prober::findBoundaries() {
     }
   }
   for (Value* head : network_.heads()) publish(head);
+  for (Value* output : outputs_) publish(output);
 }
 
 ModelCopy Prober::Segment::copy() const {
@@ -79,26 +95,36 @@ void Prober::addSample(const Feeds& feeds) {
     const auto fed = feeds.find(input->name);
     trace.emplace(input, fed != feeds.end() ? fed->second : input->defaultValue.value());
   }
+  if (drawer_) {
+    const std::span<const TensorView> drawn = drawer_->run(feeds).last(draws_.size());
+    for (size_t i = 0; i < drawn.size(); ++i) trace.emplace(draws_[i], copyOf(drawn[i]));
+  }
   for (const Segment& segment : segments_) segment.run(*segment.runner, trace);
 }
 
-double Prober::probe(const Node* place, const std::function<void(ModelCopy&)>& edit) {
+Noise Prober::probe(const Node* place, const std::function<void(ModelCopy&)>& edit) {
   const auto found = segmentIndices_.find(place);
-  if (found == segmentIndices_.end()) return 0;
+  if (found == segmentIndices_.end()) return {};
   const Segment& edited = segments_[found->second];
   ModelCopy copy = edited.copy();
   edit(copy);
   Runner runner(copy.model);
 
-  const Values& heads = network_.heads();
-  std::vector<DifferenceMeter> meters(heads.size());
+  std::vector<DifferenceMeter> atHeads(network_.heads().size());
+  std::vector<DifferenceMeter> atOutputs(outputs_.size());
   for (const Trace& exact : traces_) {
     Trace trace = exact;
     edited.run(runner, trace);
     for (const Segment& later : std::span(segments_).subspan(found->second + 1)) later.run(*later.runner, trace);
-    for (size_t i = 0; i < heads.size(); ++i) meters[i].add(exact.at(heads[i]).view(), trace.at(heads[i]).view());
+    const auto measure = [&](const Values& values, std::vector<DifferenceMeter>& meters) {
+      for (size_t i = 0; i < values.size(); ++i) meters[i].add(exact.at(values[i]).view(), trace.at(values[i]).view());
+    };
+    measure(network_.heads(), atHeads);
+    measure(outputs_, atOutputs);
   }
-  return meanNoiseRatio(meters);
+  Noise noise{meanNoiseRatio(atHeads)};
+  for (const DifferenceMeter& meter : atOutputs) noise.atOutputs = std::max(noise.atOutputs, meter.noiseRatio());
+  return noise;
 }
 
 }  // namespace netfold::quant

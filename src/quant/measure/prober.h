@@ -8,7 +8,15 @@
 
 namespace netfold::quant {
 
-/// Measures how much noise one local change to a float model causes at its heads.
+/// Each as a share of the signal's variance.
+struct Noise {
+  /// Their mean.
+  double atHeads = 0;
+  /// Of the worst. Zero unless the outputs are comparable.
+  double atOutputs = 0;
+};
+
+/// Measures how much noise one local change to a float model causes.
 ///
 /// The graph is cut into segments, each with a session of its own, and the values that cross the cuts are kept for each
 /// sample. So a probe packs the weights of one segment only, and runs nothing that comes before it.
@@ -17,8 +25,8 @@ class Prober {
   explicit Prober(const Network& network);
 
   void addSample(const Feeds& feeds);
-  /// `edit` changes a copy of the segment that holds `place`. Gives the mean noise ratio of the heads.
-  double probe(const Node* place, const std::function<void(ModelCopy&)>& edit);
+  /// `edit` changes a copy of the segment that holds `place`.
+  Noise probe(const Node* place, const std::function<void(ModelCopy&)>& edit);
 
  private:
   using Trace = std::unordered_map<const Value*, Tensor>;
@@ -36,6 +44,11 @@ class Prober {
   void findBoundaries();
 
   const Network& network_;
+  /// The outputs that noise is measured at.
+  Values outputs_;
+  /// What random operators give. Each sample has one draw of them, for all its probes.
+  Values draws_;
+  std::unique_ptr<Runner> drawer_;
   std::vector<Segment> segments_;
   std::unordered_map<const Node*, size_t> segmentIndices_;
   std::vector<Trace> traces_;

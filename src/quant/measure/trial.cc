@@ -11,7 +11,9 @@ std::span<const TensorView> Trial::add(const Feeds& feeds, const std::vector<Ten
   const std::span<const TensorView> actual = runner_.run(feeds);
   for (size_t i = 0; i < actual.size(); ++i) {
     meters_[i].add(expected[i].view(), actual[i]);
-    if (i < outputCount_) meters_[i].addClasses(expected[i].view(), actual[i], outputCount_ == 1);
+    if (i >= outputCount_) continue;
+    meters_[i].addClasses(expected[i].view(), actual[i], outputCount_ == 1);
+    finite_ = finite_ && isAsFinite(expected[i].view(), actual[i]);
   }
   decibels_ = leastDecibels(meters_, actual.first(outputCount_));
   return actual.first(outputCount_);
@@ -20,7 +22,8 @@ std::span<const TensorView> Trial::add(const Feeds& feeds, const std::vector<Ten
 Quality Trial::quality() const {
   Quality quality{.decibels = decibels_,
                   .headDecibels = decibelsOf(meanNoiseRatio(std::span(meters_).subspan(outputCount_))),
-                  .agreement = leastAgreement(meters_)};
+                  .agreement = leastAgreement(meters_),
+                  .finite = finite_};
   if (!scores_.empty()) {
     quality.metric = std::accumulate(scores_.begin(), scores_.end(), 0.0) / static_cast<double>(scores_.size());
   }

@@ -25,6 +25,7 @@ class Trial {
   size_t outputCount_;
   std::vector<DifferenceMeter> meters_;
   double decibels_ = 0;
+  bool finite_ = true;
   std::vector<double> scores_;
 };
 

@@ -15,8 +15,8 @@ constexpr size_t kCandidates = 24;
 
 class LadderBuilder {
  public:
-  LadderBuilder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources, SizeLimits limits)
-      : network_(network), planner_(planner), sources_(sources), limits_(limits) {}
+  LadderBuilder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources, LadderRules rules)
+      : network_(network), planner_(planner), sources_(sources), rules_(rules) {}
 
   Rung rungOf(Plan plan) const {
     double noise = 0;
@@ -35,7 +35,7 @@ class LadderBuilder {
     for (const auto& [negatedNoise, source] : noisiest) {
       if (negatedNoise == 0 || weighed == kCandidates) break;
       std::optional<Plan> plan = quietened(rung.plan, *source);
-      if (!plan || extraBytes(planner_.boldest(), *plan) > limits_.spareBytes) continue;
+      if (!plan || extraBytes(planner_.boldest(), *plan) > rules_.spareBytes) continue;
       ++weighed;
       Rung candidate = rungOf(planner_.settled(std::move(*plan)));
       const double gain = (rung.noise - candidate.noise) / costOf(rung.plan, candidate.plan);
@@ -48,7 +48,8 @@ class LadderBuilder {
 
  private:
   double noiseOf(const NoiseSource& source, const Plan& plan) const {
-    return noiseIn(plan, source, network_, planner_.boldest());
+    const double whole = source.noise.atHeads + (rules_.countsOutputs ? source.noise.atOutputs : 0);
+    return whole * shareLeftIn(plan, source, network_, planner_.boldest());
   }
 
   /// The least change that removes a source's noise, or most of it.
@@ -57,6 +58,11 @@ class LadderBuilder {
       Precision& precision = plan[network_.indexOf(*layer)];
       if (source.activation != nullptr && precision != Precision::Int8) continue;
       if (layer->settings.precision) return std::nullopt;
+      if (precision == Precision::Float16) {
+        if (!rules_.reachesFloat) return std::nullopt;
+        precision = Precision::Float;
+        continue;
+      }
       const bool keepsInt8Weights = source.activation != nullptr || precision == Precision::Int4Weights;
       precision = planner_.nearestPossible(*layer, keepsInt8Weights ? Precision::Int8Weights : Precision::Float16);
     }
@@ -72,7 +78,7 @@ class LadderBuilder {
   }
 
   double costOf(const Plan& from, const Plan& to) const {
-    double cost = kCostOfSize * extraBytes(from, to) / limits_.boldestBytes;
+    double cost = kCostOfSize * extraBytes(from, to) / rules_.boldestBytes;
     for (size_t i = 0; i < from.size(); ++i) {
       if (from[i] == to[i]) continue;
       cost += kCostOfLayer + (from[i] == Precision::Int8 ? planner_.timeShareOf(network_.layers()[i]) : 0);
@@ -83,14 +89,14 @@ class LadderBuilder {
   const Network& network_;
   const Planner& planner_;
   std::span<const NoiseSource> sources_;
-  SizeLimits limits_;
+  LadderRules rules_;
 };
 
 }  // namespace
 
 std::vector<Rung> buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
-                              SizeLimits limits) {
-  const LadderBuilder builder(network, planner, sources, limits);
+                              LadderRules rules) {
+  const LadderBuilder builder(network, planner, sources, rules);
   std::vector<Rung> ladder{builder.rungOf(planner.boldest())};
   while (std::optional<Rung> next = builder.bestAbove(ladder.back())) ladder.push_back(std::move(*next));
   return ladder;

@@ -1,26 +1,32 @@
 #pragma once
 
+#include <cmath>
+
 #include "quant/search/sensitivity.h"
 
 namespace netfold::quant {
 
 struct Rung {
   Plan plan;
-  /// Predicted, as a share of the heads' variance.
+  /// Predicted, as a share of the signal's variance.
   double noise;
 };
 
-struct SizeLimits {
+struct LadderRules {
   /// The boldest plan's file.
-  double boldestBytes;
+  double boldestBytes = 0;
   /// How many more a rung may take.
-  double spareBytes;
+  double spareBytes = HUGE_VAL;
+  /// Whether weights may go on from float16 to float.
+  bool reachesFloat = false;
+  /// Whether noise at the outputs counts beside that at the heads.
+  bool countsOutputs = false;
 };
 
 /// Ever more careful plans, from the boldest on. Each step removes the most noise for what it costs in time and size.
 /// Layers whose settings pin their precision keep it.
 std::vector<Rung> buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
-                              SizeLimits limits);
+                              LadderRules rules);
 
 /// Finds the lowest rung that meets a budget by bisection, given that the lowest of all does not.
 class Bisection {

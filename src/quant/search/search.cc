@@ -9,102 +9,135 @@
 namespace netfold::quant {
 namespace {
 
-constexpr double kDefaultHeadDecibels = 26;
-/// The default budget leaves the file this many times smaller than float32, with a margin for metadata.
-constexpr double kLeastShrinkage = 3.1;
+/// Added to the default budget's least shrinkage, for metadata.
+constexpr double kShrinkageMargin = 0.1;
 /// Where the default budget is out of reach, the rungs that gain the last decibel are not worth their cost.
 constexpr double kNearlyAsQuiet = 1.26;
+/// A model that misses its budget on generated inputs may miss it by more on real ones, so the search aims higher.
+constexpr double kMarginOnNoise = 6;
 
 }  // namespace
 
 Search::Search(const Network& network, const Planner& planner, const Lowering& lowering, const Jury& jury,
-               std::span<const NoiseSource> sources, const Options& options)
+               const Options& options)
     : network_(network),
       planner_(planner),
       lowering_(lowering),
       jury_(jury),
-      sources_(sources),
-      isDefaultBudget_(options.budget.isEmpty()),
-      target_(options.budget),
-      ladder_{{planner.boldest(), 0}} {
-  if (isDefaultBudget_ && options.mode == Mode::Static) target_.headDecibels = kDefaultHeadDecibels;
-}
+      budget_(options, network),
+      mode_(options.mode),
+      plan_(planner.boldest()),
+      aim_(budget_) {}
 
-bool Search::step() {
+void Search::step() {
   invariant(!request_, "each sample is scored before the next");
   const size_t outputCount = network_.graph().outputs().size();
   if (!trial_) {
-    trial_ = std::make_unique<Trial>(lowering_.buildVariant(plan()), outputCount);
+    trial_ = std::make_unique<Trial>(lowering_.buildVariant(plan_), outputCount);
+    if (measured_.empty()) boldestBytes_ = static_cast<double>(trial_->fileSize());
     judged_ = 0;
   } else if (judged_ < jury_.samples.size()) {
     const TaggedSample& sample = jury_.samples[judged_];
     const std::vector<Tensor>& expected = jury_.expected[judged_++];
     const std::span<const TensorView> actual = trial_->add(sample.feeds, expected);
-    if (target_.metric) request_.emplace(sample, std::span(expected).first(outputCount), actual);
+    if (budget_.target.metric) request_.emplace(sample, std::span(expected).first(outputCount), actual);
   } else {
     finishTrial();
   }
-  return !measured_.contains(rung_);
 }
 
 size_t Search::stepsLeft() const {
-  const size_t laterTrials = sources_.empty() ? 0
-                             : bisection_     ? bisection_->triesLeft()
-                                              : std::bit_width(sources_.size());
   const size_t perTrial = jury_.samples.size() + 2;
-  return laterTrials * perTrial + (trial_ ? perTrial - judged_ - 1 : perTrial);
+  return (bisection_ ? bisection_->triesLeft() * perTrial : 0) + (trial_ ? perTrial - judged_ - 1 : perTrial);
 }
 
 void Search::score(double score) {
-  if (std::isnan(score)) fail(ErrorCode::InvalidArgument, "the budget's metric must give a number, but gave NaN");
   invariant(request_.has_value(), "a score was asked for");
-  trial_->addScore(score);
+  // A model that gives a NaN has failed, whatever its score.
+  if (std::isnan(score) && trial_->quality().finite) {
+    fail(ErrorCode::InvalidArgument, "the budget's metric must give a number, but gave NaN");
+  }
+  trial_->addScore(std::isnan(score) ? -HUGE_VAL : score);
   request_.reset();
 }
 
+void Search::fallBack(std::span<const NoiseSource> sources) {
+  if (budget_.isDefault && jury_.isGenerated) {
+    *aim_.target.headDecibels += kMarginOnNoise;
+    if (aim_.target.decibels) *aim_.target.decibels += kMarginOnNoise;
+  }
+  climb(sources, {.spareBytes = budget_.isDefault ? spareBytes() : HUGE_VAL, .reachesFloat = mode_ == Mode::Float16});
+}
+
+void Search::rescue(std::span<const NoiseSource> sources) {
+  aim_ = budget_;
+  retreat_ = {plan_, [this] { return budget_.isRuinous(quality()); }};
+  climb(sources, {.reachesFloat = true, .countsOutputs = network_.hasComparableOutputs()});
+}
+
 void Search::propose(Plan plan) {
-  rungBeforeProposal_ = std::exchange(rung_, ladder_.size());
-  ladder_.push_back({std::move(plan), 0});
+  retreat_ = {plan_, [this, before = quality()] {
+                return (budget_.isMetBy(before) && !budget_.isMetBy(quality())) ||
+                       (!budget_.isRuinous(before) && budget_.isRuinous(quality()));
+              }};
+  impose(std::move(plan));
+}
+
+void Search::impose(Plan plan) {
+  plan_ = std::move(plan);
+  advance();
+}
+
+void Search::climb(std::span<const NoiseSource> sources, LadderRules rules) {
+  rules.boldestBytes = boldestBytes_;
+  ladder_ = buildLadder(network_, planner_, sources, rules);
+  bisection_.emplace(ladder_.size());
+  advance();
 }
 
 void Search::finishTrial() {
-  const Quality& quality = measured_[rung_] = trial_->quality();
-  if (target_.agreement && !quality.agreement) {
+  const Quality& quality = measured_[plan_] = trial_->quality();
+  if (budget_.target.agreement && !quality.agreement) {
     fail(ErrorCode::InvalidArgument,
          "the budget asks for agreement, but no output is shaped like class scores or a mask; ",
          "give it in decibels, or as a metric of your own");
   }
-  if (rungBeforeProposal_) {
-    if (!quality.meets(target_) && measured_.at(*rungBeforeProposal_).meets(target_)) rung_ = *rungBeforeProposal_;
-    trial_.reset();
-    return;
-  }
-  if (bisection_) {
-    bisection_->record(rung_, quality.meets(target_));
-  } else if (!quality.meets(target_)) {
-    ladder_ = buildLadder(network_, planner_, sources_, sizeLimits());
-    bisection_.emplace(ladder_.size());
-  }
   trial_.reset();
-  if (bisection_) rung_ = bisection_->next().value_or(bisection_->answer().value_or(rungOfLastResort()));
+  advance();
 }
 
-SizeLimits Search::sizeLimits() const {
-  const auto boldest = static_cast<double>(trial_->fileSize());
-  if (!isDefaultBudget_) return {boldest, INFINITY};
+void Search::advance() {
+  while (bisection_) {
+    const std::optional<size_t> rung = bisection_->next();
+    plan_ = ladder_[rung.value_or(bisection_->answer().value_or(rungOfLastResort()))].plan;
+    if (!rung) {
+      bisection_.reset();
+    } else if (measured_.contains(plan_)) {
+      bisection_->record(*rung, aim_.isMetBy(quality()));
+    } else {
+      return;
+    }
+  }
+  if (!retreat_ || !measured_.contains(plan_)) return;
+  if (retreat_->isDue()) plan_ = retreat_->plan;
+  retreat_.reset();
+}
+
+double Search::spareBytes() const {
   auto asFloat = static_cast<double>(jury_.floatFileSize);
   for (const Layer& layer : network_.layers()) {
     if (layer.weightCount > 0 && layer.weights().dtype() == DType::Float16)
       asFloat += bytesOf(layer, Precision::Float16);
   }
   // A tiny model is mostly graph, and would miss the mark however it was quantized.
-  const bool canShrinkEnough = boldest * 3 <= asFloat;
-  return {boldest, canShrinkEnough ? std::max(asFloat / kLeastShrinkage - boldest, 0.0) : boldest / 10};
+  if (boldestBytes_ * budget_.leastShrinkage > asFloat) return boldestBytes_ / 10;
+  return std::max(asFloat / (budget_.leastShrinkage + kShrinkageMargin) - boldestBytes_, 0.0);
 }
 
 size_t Search::rungOfLastResort() const {
+  const bool savesCost = budget_.isDefault && !retreat_;
   size_t rung = ladder_.size() - 1;
-  while (isDefaultBudget_ && rung > 0 && ladder_[rung - 1].noise <= ladder_.back().noise * kNearlyAsQuiet) --rung;
+  while (savesCost && rung > 0 && ladder_[rung - 1].noise <= ladder_.back().noise * kNearlyAsQuiet) --rung;
   return rung;
 }
 

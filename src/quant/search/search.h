@@ -1,6 +1,7 @@
 #pragma once
 
 #include "quant/measure/trial.h"
+#include "quant/search/budget.h"
 #include "quant/search/ladder.h"
 #include "quant/transform/lowering.h"
 
@@ -11,6 +12,7 @@ struct Jury {
   Samples samples;
   std::vector<std::vector<Tensor>> expected;
   size_t floatFileSize = 0;
+  bool isGenerated = false;
 };
 
 /// One sample's outputs, for the user's metric.
@@ -20,47 +22,64 @@ struct ScoreRequest {
   std::span<const TensorView> actual;
 };
 
-/// Finds the boldest plan that meets a budget, one sample at a time.
+/// Finds the boldest plan that meets a budget, one sample at a time. It first measures the boldest of all.
 class Search {
  public:
-  /// Without `sources`, it only measures the boldest plan.
   Search(const Network& network, const Planner& planner, const Lowering& lowering, const Jury& jury,
-         std::span<const NoiseSource> sources, const Options& options);
+         const Options& options);
 
-  /// Tells whether there is more to do.
-  bool step();
+  bool isDone() const { return measured_.contains(plan_); }
+  void step();
   /// An estimate.
   size_t stepsLeft() const;
   /// After a step, if the budget has a metric: what `score` must answer before the next.
   const std::optional<ScoreRequest>& scoreRequest() const { return request_; }
   void score(double score);
 
-  /// Once it is done: has further steps judge another plan, which is taken unless it would lose the budget.
+  // Once it is done, each of these may give it more to do.
+  /// Looks among more careful plans, as far as the budget's limit on size allows.
+  void fallBack(std::span<const NoiseSource> sources);
+  /// For a plan that ruins the model: looks among all. It keeps the plan if those ruin it too.
+  void rescue(std::span<const NoiseSource> sources);
+  /// Judges another plan, which is taken unless it would lose the budget or ruin the model.
   void propose(Plan plan);
+  /// Takes another plan, and measures it.
+  void impose(Plan plan);
 
-  const Quality& target() const { return target_; }
+  const Budget& budget() const { return budget_; }
   /// Once it is done.
-  const Plan& plan() const { return ladder_[rung_].plan; }
-  const Quality& quality() const { return measured_.at(rung_); }
+  const Plan& plan() const { return plan_; }
+  const Quality& quality() const { return measured_.at(plan_); }
 
  private:
+  /// A plan to go back to, if the next that is settled on turns out badly.
+  struct Retreat {
+    Plan plan;
+    std::function<bool()> isDue;
+  };
+
+  void climb(std::span<const NoiseSource> sources, LadderRules rules);
   void finishTrial();
-  SizeLimits sizeLimits() const;
+  /// Moves on to the next plan that needs a trial, or to the answer.
+  void advance();
+  double spareBytes() const;
   size_t rungOfLastResort() const;
 
   const Network& network_;
   const Planner& planner_;
   const Lowering& lowering_;
   const Jury& jury_;
-  std::span<const NoiseSource> sources_;
-  bool isDefaultBudget_;
-  Quality target_;
+  Budget budget_;
+  Mode mode_;
 
+  Plan plan_;
+  std::map<Plan, Quality> measured_;
+  double boldestBytes_ = 0;
   std::vector<Rung> ladder_;
   std::optional<Bisection> bisection_;
-  std::map<size_t, Quality> measured_;
-  size_t rung_ = 0;
-  std::optional<size_t> rungBeforeProposal_;
+  /// What a rung must meet.
+  Budget aim_;
+  std::optional<Retreat> retreat_;
   std::unique_ptr<Trial> trial_;
   size_t judged_ = 0;
   std::optional<ScoreRequest> request_;

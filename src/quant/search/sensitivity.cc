@@ -5,10 +5,13 @@
 namespace netfold::quant {
 namespace {
 
-/// The square of 7 levels over 127.
-constexpr double kInt8OverInt4Noise = 0.003;
-
-bool roundsWeights(Precision precision) { return precision != Precision::Float16 && precision != Precision::Float; }
+/// Of weights stored so, against int8's.
+double relativeNoiseOf(Precision precision) {
+  // The square of 127 levels over 7.
+  if (precision == Precision::Int4Weights) return 1 / 0.003;
+  if (precision == Precision::Float16) return 0.001;
+  return precision == Precision::Float ? 0 : 1;
+}
 
 /// The node that makes the value or, for an input, the first that reads it.
 const Node* placeOf(const Value* value) {
@@ -27,7 +30,7 @@ std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* 
   std::unordered_map<const Value*, size_t> indices;
   for (const Layer& layer : network.layers()) {
     const Precision precision = boldest[network.indexOf(layer)];
-    if (layer.weightCount > 0 && layer.host != nullptr && roundsWeights(precision))
+    if (layer.weightCount > 0 && layer.host != nullptr && precision != Precision::Float)
       sources.push_back({nullptr, {&layer}});
     if (precision != Precision::Int8) continue;
     Values touched = layer.activations;
@@ -44,8 +47,8 @@ std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* 
   return sources;
 }
 
-double measureNoise(const NoiseSource& source, Precision precision, const Scheme* scheme, WeightStore& weights,
-                    Prober& prober) {
+Noise measureNoise(const NoiseSource& source, Precision precision, const Scheme* scheme, WeightStore& weights,
+                   Prober& prober) {
   if (const Value* activation = source.activation) {
     return prober.probe(placeOf(activation),
                         [&](ModelCopy& copy) { insertRounding(copy.of(activation), scheme->typeOf(activation)); });
@@ -57,15 +60,13 @@ double measureNoise(const NoiseSource& source, Precision precision, const Scheme
   });
 }
 
-double noiseIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& boldest) {
+double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& boldest) {
   if (source.activation != nullptr) {
     const auto isInt8 = [&](const Layer* layer) { return plan[network.indexOf(*layer)] == Precision::Int8; };
-    return std::any_of(source.layers.begin(), source.layers.end(), isInt8) ? source.noise : 0;
+    return std::any_of(source.layers.begin(), source.layers.end(), isInt8) ? 1 : 0;
   }
   const size_t index = network.indexOf(*source.layers[0]);
-  if (!roundsWeights(plan[index])) return 0;
-  const bool gainedBits = boldest[index] == Precision::Int4Weights && plan[index] != Precision::Int4Weights;
-  return gainedBits ? source.noise * kInt8OverInt4Noise : source.noise;
+  return relativeNoiseOf(plan[index]) / relativeNoiseOf(boldest[index]);
 }
 
 }  // namespace netfold::quant

@@ -16,18 +16,18 @@ struct NoiseSource {
   const Value* activation;
   /// The layer with those weights, or those for whose sake the activation is rounded, in order.
   std::vector<const Layer*> layers;
-  /// As a share of the heads' variance, in the boldest plan.
-  double noise = 0;
+  /// In the boldest plan.
+  Noise noise;
 };
 
 /// Those of the boldest plan, not yet measured. `scheme` is null without calibration.
 std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* scheme, const Plan& boldest);
 
 /// `precision` is that of the source's first layer in the boldest plan.
-double measureNoise(const NoiseSource& source, Precision precision, const Scheme* scheme, WeightStore& weights,
-                    Prober& prober);
+Noise measureNoise(const NoiseSource& source, Precision precision, const Scheme* scheme, WeightStore& weights,
+                   Prober& prober);
 
-/// What is left of a source's noise in another plan.
-double noiseIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& boldest);
+/// The share of a source's noise that is left in another plan.
+double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& boldest);
 
 }  // namespace netfold::quant

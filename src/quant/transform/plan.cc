@@ -75,10 +75,25 @@ Precision Planner::boldestFor(const Layer& layer, Findings& findings) {
   const bool isCheapAndLast =
       layer.kind == Layer::Kind::Weighted && network_.isLast(*layer.node) && timeShareOf(layer) < kCheapShare;
   if (wanted == Precision::Int8 && isCheapAndLast && !isForced(layer)) wanted = Precision::Int8Weights;
-  return nearestPossible(layer, wanted);
+  const Precision allowed = nearestPossible(layer, wanted);
+  if (allowed != nearestUnguarded(layer, wanted)) {
+    findings.push_back({"domain",
+                        concat("a logarithm, a root or a division depends on its result, which rounding could take to "
+                               "zero or below, so it ",
+                               allowed == Precision::Float ? "stays" : "computes", " in float"),
+                        layer.node->sources, true});
+    guarded_.insert(&layer);
+  }
+  return allowed;
 }
 
 Precision Planner::nearestPossible(const Layer& layer, Precision wanted) const {
+  if (layer.guard == Guard::FloatWeights) return Precision::Float;
+  const bool forgoesIntegers = layer.guard == Guard::FloatArithmetic && computesOnIntegers(wanted);
+  return nearestUnguarded(layer, forgoesIntegers ? Precision::Int8Weights : wanted);
+}
+
+Precision Planner::nearestUnguarded(const Layer& layer, Precision wanted) const {
   if (wanted == Precision::Float) return wanted;
   if (wanted == Precision::Int8 && layer.hasInt8Kernel() && !scheme_->isBlocked(layer)) return wanted;
   const bool isPlain = layer.kind == Layer::Kind::Plain;
@@ -121,7 +136,7 @@ bool Planner::feedsInt8(const Value* value, const Plan& plan) const {
 }
 
 bool Planner::roundsResult(const Layer& layer, const Plan& plan) const {
-  return layer.kind == Layer::Kind::Plain || feedsInt8(layer.result(), plan);
+  return layer.kind == Layer::Kind::Plain || (layer.guard == Guard::None && feedsInt8(layer.result(), plan));
 }
 
 Plan Planner::settled(Plan plan) const {

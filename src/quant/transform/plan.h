@@ -17,6 +17,8 @@ class Planner {
   const Plan& boldest() const { return boldest_; }
   /// The wanted precision or, if the layer cannot have it, the next more precise that it can.
   Precision nearestPossible(const Layer& layer, Precision wanted) const;
+  /// Whether its guard cost it the precision that was wanted.
+  bool isGuarded(const Layer& layer) const { return guarded_.contains(&layer); }
   /// Takes back to float each weightless layer that would need conversions to be int8: those cost more than it gains.
   Plan settled(Plan plan) const;
 
@@ -29,6 +31,7 @@ class Planner {
  private:
   void estimateTimes();
   Precision boldestFor(const Layer& layer, Findings& findings);
+  Precision nearestUnguarded(const Layer& layer, Precision wanted) const;
   bool isForced(const Layer& layer) const { return !options_.fallback || layer.settings.precision.has_value(); }
   bool isInt8(const Node* node, const Plan& plan) const;
   bool isFedInt8(const Layer& layer, const Plan& plan) const;
@@ -39,6 +42,7 @@ class Planner {
   const Options& options_;
   std::vector<double> timeShares_;
   std::unordered_set<const Layer*> beyondFloat16_;
+  std::unordered_set<const Layer*> guarded_;
   Plan boldest_;
 };
 

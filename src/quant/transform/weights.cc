@@ -15,9 +15,10 @@ bool hasRows(const Layer& layer, Precision precision) {
   return layer.kind != Layer::Kind::Plain && precision != Precision::Float16 && precision != Precision::Float;
 }
 
+/// Whether its weights and its bias are fitted to what calibration saw.
 bool isCalibrated(const Layer& layer, const Scheme* scheme) {
   return scheme != nullptr && layer.kind == Layer::Kind::Weighted && layer.hasInt8Kernel() &&
-         scheme->statisticsOf(layer.node->operand(0)).finite;
+         layer.guard < Guard::FloatArithmetic && scheme->statisticsOf(layer.node->operand(0)).finite;
 }
 
 void setOperand(Node& node, size_t index, const Tensor& tensor) {

@@ -104,12 +104,8 @@ void PrecisionTuner::raceAgainst(const Plan& challenger) {
     race_.emplace(lowering_.buildVariant(original_), lowering_.buildVariant(challenger), feeds_);
 }
 
-bool PrecisionTuner::computesOnIntegers(size_t layer) const {
-  return original_[layer] == Precision::Int8 || original_[layer] == Precision::Dynamic;
-}
-
 bool PrecisionTuner::mayChange(size_t layer) const {
-  return computesOnIntegers(layer) && !network_.layers()[layer].settings.precision;
+  return computesOnIntegers(original_[layer]) && !network_.layers()[layer].settings.precision;
 }
 
 Plan PrecisionTuner::keepingInt8(const std::vector<bool>& kept) const {
@@ -130,8 +126,8 @@ std::vector<LayerTimes> PrecisionTuner::layerTimes() const {
     const Layer& layer = network_.layers()[i];
     const bool isObserved = scheme_ != nullptr && layer.hasInt8Kernel();
     times.push_back(
-        {.inFloat = computesOnIntegers(i) && !mayChange(i) ? HUGE_VAL : inFloat[i],
-         .inInt8 = computesOnIntegers(i) ? inInt8[i] : HUGE_VAL,
+        {.inFloat = computesOnIntegers(original_[i]) && !mayChange(i) ? HUGE_VAL : inFloat[i],
+         .inInt8 = computesOnIntegers(original_[i]) ? inInt8[i] : HUGE_VAL,
          .conversion = isObserved ? perElement * scheme_->statisticsOf(layer.activations[0]).elementsPerSample : 0});
   }
   return times;

@@ -31,7 +31,6 @@ class PrecisionTuner {
   const std::optional<Plan>& fasterPlan() const { return proposal_; }
 
  private:
-  bool computesOnIntegers(size_t layer) const;
   bool mayChange(size_t layer) const;
   Plan keepingInt8(const std::vector<bool>& kept) const;
   std::vector<LayerTimes> layerTimes() const;

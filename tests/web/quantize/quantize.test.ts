@@ -67,6 +67,7 @@ test("falls back until the user's own metric is met", async () => {
 test('saved ranges stand in for the samples', async () => {
   const first = await quantize();
   const again = await quantize({ calibration: undefined, ranges: first.quantization.ranges });
+  expect(again.quantization.lint).toMatchObject([{ check: 'not-measured', mended: false }]);
   expect(again.toText({ maxElements: 64 })).toBe(first.toText({ maxElements: 64 }));
 });
 
@@ -92,8 +93,16 @@ test.each([
   ['float16', 1.9, 55],
 ])('the mode %s needs no data', async (mode, timesSmaller, decibels) => {
   const small = await model.quantize({ mode });
+  expect(small.quantization).toMatchObject({ samples: 0, budget: { met: true, generated: true } });
   expect((await model.save()).length / (await small.save()).length).toBeGreaterThan(timesSmaller);
   expect((await compare(model, small, others, { preprocessing, layers: false })).decibels).toBeGreaterThan(decibels);
+});
+
+test('a mode without data is judged on samples if there are any', async () => {
+  const small = await quantize({ mode: 'int4-weights', calibration: others.slice(0, 12) });
+  const { decibels } = await compare(model, small, others.slice(0, 12), { layers: false });
+  expect(small.quantization.budget).toMatchObject({ generated: false, samples: 12 });
+  expect(small.quantization.budget.measured.decibels).toBeCloseTo(decibels, 1);
 });
 
 test('names a sample that holds NaN, and goes on without it', async () => {
@@ -121,7 +130,39 @@ test('hears a timer while it reads an endless stream, and closes the stream', as
   expect(closed).toBe(true);
 });
 
+describe.each([
+  ['quantize', (data, signal) => quantize({ calibration: data, signal })],
+  ['tune', (data, signal) => model.tune({ calibration: data, preprocessing, signal })],
+  ['compare', (data, signal) => compare(model, model, data, { preprocessing, signal })],
+])('%s', (_, start) => {
+  test('hears its signal while a stream stalls, and closes the stream once that moves', async () => {
+    const controller = new AbortController();
+    let resume, close;
+    const closed = new Promise((resolve) => (close = resolve));
+    async function* stalling() {
+      try {
+        yield calibration[0];
+        setTimeout(() => controller.abort());
+        await new Promise((resolve) => (resume = resolve));
+        yield calibration[1];
+      } finally {
+        close();
+      }
+    }
+    await expectFailure(start(stalling(), controller.signal), 'cancelled');
+    resume();
+    await closed;
+  });
+
+  test('hears its signal while a promised sample never comes', async () => {
+    const controller = new AbortController();
+    const never = { then: () => setTimeout(() => controller.abort()) };
+    await expectFailure(start([never], controller.signal), 'cancelled');
+  });
+});
+
 test.each([
+  [{ calibration: undefined, mode: 'dynamic', budget: { agreement: 0.9 } }, /need calibration samples/],
   [{ calibration: undefined }, /needs calibration samples/],
   [{ observer: 'best' }, /observer.*"min-max"/],
   [{ budget: { agreement: 95 } }, /from 0 to 1/],

@@ -78,6 +78,7 @@ function likeness(comparison: Comparison, variant: Variant): string {
 
 /** The user's own budget always counts. The default one looks behind a softmax or box decoding, which can hide errors. */
 function missesBudget({ report, settings, comparison }: Variant): boolean {
+  if (report.budget?.ruined) return true;
   return report.budget?.met === false && (settings.budget !== undefined || comparison?.agreement === undefined);
 }
 
@@ -111,7 +112,8 @@ export function verdictOf(variant: Variant): Verdict {
   const gains = `The new model is ${sizeChange(size)}${speed ? ` and ${speedChange(speed)} on this device` : ''}.`;
   const caveats = caveatsOf(variant);
   if (!comparison) {
-    const text = `${gains} Add examples and quantize again to learn whether its answers have changed.`;
+    const tried = variant.report.budget?.generated ? ' It was tried on generated noise alone.' : '';
+    const text = `${gains}${tried} Add examples and quantize again to learn whether its answers have changed.`;
     return { tone: 'warn', title: 'Its answers are not checked', text, caveats };
   }
   const text = `${gains} ${likeness(comparison, variant)}`;

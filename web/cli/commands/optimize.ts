@@ -18,7 +18,7 @@ import { each, list, shape, type Shapes } from '../parsers.js';
 import {
   addQuantizeFlags,
   describeQuantization,
-  hasBudget,
+  failsBudget,
   QUANTIZE_GROUP,
   type QuantizeFlags,
   quantizeOptionsOf,
@@ -179,7 +179,7 @@ async function optimize(path: string, _flags: unknown, command: Command): Promis
   }
   await writeAtomically(output, bytes);
   printResult(before, { path: output, bytes: bytes.length, nodes: model.summary().totals.nodes }, model, flags);
-  if (hasBudget(flags) && !budget?.met) process.exitCode = ExitCode.checkFailed;
+  if (failsBudget(flags, budget)) process.exitCode = ExitCode.checkFailed;
 }
 
 export function addOptimize(program: Command): void {

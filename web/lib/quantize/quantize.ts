@@ -38,17 +38,18 @@ function entriesOf(samples: SampleSet | undefined): [key: string, value: string]
 async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: boolean): Promise<Model> {
   const { calibration, preprocessing } = options;
   const dataOptions = Object.fromEntries(Object.entries(options).filter(([name]) => name in DATA_CHECKS));
-  const samples = calibration === undefined ? undefined : await openSamples(model, calibration, dataOptions);
+  const pacer = new Pacer<QuantizeProgress>(options);
+  const samples =
+    calibration === undefined ? undefined : await pacer.wait(openSamples(model, calibration, dataOptions));
   const folded =
     options.inputs === 'pixels' ? picturePreprocessing(model, samples?.preprocessing ?? preprocessing) : undefined;
-  const pacer = new Pacer<QuantizeProgress>(options);
 
   const { engine, handle } = stateOf(model);
   const native = toNative(options, folded && normalizationOf(model, folded));
   const quantizer = engine.call((module) => module.startQuantizing(handle, { ...native, tune }));
   try {
     let done = 0;
-    for await (const sample of samples ?? []) {
+    for await (const sample of samples ? pacer.follow(samples) : []) {
       const tag = JSON.stringify({ name: sample.name, label: sample.label });
       const encoded = encodeFeeds(model.inputs, sample.feeds);
       engine.call((module) => module.addCalibrationSample(quantizer, encoded, tag));
@@ -59,7 +60,7 @@ async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: b
     for (let step; (step = engine.call((module) => module.stepQuantizer(quantizer)));) {
       const { toScore, ...progress } = step;
       if (toScore) {
-        const scored = await score(options.budget!.metric!.score, model, toScore);
+        const scored = await pacer.wait(score(options.budget!.metric!.score, model, toScore));
         engine.call((module) => module.scoreSample(quantizer, scored));
       }
       await pacer.report(progress);

@@ -7,7 +7,7 @@ import type { Tensors } from '../types/tensor.js';
  * - `dynamic`: int8 weights, and linear layers that quantize their input as it comes. Suits transformers.
  * - `int8-weights`, `int4-weights`, `float16`: smaller weights, float arithmetic.
  *
- * Only `static` needs data.
+ * Only `static` needs data. Without it, the others are judged on generated inputs.
  */
 export type QuantizeMode = 'static' | 'dynamic' | 'int8-weights' | 'int4-weights' | 'float16';
 
@@ -80,7 +80,10 @@ export interface QuantizeOptions extends LayerSettings, DataOptions {
   modules?: Record<string, LayerSettings>;
   /** Default true: the fewest layers go back to float to meet the budget. With false, every layer that can is int8. */
   fallback?: boolean;
-  /** In static mode the default is 26 `headDecibels`, as far as that leaves the file 3 times smaller. */
+  /**
+   * The default is 20 `decibels` and 20 `headDecibels` (26 in static mode, and 15 of each for int4), as far as the file
+   * stays nearly as small as the mode promises. Rather than ruin the model, it lets the file grow.
+   */
   budget?: Budget;
   /** Cross-layer equalization evens out the ranges of a tensor's channels. Default true. */
   equalize?: boolean;
@@ -142,6 +145,8 @@ export type LintCheck =
   | 'scale-limits'
   | 'mixed-ranges'
   | 'not-finite'
+  | 'domain'
+  | 'not-measured'
   | 'few-samples'
   | 'uniform-samples'
   | 'nothing-to-quantize';
@@ -158,6 +163,8 @@ export interface LintFinding {
 /** How the quantized model did against the float one. */
 export interface BudgetReport {
   met: boolean;
+  /** Whether the outputs keep under 10 dB, unless a budget of your own speaks of them. Such a model never has `met`. */
+  ruined: boolean;
   /** The verdict as a sentence. */
   message: string;
   /** The limits that applied. */
@@ -168,6 +175,8 @@ export interface BudgetReport {
   samples: number;
   /** Whether those took no part in calibration. With few samples, all are needed for it. */
   heldOut: boolean;
+  /** Whether they were noise that netfold generated, for want of samples. */
+  generated: boolean;
 }
 
 export interface QuantizationReport {
@@ -179,7 +188,7 @@ export interface QuantizationReport {
   /** In the order in which they run. Operators that only move data are no layers. */
   layers: LayerReport[];
   lint: LintFinding[];
-  /** Absent without samples. */
+  /** Absent if the model could not be measured, and then `lint` has `not-measured` with the reason. */
   budget?: BudgetReport;
   /** The steps that ran, in order. */
   steps: string[];

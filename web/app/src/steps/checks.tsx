@@ -38,7 +38,9 @@ export function Checks({ variant: { report, comparison } }: { variant: Variant }
         </>
       )}
       {budget && <Note tone={budget.met ? 'good' : 'warn'}>{format.sentence(budget.message)}</Note>}
-      {lint.length === 0 && <Note tone="good">The quantizer's own checks found nothing wrong.</Note>}
+      {lint.length === 0 && budget?.met !== false && (
+        <Note tone="good">The quantizer's own checks found nothing wrong.</Note>
+      )}
       {lint.slice(0, MOST_LISTED).map(({ message, sources, mended }, i) => (
         <Note key={i} tone={mended ? 'plain' : 'warn'}>
           {mended && 'Put right: '}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "quant/network.h"
+
+namespace netfold::quant {
+
+/// What a quantized model must keep: the user's limits, or the mode's own.
+struct Budget {
+  Budget(const Options& options, const Network& network);
+
+  bool isMetBy(const Quality& quality) const { return quality.meets(target) && !isRuinous(quality); }
+  /// Whether little is left of the float model's answers, by a measure that the user has not overruled.
+  bool isRuinous(const Quality& quality) const { return !quality.finite || !quality.meets(ruin); }
+
+  Quality target;
+  /// Below these limits, a model is ruined.
+  Quality ruin;
+  bool isDefault;
+  /// The default budget leaves the file this many times smaller than float32, unless that ruins the model.
+  double leastShrinkage;
+};
+
+}  // namespace netfold::quant
