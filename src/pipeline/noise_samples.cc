@@ -6,14 +6,14 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "format/writer/writer.h"
 #include "pipeline/test_inputs.h"
-#include "quant/measure/difference.h"
 
 namespace netfold {
 namespace {
 
 /// Like sound, like a picture or a spectrum, white, and like standardized features.
-constexpr std::pair<float, float> kRanges[] = {{-1, 1}, {0.01F, 1}, {-1, 1}, {-3, 3}};
+constexpr FloatRange kRanges[] = {{-1, 1}, {0.01F, 1}, {-1, 1}, {-3, 3}};
 /// How much of each element carries over to its neighbour.
 constexpr float kSmoothness[] = {0.9F, 0.5F, 0, 0.8F};
 /// A shorter axis is more likely one of channels than of time or space.
@@ -27,6 +27,12 @@ bool isLarge(const Value* input) {
   for (const Dim& dim : input->type().dims.value_or(Dims()))
     elements *= dim.isStatic() ? static_cast<double>(dim.value()) : 1;
   return elements >= kLargeSample;
+}
+
+bool holdsNaN(const std::vector<Tensor>& tensors) {
+  return std::ranges::any_of(tensors, [](const Tensor& tensor) {
+    return std::ranges::any_of(toFloats(tensor), [](float value) { return std::isnan(value); });
+  });
 }
 
 /// Real sounds and pictures are mostly low frequencies, and a model may be far touchier there than on white noise.
@@ -64,24 +70,18 @@ Tensor realistic(const std::string& name, const Tensor& noise, float smoothness)
 quant::Samples generateNoiseSamples(const Model& model, size_t count) {
   const Values inputs = model.method().graph->inputs();
   if (std::ranges::any_of(inputs, isLarge)) count = std::min(count, kLargeSampleCount);
-  quant::Runner runner(model);
+  GeneratedCases generated =
+      generateCases(writeNfm(model), model.method(), std::span(kRanges).first(std::min(count, std::size(kRanges))));
+  if (generated.cases.empty()) fail(ErrorCode::InvalidInput, generated.problem);
   quant::Samples samples;
-  std::string problem;
-  for (const SizeGuess& sizes : sizeGuesses()) {
-    try {
-      for (size_t kind = 0; kind < std::min(count, std::size(kRanges)); ++kind) {
-        Sample sample = generateSample(*model.method().graph, sizes, kRanges[kind].first, kRanges[kind].second);
-        for (auto& [name, tensor] : sample) tensor = realistic(name, tensor, kSmoothness[kind]);
-        if (std::ranges::all_of(runner.run(sample), quant::isFinite)) samples.push_back({std::move(sample)});
-      }
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::Internal) throw;
-      if (problem.empty()) problem = error.what();
-    }
-    if (!samples.empty()) return samples;
+  for (TestCase& each : generated.cases) {
+    for (auto& [name, tensor] : each.inputs) tensor = realistic(name, tensor, kSmoothness[samples.size()]);
+    // A NaN would agree with anything. Bounds that are wide now may have cured it.
+    if (holdsNaN(each.outputs) && holdsNaN(quant::copiesOf(quant::Runner(model).run(each.inputs)))) continue;
+    samples.push_back({std::move(each.inputs)});
   }
-  fail(ErrorCode::InvalidInput, "the model refuses generated inputs (",
-       problem.empty() ? "its outputs are not finite" : problem, ')');
+  if (samples.empty()) fail(ErrorCode::InvalidInput, "generated inputs make the model give NaN");
+  return samples;
 }
 
 }  // namespace netfold
