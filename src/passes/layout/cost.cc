@@ -20,9 +20,10 @@ constexpr int kTransposeCost = 100;
 constexpr int kReshapeCost = 10;
 /// A transpose beside a convolution or a pool keeps its neighbours from fusing into it.
 constexpr int kBlocksFusionCost = 1;
-/// Transposing quantized bytes is cheaper than transposing floats. `fuse-quantized` moves transposes onto bytes, so
-/// this must outweigh the cost above: then each of its moves lowers the cost too, and no move here undoes one.
-constexpr int kUnquantizedCost = 2 * kBlocksFusionCost;
+/// `fuse-quantized` moves transposes from floats onto bytes, and from uint8 onto int8. Each step must outweigh the cost
+/// above: then each of its moves lowers the cost too, and no move here undoes one.
+constexpr int kUnsignedCost = 2 * kBlocksFusionCost;
+constexpr int kUnquantizedCost = 2 * kUnsignedCost;
 /// A softmax is fast only along the last axis.
 constexpr int kStridedSoftmaxCost = 50;
 constexpr size_t kMaxLayoutsTried = 4;
@@ -32,10 +33,15 @@ bool isSpatial(const Node* node) {
          (node->is(ops::Conv) || node->is(ops::ConvTranspose) || node->is(ops::MaxPool) || node->is(ops::AveragePool));
 }
 
+int costOf(const ElementType& type) {
+  if (!type.isQuantized()) return kUnquantizedCost;
+  return type.storage() == DType::UInt8 ? kUnsignedCost : 0;
+}
+
 int costOf(const TensorType& operand, const Ints& perm, bool besideSpatial) {
   if (isIdentity(perm)) return 0;
   return (keepsOrder(operand, perm) ? kReshapeCost : kTransposeCost) + (besideSpatial ? kBlocksFusionCost : 0) +
-         (operand.element.isQuantized() ? 0 : kUnquantizedCost);
+         costOf(operand.element);
 }
 
 bool feedsSpatial(const Value& value) {
