@@ -7,6 +7,7 @@
 #include "ops/control_flow.h"
 #include "ops/convert.h"
 #include "ops/movement.h"
+#include "ops/shaping.h"
 
 namespace netfold::onnx::out {
 namespace {
@@ -109,7 +110,31 @@ Spelling specialSpelling(const OpDef& def) {
   return nullptr;
 }
 
+/// The axes of size 1 that `longer` has beyond those of `shorter`, if the two differ in nothing else.
+std::optional<Ints> addedAxes(const Dims& shorter, const Dims& longer) {
+  Ints axes;
+  for (size_t axis = 0; axis < longer.size(); ++axis) {
+    const size_t next = axis - axes.size();
+    if (next < shorter.size() && shorter[next] == longer[axis]) continue;
+    if (longer[axis] != 1) return std::nullopt;
+    axes.push_back(static_cast<int64_t>(axis));
+  }
+  return !axes.empty() && shorter.size() + axes.size() == longer.size() ? std::optional(axes) : std::nullopt;
+}
+
+/// ONNX cannot infer a -1 beside a copied size that turns out to be zero, as we do. Squeeze and Unsqueeze need not.
+std::optional<std::string> spellChangeOfRank(const Node& node, GraphWriter& writer, const std::string& input) {
+  const std::optional<Dims>& from = node.operand(0)->type().dims;
+  const std::optional<Dims>& to = node.result()->type().dims;
+  if (!node.is(ops::Reshape) || !from || !to || node.result()->type().staticShape()) return std::nullopt;
+  const bool grows = to->size() > from->size();
+  const std::optional<Ints> axes = grows ? addedAxes(*from, *to) : addedAxes(*to, *from);
+  if (!axes) return std::nullopt;
+  return writer.add(grows ? "Unsqueeze" : "Squeeze", {input, writer.ints(*axes)});
+}
+
 Names spellAlike(const Node& node, GraphWriter& writer, Names inputs) {
+  if (const std::optional<std::string> result = spellChangeOfRank(node, writer, inputs[0])) return {*result};
   Attributes attributes;
   ops::Clamp clamp;
   for (const auto& [name, value] : node.op().allAttributes()) {
