@@ -10,8 +10,9 @@ void inferArg(const ArgAttrs& attrs, ShapeContext& context) {
   if (!context.dims(0)) return context.addResult(DType::Int64, std::nullopt);
   const Dims& dims = *context.dims(0);
   const size_t axis = resolveAxis(attrs.axis, dims.size());
-  if (dims[axis] == 0) reject("axis ", axis, " of ", dims, " has no element to pick");
-  context.addResult(DType::Int64, collapseAxes(dims, 1U << axis, attrs.keepDims));
+  const Dims result = collapseAxes(dims, 1U << axis, attrs.keepDims);
+  if (dims[axis] == 0 && productOf(result).isAtLeast(1)) reject("axis ", axis, " of ", dims, " has no element to pick");
+  context.addResult(DType::Int64, result);
 }
 
 /// The larger for the element that is wanted more.

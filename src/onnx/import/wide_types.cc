@@ -20,7 +20,7 @@ bool onlyMoves(std::string_view type) {
 Results lowerWithWideTypes(Context& c, const Mapping& mapping) {
   const std::string_view type = c.node().opType;
   const bool seesTypes = isOneOf(type, {"Cast", "CastLike", "Identity", "Shape", "Size", "DequantizeLinear",
-                                        "RandomNormalLike", "RandomUniformLike"});
+                                        "GatherBlockQuantized", "RandomNormalLike", "RandomUniformLike"});
   if (seesTypes) return mapping.lower(c);
   bool hasDoubles = false;
   for (size_t index = 0; index < c.inputCount(); ++index) {

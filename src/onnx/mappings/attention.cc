@@ -1,7 +1,6 @@
 #include <cmath>
 #include <utility>
 
-#include "base/checked.h"
 #include "onnx/mappings/mapping.h"
 #include "onnx/mappings/quantization.h"
 #include "ops/binary.h"
@@ -34,8 +33,12 @@ Value* repeatHeads(Context& c, Value* x, Value* q) {
   return c.reshape(repeated, {0, c.size(q, 1), c.sizes(x, 2)});
 }
 
-float defaultScale(const Value* q) {
-  return 1 / std::sqrt(static_cast<float>(staticSizeOf(q, -1, "without a scale, the size of a head")));
+/// One over the root of the size of a head. If only a run tells that size,
+/// the queries are divided instead.
+float defaultScale(Context& c, Value*& q) {
+  if (const Dim size = dimOf(q, -1); size.isStatic()) return 1 / std::sqrt(static_cast<float>(size.value()));
+  q = c.add(ops::Div(), {q, c.add(ops::Sqrt(), {c.cast(c.size(q, -1), DType::Float32)})});
+  return 1;
 }
 
 Value* attend(Context& c, Values qkv, Value* bias, float scale) {
@@ -120,7 +123,7 @@ Results attention(Context& c) {
   Value* k = repeatHeads(c, presentKey, q);
   Value* v = repeatHeads(c, presentValue, q);
   Value* bias = standardBias(c, q, k);
-  const float scale = c.has("scale") ? c.real("scale", 1) : defaultScale(q);
+  const float scale = c.has("scale") ? c.real("scale", 1) : defaultScale(c, q);
   const float cap = c.real("softcap", 0);
   const int64_t stage = c.integer("qk_matmul_output_mode", 0);
   if (stage < 0 || stage > 3) refuse("qk_matmul_output_mode = ", stage, " is not supported");
@@ -168,14 +171,14 @@ Value* earlierKeys(Context& c, Value* q, Value* k) {
 }
 
 /// onnxruntime's own attention operators.
-Value* contribAttention(Context& c, const Values& qkv, Value* padding, Value* extraBias) {
+Value* contribAttention(Context& c, Values qkv, Value* padding, Value* extraBias) {
   ScoreBias bias(c);
   const float filtered = c.real("mask_filter_value", -10000);
   if (padding != nullptr) bias.allowOnly(unpaddedKeys(c, padding, qkv[0], qkv[1]), filtered);
   if (extraBias != nullptr) bias.add(extraBias);
   if (c.flag("unidirectional")) bias.allowOnly(earlierKeys(c, qkv[0], qkv[1]));
-  const float scale = c.real("scale", 0);
-  return mergeHeads(c, attend(c, qkv, bias.value(), scale != 0 ? scale : defaultScale(qkv[0])));
+  const float scale = c.real("scale", 0) != 0 ? c.real("scale", 0) : defaultScale(c, qkv[0]);
+  return mergeHeads(c, attend(c, qkv, bias.value(), scale));
 }
 
 /// The queries, keys and values, from one product whose bias is input 2.
@@ -201,13 +204,14 @@ Results quantizedAttention(Context& c) {
 
 Results multiHeadAttention(Context& c) {
   Values qkv;
-  int64_t biasStart = 0;
+  Value* biasStart = c.ints({0});
   for (size_t index = 0; index < 3; ++index) {
     Value* part = c.optionalInput(index);
     if (part == nullptr || rankOf(part) != 3) refuse("only separate queries, keys and values of rank 3 are supported");
     if (Value* bias = c.optionalInput(3)) {
-      const int64_t biasEnd = checkedAdd(biasStart, staticSizeOf(part, 2, "the hidden size"));
-      part = c.add(ops::Add(), {part, c.slice(bias, 0, std::exchange(biasStart, biasEnd), biasEnd)});
+      Value* biasEnd = c.apply(ops::Add(), {biasStart, c.size(part, 2)});
+      Value* own = c.fold(ops::Slice(), {bias, std::exchange(biasStart, biasEnd), biasEnd, c.ints({0}), c.ints({1})});
+      part = c.add(ops::Add(), {part, own});
     }
     qkv.push_back(splitHeads(c, part, c.integer("num_heads")));
   }

@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "onnx/import/doubles.h"
 #include "onnx/import/tensors.h"
-#include "onnx/mappings/mapping.h"
+#include "onnx/mappings/layers.h"
 #include "ops/binary.h"
 #include "ops/convert.h"
 #include "ops/movement.h"
@@ -74,6 +74,13 @@ Results relu(Context& c) {
   return isFloat(computedType(x)) ? c.add(ops::Relu(), {x}) : c.apply(ops::Max(), {x, 0});
 }
 
+Results parametricRelu(Context& c) {
+  Value* x = c.input(0);
+  if (isFloat(computedType(x))) return c.add(ops::PRelu(), c.inputs());
+  // onnxruntime could not run the export of one on integers.
+  return c.apply(ops::Where(), {c.apply(ops::Less(), {x, 0}), c.add(ops::Mul(), c.inputs()), x});
+}
+
 Results leakyRelu(Context& c) { return c.add(ops::LeakyRelu({c.real("alpha", 0.01F)}), c.inputs()); }
 Results elu(Context& c) { return c.add(ops::Elu({c.real("alpha", 1)}), c.inputs()); }
 
@@ -114,15 +121,8 @@ Results mish(Context& c) {
   return c.add(ops::Mul(), {x, c.add(ops::Tanh(), {c.add(ops::Softplus(), {x})})});
 }
 
-Results softsign(Context& c) {
-  Value* x = c.input(0);
-  return c.add(ops::Div(), {x, c.apply(ops::Add(), {c.add(ops::Abs(), {x}), 1})});
-}
-
-Results thresholdedRelu(Context& c) {
-  Value* x = c.input(0);
-  return c.apply(ops::Where(), {c.apply(ops::Greater(), {x, c.real("alpha", 1)}), x, 0});
-}
+Results softsign(Context& c) { return softsignOf(c, c.input(0)); }
+Results thresholdedRelu(Context& c) { return thresholded(c, c.input(0), c.real("alpha", 1)); }
 
 Results shrink(Context& c) {
   Value* x = c.input(0);
@@ -234,7 +234,7 @@ constexpr Mapping kMappings[] = {
     {"Neg", same<ops::Neg>},
     {"Not", same<ops::Not>},
     {"Or", same<ops::Or>},
-    {"PRelu", same<ops::PRelu>},
+    {"PRelu", parametricRelu},
     {"Pow", power},
     {"Reciprocal", same<ops::Reciprocal>},
     {"Relu", relu},
@@ -262,6 +262,14 @@ constexpr Mapping kMappings[] = {
 };
 
 }  // namespace
+
+Value* softsignOf(Context& c, Value* x) {
+  return c.add(ops::Div(), {x, c.apply(ops::Add(), {c.add(ops::Abs(), {x}), 1})});
+}
+
+Value* thresholded(Context& c, Value* x, float threshold) {
+  return c.apply(ops::Where(), {c.apply(ops::Greater(), {x, threshold}), x, 0});
+}
 
 Mappings elementwiseMappings() { return kMappings; }
 

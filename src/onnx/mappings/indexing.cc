@@ -71,10 +71,9 @@ Results oneHot(Context& c) {
   Value* depth = c.toScalar(c.indexInput(1));
   const size_t rank = rankOf(indices) + 1;
   const size_t axis = resolveAxis(c.integer("axis", -1), rank);
-  if (c.opset() >= 11) {
-    Value* fromEnd = c.apply(ops::Add(), {indices, depth});
-    indices = c.apply(ops::Where(), {c.apply(ops::Less(), {indices, 0}), fromEnd, indices});
-  }
+  // onnxruntime counts a negative index from the end even before opset 11.
+  Value* fromEnd = c.apply(ops::Add(), {indices, depth});
+  indices = c.apply(ops::Where(), {c.apply(ops::Less(), {indices, 0}), fromEnd, indices});
   Value* classes = c.alongAxis(c.iota(depth), axis, rank);
   Value* isHot = c.add(ops::Equal(), {c.unsqueeze(indices, {static_cast<int64_t>(axis)}), classes});
   Value* values = c.input(2);
@@ -93,7 +92,14 @@ Results hardmax(Context& c) {
   const int64_t given = c.integer("axis", flattens ? 1 : -1);
   Value* rows = flattens ? c.add(ops::Flatten({given}), {x}) : x;
   const int64_t axis = flattens ? 1 : given;
-  Value* positions = positionsAlong(c, rows, resolveAxis(axis, rankOf(rows)));
+  const size_t along = resolveAxis(axis, rankOf(rows));
+  Value* positions = positionsAlong(c, rows, along);
+  if (!dimOf(rows, axis).isAtLeast(1)) {
+    // ArgMax needs an element to pick, even of an empty row.
+    Ints pads(2 * rankOf(rows));
+    pads[rankOf(rows) + along] = 1;
+    rows = c.add(ops::Pad(), {rows, c.ints(pads), c.scalar(-ops::Clamp::kInfinity)});
+  }
   Value* result = c.cast(c.add(ops::Equal(), {c.add(ops::ArgMax({axis}), {rows}), positions}), DType::Float32);
   return flattens ? c.reshape(result, {c.sizes(x)}) : result;
 }

@@ -101,7 +101,10 @@ Value* groupNormOf(Context& c, int64_t groups, Value* scale, Value* bias) {
 }
 
 Results instanceNorm(Context& c) {
-  return groupNormOf(c, staticSizeOf(c.input(1), 0, "the number of channels"), c.input(1), c.input(2));
+  const int64_t channels = staticSizeOf(c.input(1), 0, "the number of channels");
+  if (channels > 0) return groupNormOf(c, channels, c.input(1), c.input(2));
+  c.ignore({"epsilon"});
+  return c.inputs().front();
 }
 
 Results groupNorm(Context& c) {

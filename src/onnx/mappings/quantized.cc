@@ -1,5 +1,5 @@
 // The operators of models that are quantized already.
-#include <limits>
+#include <algorithm>
 
 #include "base/checked.h"
 #include "base/encoding.h"
@@ -12,6 +12,7 @@
 #include "ops/matrix.h"
 #include "ops/movement.h"
 #include "ops/normalization.h"
+#include "ops/sliding.h"
 #include "ops/unary.h"
 
 namespace netfold::onnx::importer {
@@ -164,7 +165,8 @@ Results convInteger(Context& c) {
 Value* unpackedRows(Context& c, const Tensor& packed, int64_t bits, int64_t rows, int64_t columns) {
   const auto count = static_cast<int64_t>(packed.count());
   if (packed.dtype() != DType::UInt8) refuse(packed.dtype(), " weights or zero points are not supported, only uint8");
-  if (count % rows != 0 || count / rows * 8 / bits < columns) failInvalid("its weights do not fit K, N and block_size");
+  if (rows > 0 && (count % rows != 0 || count / rows * 8 / bits < columns))
+    failInvalid("its weights do not fit K, N and block_size");
   Tensor result(DType::UInt8, {rows, columns});
   auto out = result.mutableElements<uint8_t>().begin();
   for (int64_t row = 0; row < rows; ++row) {
@@ -182,12 +184,12 @@ Results matMulNBits(Context& c) {
   const int64_t inputs = c.integer("K");
   const int64_t outputs = c.integer("N");
   const int64_t blockSize = c.integer("block_size");
-  if (inputs < 1 || outputs < 1 || blockSize < 1) failInvalid("its K, N and block_size must be positive");
+  if (inputs < 0 || outputs < 0 || blockSize < 1) failInvalid("its K or N is negative, or its block_size not positive");
   const int64_t blocks = divideRoundingUp(inputs, blockSize);
   Value* zeroPoints = c.optionalInput(3) != nullptr
                           ? unpackedRows(c, c.constantInput(3, "the zero points"), bits, outputs, blocks)
                           : c.constant(Tensor::scalar(static_cast<uint8_t>(1 << (bits - 1))));
-  const Parameters parameters{c.reshape(c.input(2), {outputs, blocks}), zeroPoints, 1, blockSize};
+  const Parameters parameters{c.reshape(c.input(2), {c.ints({outputs, blocks})}), zeroPoints, 1, blockSize};
   Value* integers = unpackedRows(c, c.constantInput(1, "the weights"), bits, outputs, inputs);
   const Values operands = c.withOptional(
       {c.input(0), realNumbers(c, integers, parameters, bits < 8 ? DataType::UInt4 : DataType::UInt8)}, 5);
@@ -226,9 +228,27 @@ Results qLinearSoftmax(Context& c) {
   return output.integersOf(softmaxOfTrailingAxes(c, ops::Softmax, realInput(c, 0), axis, output.encoding()));
 }
 
+/// The same windows without `ceilMode`. onnxruntime's quantized pool, unlike its float one, also counts the taps that
+/// rounding up puts past the padding.
+ops::PoolAttrs paddedToRoundUp(ops::PoolAttrs attrs) {
+  ops::Window& window = attrs.window;
+  const size_t axes = attrs.kernel.size();
+  if (window.padding != ops::Padding::Explicit) return attrs;
+  ops::checkWindow(window, axes);
+  window.pads.resize(2 * axes);
+  for (size_t axis = 0; axis < axes; ++axis) {
+    int64_t& end = window.pads[axes + axis];
+    // No window may start past the input.
+    if (end < attrs.kernel[axis]) end = std::min(end + window.stride(axis), attrs.kernel[axis]) - 1;
+  }
+  attrs.ceilMode = false;
+  return attrs;
+}
+
 Results qLinearAveragePool(Context& c) {
   ops::PoolAttrs attrs = readPool(c);
   attrs.countPads = c.flag("count_include_pad");
+  if (attrs.countPads && attrs.ceilMode) attrs = paddedToRoundUp(attrs);
   if (c.flag("channels_last")) return quantizedUnary(c, ops::AveragePool(attrs));
   const size_t rank = attrs.kernel.size() + 2;
   const Quantizer output = quantizerAt(c, 3);
