@@ -109,11 +109,19 @@ export function runExports(suite, exports, script = 'exports', ...args) {
   return new Map(readSuite(results).cases.map((each) => [each.name, each]));
 }
 
+/** Throws the warning of a pass that never settled. */
+export function requireSettled({ report }) {
+  const remarks = report.passes.flatMap((pass) => pass.remarks);
+  const warning = remarks.find(({ message }) => /never settles|undo each other/.test(message));
+  if (warning) throw new Error(warning.message);
+}
+
 /** Loads and optimizes a model, and gives it to `use`. */
 export async function withOptimized(path, use) {
   const model = await load(path);
   const optimized = await model.optimize().finally(() => model.dispose());
   try {
+    requireSettled(optimized);
     return await use(optimized);
   } finally {
     optimized.dispose();

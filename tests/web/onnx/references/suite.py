@@ -11,6 +11,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
+onnxruntime.set_default_logger_severity(4)
+
 Array = np.ndarray[Any, Any]
 Tensors = Mapping[str, Array]
 
@@ -38,26 +40,29 @@ class Samples:
         return next(self.rest, None)
 
 
-def session_of(model: Path | bytes, optimizes: bool = False) -> Any:
-    """onnxruntime's products of uint8 and int8 saturate on x86 processors without VNNI, unless it optimizes."""
+def session_of(model: Path | bytes, optimizer_setting: str | None = None) -> Any:
+    """onnxruntime with its optimizer off, or else with that setting of it on."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 4
     # It would share memory between tensors whose sizes have one name, which may differ.
     options.enable_mem_reuse = False
-    if optimizes:
-        options.add_session_config_entry("session.x64quantprecision", "1")
+    if optimizer_setting:
+        options.add_session_config_entry(optimizer_setting, "1")
     else:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model, options)
 
 
 def open_session(model: Path | bytes) -> Any:
-    """With the optimizer off, so that each node means just what its kernel does, unless products would saturate."""
+    """onnxruntime with its optimizer off, so that each node means just what its kernel does.
+
+    Its products of uint8 and int8 saturate on x86 processors without VNNI. The setting that makes them exact works
+    through the optimizer, so that is on for a model that has such products.
+    """
     graph = (onnx.load(model) if isinstance(model, Path) else onnx.load_from_string(model)).graph
     ops = {node.op_type for node in graph.node}
     is_unsigned = "DynamicQuantizeLinear" in ops or any(t.data_type == t.UINT8 for t in graph.initializer)
-    return session_of(model, optimizes=is_unsigned and bool(ops & INTEGER_PRODUCTS))
+    return session_of(model, "session.x64quantprecision" if is_unsigned and ops & INTEGER_PRODUCTS else None)
 
 
 def run(session: Any, feeds: Tensors) -> dict[str, Array]:
