@@ -79,11 +79,11 @@ std::optional<Values> countedOperands(const Node& node) {
   return isArithmetic ? std::optional(node.operands()) : std::nullopt;
 }
 
-/// Whether the integers are sizes, positions or counts, as opposed to data that may have any number of digits.
-bool isCount(Value* integers) {
+/// Whether the numbers are sizes, positions or counts, as opposed to data that may have any number of digits.
+bool isCount(Value* numbers) {
   constexpr size_t kMostVisited = 256;
-  std::unordered_set<const Value*> seen{integers};
-  for (Values waiting{integers}; !waiting.empty();) {
+  std::unordered_set<const Value*> seen{numbers};
+  for (Values waiting{numbers}; !waiting.empty();) {
     const Value* value = waiting.back();
     waiting.pop_back();
     if (bitsOf(computedType(value)) <= 8) continue;
@@ -141,9 +141,16 @@ Binding castToDouble(Context& c, const Binding& from) {
     return doubleConstant(c.graph(), data->shape(), widened(*data));
   }
   Binding result(c.cast(from.value, DType::Float32), DataType::Double);
-  if (from.declared == DataType::Float16) result.standIn.magnitude = 16;
-  if (isFloat(computedType(from.value))) return result;
-  result.standIn = {isCount(from.value) ? Precision::Short : Precision::LongInteger, 0};
+  const DType dtype = computedType(from.value);
+  if (isInteger(dtype) && bitsOf(dtype) == 8) {
+    result.standIn = {Precision::Short, 8};
+  } else if (isCount(from.value)) {
+    result.standIn = {isFloat(dtype) ? Precision::Exact : Precision::Short, 0};
+  } else if (!isFloat(dtype)) {
+    result.standIn = {Precision::LongInteger, 0};
+  } else if (from.declared == DataType::Float16) {
+    result.standIn.magnitude = 16;
+  }
   return result;
 }
 

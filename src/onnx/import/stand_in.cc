@@ -71,14 +71,19 @@ double magnitudeAfter(std::string_view type, std::span<const StandIn> operands, 
     for (const StandIn& factor : operands.first(factors)) sum += factor.magnitude;
     return sum;
   }
-  if (type == "Div") return first - last;
+  // A divisor that comes at run time may as well be near 1.
+  if (type == "Div") {
+    return operands.back().isConstant || operands.front().mayLeaveRange() ? first - last
+                                                                          : std::max(first, first - last);
+  }
+  if (type == "Log") return std::log2(std::max(std::abs(first), kFloatDigits) * std::numbers::ln2);
   if (type == "Reciprocal") return -first;
   if (type == "Sqrt") return first / 2;
   if (type == "ReduceSumSquare") return first * 2;
   if (type == "Pow") return first * exponent.value_or(std::exp2(std::min(last, kFloatRange)));
   if (isOneOf(type, {"Exp", "Sinh", "Cosh"})) return std::exp2(std::min(first, kFloatRange)) * std::numbers::log2e;
   if (type == "ReduceProd") return first > 0 ? kDoubleRange : first;
-  if (saturates(type) || compares(type) || isOneOf(type, {"Log", "Sin", "Cos", "Softmax", "Sign"})) return 0;
+  if (saturates(type) || compares(type) || isOneOf(type, {"Sin", "Cos", "Softmax", "Sign"})) return 0;
   return leading(operands).magnitude;
 }
 
@@ -118,7 +123,9 @@ StandIn standInAfter(std::string_view type, std::span<const StandIn> operands, s
   const double magnitude = std::clamp(magnitudeAfter(type, operands, exponent), -kDoubleRange, kDoubleRange);
   checkRange(type, operands, magnitude);
   const bool isConstant = std::all_of(operands.begin(), operands.end(), std::mem_fn(&StandIn::isConstant));
-  return {precisionAfter(type, worst), magnitude, isConstant};
+  const Precision precision = precisionAfter(type, worst);
+  const bool outgrowsDigits = precision == Precision::Short && magnitude > kFloatDigits;
+  return {outgrowsDigits ? Precision::LongInteger : precision, magnitude, isConstant};
 }
 
 void refuseLostIntegers() {

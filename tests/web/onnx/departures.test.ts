@@ -39,8 +39,11 @@ describeWith(['python'], 'models that netfold cannot give in their own types', (
   });
 
   test.each([
-    ...['square-root', 'norm', 'power', 'log-of-exp', 'tiny-floor', 'tiny-factor'].map((name) => [name, /range/]),
-    ...['timestamps', 'halves', 'truncation'].map((name) => [name, /integers/]),
+    ...['square-root', 'norm', 'power', 'log-of-exp', 'exp-of-ratio', 'tiny-floor', 'tiny-factor'].map((name) => [
+      name,
+      /range/,
+    ]),
+    ...['timestamps', 'halves', 'packed-bytes', 'truncation'].map((name) => [name, /integers/]),
   ])('doubles are refused in %s', (name, loss) => expectFailure(open(name), 'unsupported-feature', loss));
 
   test('the warnings stay with what is made from the model, and are in its report once', async () => {

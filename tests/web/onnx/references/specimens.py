@@ -47,7 +47,11 @@ MODELS = {
             h = Conv<pads=[1,1,1,1]>(x, w)
             noise = RandomNormalLike(h)
             seeded = RandomUniformLike<seed=3.0>(h)
-            shaken = Sum(h, noise, seeded)
+            top = ReduceMax<keepdims=0>(x)
+            loud = Cast<to=9>(top)
+            more = If(loud) <then_branch = yes () => (float[N,4,6,6] t) { t = RandomNormalLike(h) },
+                             else_branch = no () => (float[N,4,6,6] e) { e = Neg(h) }>
+            shaken = Sum(h, noise, seeded, more)
             r = Relu(shaken)
             y = Conv<pads=[1,1,1,1]>(r, w)
         }""",
@@ -73,10 +77,12 @@ LOSSES = {
     "norm": ("float", "r = ReduceL2(d)"),
     "power": ("float", "m = Pow(d, two) s = ReduceMean(m) r = Div(d, s)"),
     "log-of-exp": ("float", "e = Exp(d) s = Add(e, two) r = Log(s)"),
+    "exp-of-ratio": ("float", "q = Div(d, d) e = Exp(q) r = Log(e)"),
     "tiny-floor": ("float", "m = Max(d, tiny) r = Log(m)"),
     "tiny-factor": ("float", "r = Mul(d, tiny)"),
     "timestamps": ("int64", "r = Sub(d, two)"),
     "halves": ("int64", "n = Neg(x) e = Cast<to=11>(n) h = Div(e, two) r = Floor(h)"),
+    "packed-bytes": ("uint8", "a = Mul(d, d) b = Mul(a, a) r = Add(b, d)"),
     "truncation": ("float", "h = Div(d, two) i = Cast<to=7>(h) r = Cast<to=11>(i)"),
 }
 
