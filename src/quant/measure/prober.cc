@@ -85,6 +85,8 @@ ModelCopy Prober::Segment::copy() const {
 void Prober::Segment::run(Runner& with, Trace& trace) const {
   Feeds feeds;
   for (size_t i = 0; i < inputs.size(); ++i) feeds.emplace(concat(i), trace.at(inputs[i]));
+  // What is drawn within a region is not in the trace, and must not pass for noise either.
+  with.rewindDraws();
   const std::span<const TensorView> results = with.run(feeds);
   for (size_t i = 0; i < outputs.size(); ++i) trace.insert_or_assign(outputs[i], copyOf(results[i]));
 }

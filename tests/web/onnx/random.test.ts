@@ -73,7 +73,9 @@ describeWith(['python'], 'random operators', () => {
     expect((await compare(model, exported, images(3))).outputs[0].decibels).toBeGreaterThan(100);
 
     const quantized = await optimized.quantize({ calibration: images(40) });
-    expect(quantized.quantization.budget.met).toBe(true);
+    const { budget, layers } = quantized.quantization;
+    expect(budget.met).toBe(true);
+    expect(Math.min(...layers.flatMap(({ decibels }) => decibels ?? []))).toBeGreaterThan(25);
     expect((await compare(model, quantized, images(3))).outputs[0].decibels).toBeGreaterThan(25);
   });
 
