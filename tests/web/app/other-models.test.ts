@@ -1,6 +1,7 @@
 // Models that are not the sample: sound, masks, hostile names and very many nodes.
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
+import { specimens } from '../onnx/specimens.js';
 import { describeWith } from '../support/environment.js';
 import { scratchFolders } from '../support/helpers.js';
 import { writeOnnx } from '../support/onnx-writer.js';
@@ -92,5 +93,17 @@ describeWith(['chromium'], 'other models on the page', () => {
     await button(page, 'Show the whole graph').click();
     await graph.locator('.selected').waitFor({ state: 'detached' });
     expect(await graph.locator('*').count()).toBeLessThan(10);
+  });
+});
+
+describeWith(['chromium', 'python'], 'a model that departs from its file', () => {
+  const open = useChromium();
+  const { pathOf } = specimens();
+
+  test('has its warnings shown', async () => {
+    const page = await open();
+    await page.getByLabel('Model file').setInputFiles(pathOf('zip-map'));
+    await appears(page.getByText('Folded and verified'));
+    expect(await card(page, 'Your model').innerText()).toContain('ZipMap is left out');
   });
 });
