@@ -1,7 +1,6 @@
-#include <cmath>
 #include <utility>
 
-#include "onnx/mappings/mapping.h"
+#include "onnx/mappings/heads.h"
 #include "onnx/mappings/quantization.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
@@ -15,30 +14,12 @@ namespace {
 
 constexpr float kMasked = -ops::Clamp::kInfinity;
 
-/// From [batch, length, heads * size] to [batch, heads, length, size].
-Value* splitHeads(Context& c, Value* x, int64_t heads) {
-  if (heads < 1) failInvalid("it has ", heads, " heads");
-  return c.permute(c.reshape(x, {0, 0, heads, c.apply(ops::Div(), {c.size(x, 2), heads})}), {0, 2, 1, 3});
-}
-
-Value* mergeHeads(Context& c, Value* x) {
-  return c.reshape(c.permute(x, {0, 2, 1, 3}), {0, 0, c.apply(ops::Mul(), {c.size(x, 1), c.size(x, 3)})});
-}
-
 /// Repeats each head of the keys or values for the query heads that share it.
 Value* repeatHeads(Context& c, Value* x, Value* q) {
   if (dimOf(x, 1) == dimOf(q, 1)) return x;
   Value* repeats = c.apply(ops::Div(), {c.size(q, 1), c.size(x, 1)});
   Value* repeated = c.add(ops::Expand(), {c.unsqueeze(x, {2}), c.list({repeats, 1, 1})});
   return c.reshape(repeated, {0, c.size(q, 1), c.sizes(x, 2)});
-}
-
-/// One over the root of the size of a head. If only a run tells that size,
-/// the queries are divided instead.
-float defaultScale(Context& c, Value*& q) {
-  if (const Dim size = dimOf(q, -1); size.isStatic()) return 1 / std::sqrt(static_cast<float>(size.value()));
-  q = c.add(ops::Div(), {q, c.add(ops::Sqrt(), {c.cast(c.size(q, -1), DType::Float32)})});
-  return 1;
 }
 
 Value* attend(Context& c, Values qkv, Value* bias, float scale) {
@@ -223,30 +204,13 @@ Results rotaryEmbedding(Context& c) {
   const bool isPacked = rankOf(given) == 3;
   c.ignore({"num_heads"});
   Value* x = isPacked ? splitHeads(c, given, c.integer("num_heads")) : given;
-  const int64_t size = staticSizeOf(x, 3, "the size of a head");
   const int64_t stated = c.integer("rotary_embedding_dim", 0);
-  const int64_t rotated = stated == 0 ? size : stated;
-  if (rotated < 0 || rotated > size || rotated % 2 != 0)
-    failInvalid("it cannot rotate ", rotated, " of ", size, " elements");
+  const int64_t width = stated == 0 ? staticSizeOf(x, 3, "the size of a head") : stated;
   const auto table = [&](Value* cache) {
     Value* positions = c.optionalInput(3);
     return c.unsqueeze(positions != nullptr ? c.add(ops::Gather(), {cache, positions}) : cache, {1});
   };
-  Value* cosine = table(c.input(1));
-  Value* sine = table(c.input(2));
-
-  const bool interleaved = c.flag("interleaved");
-  Value* first = interleaved ? c.slice(x, 3, 0, rotated, 2) : c.slice(x, 3, 0, rotated / 2);
-  Value* second = interleaved ? c.slice(x, 3, 1, rotated, 2) : c.slice(x, 3, rotated / 2, rotated);
-  const auto times = [&](Value* a, Value* b) { return c.add(ops::Mul(), {a, b}); };
-  Values parts{c.add(ops::Sub(), {times(first, cosine), times(second, sine)}),
-               c.add(ops::Add(), {times(first, sine), times(second, cosine)})};
-  if (interleaved) {
-    Value* pairs = c.add(ops::Concat({4}), {c.unsqueeze(parts[0], {4}), c.unsqueeze(parts[1], {4})});
-    parts = {c.reshape(pairs, {0, 0, 0, rotated})};
-  }
-  if (rotated < size) parts.push_back(c.slice(x, 3, rotated, size));
-  Value* y = parts.size() == 1 ? parts[0] : c.add(ops::Concat({3}), parts);
+  Value* y = rotated(c, x, {table(c.input(1)), table(c.input(2)), width, c.flag("interleaved")});
   return isPacked ? mergeHeads(c, y) : y;
 }
 

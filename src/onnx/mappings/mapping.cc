@@ -5,11 +5,12 @@ namespace netfold::onnx::importer {
 std::vector<const Mapping*> allMappings() {
   std::vector<const Mapping*> all;
   for (const Mappings family :
-       {attentionMappings(),   classicalMappings(),     constantMappings(),  contribMappings(),  controlFlowMappings(),
-        convolutionMappings(), elementwiseMappings(),   indexingMappings(),  lossMappings(),     matrixMappings(),
-        movementMappings(),    normalizationMappings(), patchMappings(),     poolingMappings(),  quantizedMappings(),
-        randomMappings(),      recurrentMappings(),     reductionMappings(), samplingMappings(), sequenceMappings(),
-        signalMappings()}) {
+       {attentionMappings(),        classicalMappings(),     constantMappings(),    contribMappings(),
+        controlFlowMappings(),      convolutionMappings(),   elementwiseMappings(), experimentalMappings(),
+        groupedAttentionMappings(), indexingMappings(),      lossMappings(),        matrixMappings(),
+        movementMappings(),         normalizationMappings(), patchMappings(),       poolingMappings(),
+        quantizedMappings(),        randomMappings(),        recurrentMappings(),   reductionMappings(),
+        samplingMappings(),         sequenceMappings(),      signalMappings()}) {
     for (const Mapping& mapping : family) all.push_back(&mapping);
   }
   return all;

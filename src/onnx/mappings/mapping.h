@@ -28,6 +28,8 @@ Mappings contribMappings();
 Mappings controlFlowMappings();
 Mappings convolutionMappings();
 Mappings elementwiseMappings();
+Mappings experimentalMappings();
+Mappings groupedAttentionMappings();
 Mappings indexingMappings();
 Mappings lossMappings();
 Mappings matrixMappings();

@@ -36,7 +36,23 @@ def respelled(name: str, opset: int, old: str, new: str) -> Case:
     return made
 
 
+def experiments() -> Iterator[Case]:
+    for index, call in enumerate(
+        [
+            "Affine<alpha=2.0, beta=0.5>",
+            "Crop<border=[1,0,0,2]>",
+            "Crop<border=[2,1,0,0], scale=[3,1]>",
+            "ImageScaler<scale=0.5, bias=[1.0,2.0,3.0,4.0]>",
+            "ParametricSoftplus<alpha=2.0, beta=0.5>",
+            "Scale<scale=3.0>",
+            "ScaledTanh<alpha=2.0, beta=0.5>",
+        ]
+    ):
+        yield case(f"{call.partition('<')[0]}-{index}", f"y = {call}(x)", IMAGES, opset=7)
+
+
 def cases() -> Iterator[Case]:
+    yield from experiments()
     for op in ("Add", "Sub", "Mul", "Div", "Less"):
         yield respelled(op, 6, f"y = {op}<broadcast=1, axis=1>(x, v)", f"{COLUMN} y = {op}(x, c)")
     yield respelled("matrix", 6, "y = Add<broadcast=1, axis=1>(x, m)", "c = Unsqueeze<axes=[2]>(m) y = Add(x, c)")

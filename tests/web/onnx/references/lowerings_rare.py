@@ -170,5 +170,34 @@ def classical() -> Iterator[Case]:
         yield case(f"{name}-{index}", f"{outputs} = ai.onnx.ml.{call}", feeds, {"picks": ints(2, 0).reshape(2, 1)})
 
 
+def grouped_attention() -> Iterator[Case]:
+    def step(length: int, past: int, total: int, lasts: list[int]) -> Tensors:
+        batch = len(lasts)
+        news = {"q": floats(batch, length, 64), "k": floats(batch, length, 32), "v": floats(batch, length, 32)}
+        cache = {name: floats(batch, 2, past, 16) for name in ("pk", "pv")}
+        return {**news, **cache, "lasts": np.array(lasts, np.int32), "total": np.array(total, np.int32)}
+
+    # A prompt, one token, samples of two lengths, several tokens, and a cache with room to spare.
+    steps = [step(5, 0, 5, [4, 4]), step(1, 5, 6, [5]), step(1, 4, 5, [4, 2]), step(3, 4, 7, [6]), step(1, 9, 4, [3])]
+    angles = np.outer(np.arange(12), 0.5 ** np.arange(8)).astype(np.float32)
+    constants = {"cos": np.cos(angles), "sin": np.sin(angles), "all": ints(-1)}
+    for name, attributes, inputs in [
+        ("plain", "", "q, k, v, pk, pv, lasts, total"),
+        ("packed", ", do_rotary=1, scale=0.1", "qkv, , , pk, pv, lasts, total, cos, sin"),
+        (
+            "window",
+            ", do_rotary=1, rotary_interleaved=1, local_window_size=2",
+            "q, k, v, pk, pv, lasts, total, cos, sin",
+        ),
+        ("softcap", ", softcap=1.5", "q, k, v, pk, pv, lasts, total"),
+    ]:
+        body = f"""qkv = Concat<axis=2>(q, k, v)
+            o, nk, nv = com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2{attributes}>({inputs})
+            a = Reshape(o, all) b = Reshape(nk, all) c = Reshape(nv, all) y = Concat<axis=0>(a, b, c)"""
+        yield case(f"grouped-attention-{name}", body, steps, constants)
+
+
 def cases() -> Iterator[Case]:
-    return itertools.chain(recurrent(), patches(), unique(), spectra(), resizing(), doubles(), classical())
+    return itertools.chain(
+        recurrent(), patches(), unique(), spectra(), resizing(), doubles(), classical(), grouped_attention()
+    )

@@ -13,6 +13,9 @@ import onnxruntime
 
 onnxruntime.set_default_logger_severity(4)
 
+# It warns of each RoiAlign that takes the maximum, whatever a session asks.
+onnxruntime.set_default_logger_severity(3)
+
 Array = np.ndarray[Any, Any]
 Tensors = Mapping[str, Array]
 
