@@ -4,6 +4,7 @@
 #include "ir/constants.h"
 #include "ir/permutation.h"
 #include "onnx/export/operators.h"
+#include "ops/indexing.h"
 #include "ops/sampling.h"
 
 namespace netfold::onnx::out {
@@ -21,6 +22,15 @@ ops::ResizeAttrs inOpset21(ops::ResizeAttrs attrs) {
   return attrs;
 }
 
+/// Where too little is known of the sizes, the Gather that reordered the target still tells how the axes were moved.
+std::optional<Ints> toSourceLayout(const Value& target, size_t rank) {
+  const Node* gather = target.producer(ops::Gather);
+  const std::optional<Ints> order = gather != nullptr ? constantInts(gather->operand(1)) : std::nullopt;
+  const Ints axes = identityPermutation(rank);
+  if (!order || !std::is_permutation(order->begin(), order->end(), axes.begin(), axes.end())) return std::nullopt;
+  return inverse(*order);
+}
+
 /// onnxruntime interpolates only behind two axes that keep their sizes or, if linearly, between the first and the last
 /// of four. The layout pass leaves the axes in any order, so this gives the transpose that mends it, if one is needed.
 std::optional<Ints> keptAxesFirst(const Node& node) {
@@ -34,7 +44,7 @@ std::optional<Ints> keptAxesFirst(const Node& node) {
   if (isKept(0) && (isKept(1) || (mayBeChannelsLast && isKept(3)))) return std::nullopt;
   Ints perm = identityPermutation(from->size());
   std::stable_partition(perm.begin(), perm.end(), isKept);
-  return isKept(perm[1]) ? std::optional(perm) : std::nullopt;
+  return isKept(perm[1]) ? perm : toSourceLayout(*node.operand(1), perm.size());
 }
 
 Names spellResize(const Node& node, GraphWriter& writer) {

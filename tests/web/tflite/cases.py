@@ -403,6 +403,8 @@ def channels_that_only_the_file_knows(g: Graph) -> None:
 def resizing_after_a_transpose(g: Graph) -> None:
     x = g.op("TRANSPOSE", g.input(3, 2, 4, 5), [1, 0, 2, 3])
     g.op("RESIZE_BILINEAR", x, [6, 7], table=options("ResizeBilinear"))
+    unknown = g.op("RESIZE_NEAREST_NEIGHBOR", x, g.feed([4, 5]), table=options("ResizeNearestNeighbor"))
+    g.op("RESIZE_BILINEAR", g.op("TRANSPOSE", unknown, [0, 3, 1, 2]), [6, 7], table=options("ResizeBilinear"))
 
 
 @case()
