@@ -324,7 +324,10 @@ def pool(g: Draft, x: Value) -> Value:
 
 @operator((*REALS, "uint8"), 4, 4, weight=4)
 def resize(g: Draft, x: Value) -> Value:
-    sizes = g.setting([size * g.pick(1, 3) for size in x.shape[1:3]] if g.chance() else g.picks(2, 1, 12))
+    lengths = [size * g.pick(1, 3) for size in x.shape[1:3]] if g.chance() else g.picks(2, 1, 12)
+    if x.family == "qint8" and max(lengths) > 12:
+        raise Unfit  # LiteRT steps through an int8 image in 1024ths of a pixel, and drifts along a longer axis.
+    sizes = g.setting(lengths)
     corners, centers = g.one_of((False, False), (True, False), (False, True))
     if g.chance():
         table = options("ResizeBilinear", alignCorners=corners, halfPixelCenters=centers)
