@@ -364,7 +364,7 @@ def reduction(g: Draft, x: Value) -> Value:
     name = g.one_of("MEAN", "MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD")
     if name in ("REDUCE_MAX", "REDUCE_MIN"):
         return g.apply(name, x, axes, out=x.kind, table=table)
-    if x.family not in SCALED or (name == "REDUCE_PROD" and (x.error or count > 6)):
+    if x.family not in SCALED or (name == "REDUCE_PROD" and (x.error or count > 6 or x.peak**count >= 2**31)):
         raise Unfit
     if name == "REDUCE_PROD" and x.kind.scale:
         raise Unfit  # LiteRT rounds each partial product, and scales a lone factor wrongly.
