@@ -13,7 +13,9 @@ bool isPlainSize(const Dim& entry, const std::optional<Dims>& source, bool allow
   if (entry.isAtLeast(allowZero ? 0 : 1)) return true;
   if (!source) return false;
   if (std::find(source->begin(), source->end(), entry) != source->end()) return true;
-  const Dim count = productOf(*source);
+  Dims known = *source;
+  std::erase_if(known, [](const Dim& size) { return size.isUnknown(); });
+  const Dim count = productOf(known);
   // No exporter means the batch of one input, where it is 0, to stand for the batch of another.
   return entry.isAtLeast(0) && (entry.isZeroOnlyWith(count) || entry.asDeclared().isZeroOnlyWith(count.asDeclared()));
 }
