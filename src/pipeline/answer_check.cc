@@ -57,12 +57,12 @@ std::string describeMismatch(const Tensor& expected, const Tensor& actual, doubl
 }  // namespace
 
 AnswerCheck::AnswerCheck(const Model& original, const std::vector<Sample>& inputs) : original_(original) {
-  const Buffer file = writeNfm(original);
+  const NfmFile file(original);
   // Twice what the original may take, so that only a rewrite which has gone wrong can run out.
   if (inputs.empty()) maxWork_ = 2 * workAllowedFor(file);
   for (const Method& method : original.methods) {
     if (cases_.empty() && !inputs.empty()) {
-      Session session(file, {.method = method.name});
+      Session session(file.contents(), {.method = method.name});
       std::vector<TestCase>& cases = cases_.emplace_back();
       for (const Sample& sample : inputs) cases.push_back({sample, runSample(session, sample)});
       continue;
@@ -75,12 +75,12 @@ AnswerCheck::AnswerCheck(const Model& original, const std::vector<Sample>& input
 
 AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
   Outcome outcome{{.notRunBecause = notRunBecause_, .decibels = INFINITY}};
-  const Buffer file = writeNfm(candidate);
+  const NfmFile file(candidate);
   for (size_t i = 0; i < cases_.size(); ++i) {
     const Method& method = original_.methods[i];
     if (cases_[i].empty()) continue;
     try {
-      Session session(file, {.method = method.name, .maxWork = maxWork_});
+      Session session(file.roundTrip(), {.method = method.name, .maxWork = maxWork_});
       for (const TestCase& expected : cases_[i]) {
         judgeCase(method, expected, runSample(session, expected.inputs), outcome);
       }
@@ -95,7 +95,7 @@ AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
 std::optional<std::vector<Tensor>> AnswerCheck::runNudged(const Method& method, const Sample& inputs,
                                                           float nudge) const {
   try {
-    Session session(writeNfm(original_), {.method = method.name, .maxWork = maxWork_});
+    Session session(NfmFile(original_).contents(), {.method = method.name, .maxWork = maxWork_});
     return runSample(session, nudged(inputs, nudge));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::OutOfMemory) throw;

@@ -71,7 +71,7 @@ quant::Samples generateNoiseSamples(const Model& model, size_t count) {
   const Values inputs = model.method().graph->inputs();
   if (std::ranges::any_of(inputs, isLarge)) count = std::min(count, kLargeSampleCount);
   GeneratedCases generated =
-      generateCases(writeNfm(model), model.method(), std::span(kRanges).first(std::min(count, std::size(kRanges))));
+      generateCases(NfmFile(model), model.method(), std::span(kRanges).first(std::min(count, std::size(kRanges))));
   if (generated.cases.empty()) fail(ErrorCode::InvalidInput, generated.problem);
   quant::Samples samples;
   for (TestCase& each : generated.cases) {

@@ -113,10 +113,10 @@ Finite finiteElementsOf(const std::vector<Tensor>& tensors) {
 
 class CaseFinder {
  public:
-  CaseFinder(const Buffer& file, const Method& method, std::span<const FloatRange> ranges)
+  CaseFinder(const NfmFile& file, const Method& method, std::span<const FloatRange> ranges)
       : graph_(*method.graph),
         ranges_(ranges),
-        session_(file, {.method = method.name, .maxWork = workAllowedFor(file)}) {
+        session_(file.contents(), {.method = method.name, .maxWork = workAllowedFor(file)}) {
     for (size_t number = 0; number < ranges.size(); ++number) refused_.push_back(number);
   }
 
@@ -182,7 +182,7 @@ class CaseFinder {
 
 }  // namespace
 
-GeneratedCases generateCases(const Buffer& file, const Method& method, std::span<const FloatRange> ranges) {
+GeneratedCases generateCases(const NfmFile& file, const Method& method, std::span<const FloatRange> ranges) {
   try {
     return CaseFinder(file, method, ranges).run();
   } catch (const Error& error) {
@@ -191,7 +191,7 @@ GeneratedCases generateCases(const Buffer& file, const Method& method, std::span
   }
 }
 
-double workAllowedFor(const Buffer& file) { return kBaseWork + kWorkPerByte * static_cast<double>(file.size()); }
+double workAllowedFor(const NfmFile& file) { return kBaseWork + kWorkPerByte * static_cast<double>(file.size()); }
 
 std::vector<Tensor> runSample(Session& session, const Sample& sample) {
   std::vector<Feed> feeds;

@@ -1,7 +1,7 @@
 // Inputs for a model that comes without any.
 #pragma once
 
-#include "ir/model.h"
+#include "format/writer/writer.h"
 #include "runtime/session.h"
 
 namespace netfold {
@@ -27,11 +27,11 @@ struct GeneratedCases {
 };
 
 /// Seeded inputs that the method accepts: noise in each of the ranges, token ids within their table, masks that hide
-/// nothing, and sizes that fit. `file` is the model that has the method, saved.
-GeneratedCases generateCases(const Buffer& file, const Method& method, std::span<const FloatRange> ranges);
+/// nothing, and sizes that fit. `file` is of the model that has the method.
+GeneratedCases generateCases(const NfmFile& file, const Method& method, std::span<const FloatRange> ranges);
 
 /// What all runs of this file on generated inputs may take, for `SessionOptions::maxWork`.
-double workAllowedFor(const Buffer& file);
+double workAllowedFor(const NfmFile& file);
 
 std::vector<Tensor> runSample(Session& session, const Sample& sample);
 

@@ -1,7 +1,6 @@
 #include "quant/runner.h"
 
 #include "base/encoding.h"
-#include "format/writer/writer.h"
 #include "quant/model_copy.h"
 
 namespace netfold::quant {
@@ -22,7 +21,7 @@ std::vector<Feed> listOf(const Feeds& feeds) {
 
 }  // namespace
 
-Runner::Runner(const Model& model) : Runner(writeNfm(model)) {}
+Runner::Runner(const Model& model) : Runner(NfmFile(model)) {}
 
 Runner::Runner(const Model& model, const Values& taps) : Runner(withTaps(model, taps)) {}
 

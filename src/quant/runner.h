@@ -2,14 +2,15 @@
 
 #include <map>
 
-#include "ir/model.h"
+#include "base/checked.h"
+#include "format/writer/writer.h"
 #include "runtime/session.h"
 
 namespace netfold::quant {
 
 using Feeds = std::map<std::string, Tensor>;
 
-/// Runs a model's first method the way that its users will: saved as a .nfm file, on the runtime.
+/// Runs a model's first method on the runtime, as its users will.
 class Runner {
  public:
   explicit Runner(const Model& model);
@@ -20,12 +21,12 @@ class Runner {
   std::span<const TensorView> run(const Feeds& feeds);
   void rewindDraws() { session_.rewindDraws(); }
   std::vector<StepProfile> profile(const Feeds& feeds, int runs);
-  size_t fileSize() const { return fileSize_; }
+  size_t fileSize() const { return checkedCast<size_t>(fileSize_); }
 
  private:
-  explicit Runner(Buffer file) : fileSize_(file.size()), session_(std::move(file)) {}
+  explicit Runner(const NfmFile& file) : fileSize_(file.size()), session_(file.contents(), {}) {}
 
-  size_t fileSize_;
+  uint64_t fileSize_;
   Session session_;
 };
 

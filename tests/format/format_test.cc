@@ -184,5 +184,15 @@ TEST(Format, SurvivesDamageUnderARightChecksum) {
   EXPECT_GT(refused, 3000);
 }
 
+TEST(NfmFile, SharesTheModelsDataUntilItIsWritten) {
+  const Model model = parseModel("method main(%x: f32[3]) { %y = Add(%x, f32[3] [1,2,3])  return %y }");
+  const Tensor& constant = *model.method().graph->constants()[0]->constant();
+  const NfmFile file(model);
+  EXPECT_EQ(file.contents().methods[0].graph.constants[0].tensor.buffer().data(), constant.buffer().data());
+  const Tensor read = file.roundTrip().methods[0].graph.constants[0].tensor;
+  EXPECT_NE(read.buffer().data(), constant.buffer().data());
+  EXPECT_EQ(read, constant);
+}
+
 }  // namespace
 }  // namespace netfold::testing

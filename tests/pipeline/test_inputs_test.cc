@@ -18,7 +18,7 @@ constexpr FloatRange kRanges[] = {{-1, 1}, {0.5F, 1}};
 
 GeneratedCases generated(std::string_view inputs, std::string_view body) {
   const Model model = parseModel(concat("method main(", inputs, ") {", body, " return %y }"));
-  return generateCases(writeNfm(model), model.method(), kRanges);
+  return generateCases(NfmFile(model), model.method(), kRanges);
 }
 
 Sample firstSample(std::string_view inputs, std::string_view body) {

@@ -1,4 +1,5 @@
 // Loading, describing and saving.
+#include "base/checked.h"
 #include "bindings/optimizer/convert.h"
 #include "format/writer/writer.h"
 #include "ir/text/printer.h"
@@ -49,7 +50,17 @@ val toText(const Model& model, size_t maxElements) {
 }
 
 val saveNfm(const Model& model) {
-  return guarded([&] { return fromBytes(writeNfm(model).bytes()); });
+  // Piece by piece into JavaScript's memory, since the heap would never give back the room for a whole file.
+  return guarded([&] {
+    const NfmFile file(model);
+    val bytes = val::global("Uint8Array").new_(toJs(checkedCast<size_t>(file.size())));
+    size_t written = 0;
+    file.write([&](std::span<const uint8_t> piece) {
+      bytes.call<void>("set", emscripten::typed_memory_view(piece.size(), piece.data()), toJs(written));
+      written += piece.size();
+    });
+    return bytes;
+  });
 }
 
 val saveOnnx(const Model& model, const std::string& method) {

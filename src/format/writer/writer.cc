@@ -1,8 +1,9 @@
 #include "format/writer/writer.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cstring>
+#include <map>
 #include <unordered_map>
 
 #include "base/checked.h"
@@ -40,8 +41,8 @@ class DataSection {
 
   uint64_t size() const { return size_; }
 
-  void copyTo(uint8_t* out) const {
-    for (const Blob& blob : blobs_) std::copy_n(blob.bytes.data(), blob.bytes.size(), out + blob.offset);
+  void addTo(format::Parts& parts) const {
+    for (const Blob& blob : blobs_) parts.tensors[{blob.bytes.size(), blob.offset}] = blob.bytes;
   }
 
  private:
@@ -58,7 +59,7 @@ class DataSection {
 // its own: that keeps the bytes the same under every compiler.
 class Writer {
  public:
-  Buffer write(const Model& model) {
+  format::Parts write(const Model& model) {
     const auto methods = list(model.methods, [&](const Method& method) { return writeMethod(method); });
     const auto metadata = list(model.metadata, [&](const auto& entry) {
       const auto name = builder_.CreateString(entry.first);
@@ -75,17 +76,14 @@ class Writer {
   }
 
  private:
-  Buffer assemble() {
+  format::Parts assemble() {
     const size_t dataOffset = roundUp<size_t>(builder_.GetSize(), format::kDataAlignment);
     flatbuffers::GetMutableRoot<flatbuffers::Table>(builder_.GetBufferPointer())
         ->SetField<uint64_t>(nfm::Model::VT_DATA_OFFSET, dataOffset);
-    Buffer file = Buffer::allocate(checkedCast<size_t>(dataOffset + data_.size() + format::kChecksumSize));
-    std::copy_n(builder_.GetBufferPointer(), builder_.GetSize(), file.mutableData());
-    data_.copyTo(file.mutableData() + dataOffset);
-    const size_t checked = file.size() - format::kChecksumSize;
-    const uint64_t checksum = format::checksum(file.bytes().first(checked));
-    std::memcpy(file.mutableData() + checked, &checksum, sizeof checksum);
-    return file;
+    format::Parts parts{Buffer::allocate(dataOffset)};
+    std::copy_n(builder_.GetBufferPointer(), builder_.GetSize(), parts.head.mutableData());
+    data_.addTo(parts);
+    return parts;
   }
 
   template <class Items, class Write>
@@ -247,6 +245,43 @@ class Writer {
 
 }  // namespace
 
-Buffer writeNfm(const Model& model) { return Writer().write(model); }
+NfmFile::NfmFile(const Model& model) : parts_(Writer().write(model)) {}
+
+uint64_t NfmFile::size() const {
+  return parts_.head.size() + nfm::GetModel(parts_.head.data())->data_size() + format::kChecksumSize;
+}
+
+void NfmFile::write(const std::function<void(std::span<const uint8_t>)>& take) const {
+  static constexpr std::array<uint8_t, format::kTensorAlignment> kZeros{};
+  format::Checksum checksum;
+  const auto put = [&](std::span<const uint8_t> bytes) {
+    checksum.add(bytes);
+    take(bytes);
+  };
+  put(parts_.head.bytes());
+  std::multimap<uint64_t, std::span<const uint8_t>> byOffset;
+  for (const auto& [place, bytes] : parts_.tensors) byOffset.emplace(place.second, bytes.bytes());
+  for (const auto& [offset, bytes] : byOffset) {
+    put(bytes);
+    put(std::span(kZeros).first(roundUp(bytes.size(), kZeros.size()) - bytes.size()));
+  }
+  take(std::bit_cast<std::array<uint8_t, format::kChecksumSize>>(checksum.value()));
+}
+
+format::File NfmFile::contents() const { return format::read(parts_); }
+
+format::File NfmFile::roundTrip() const {
+  format::Receiver receiver(size());
+  write([&](std::span<const uint8_t> piece) { receiver.take(piece); });
+  return format::read(receiver.finish());
+}
+
+Buffer writeNfm(const Model& model) {
+  const NfmFile file(model);
+  Buffer whole = Buffer::allocateUnwritten(checkedCast<size_t>(file.size()));
+  uint8_t* end = whole.mutableData();
+  file.write([&](std::span<const uint8_t> piece) { end = std::copy(piece.begin(), piece.end(), end); });
+  return whole;
+}
 
 }  // namespace netfold
