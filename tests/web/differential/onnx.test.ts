@@ -32,8 +32,8 @@ describeWith(['python'], `${GRAPHS} random ONNX graphs from seed ${SEED}`, () =>
   });
 
   // A few more are allowed, so that one seed can be run alone.
-  test('at most one in 25 is refused as unsupported', () => {
-    expect(having('refusal').slice(2 + GRAPHS / 25)).toEqual([]);
+  test('at most one in 30 is refused as unsupported', () => {
+    expect(having('refusal').slice(2 + GRAPHS / 30)).toEqual([]);
   });
 
   test("onnx's reference evaluator overrules onnxruntime on at most one in 100", () => {

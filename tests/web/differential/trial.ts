@@ -11,10 +11,11 @@ import { samplePath } from '../support/helpers.js';
 export const scriptPath = (name) => join(root, 'tests/web/differential/onnx', name);
 
 const isRefusal = (error) => ['unsupported-operator', 'unsupported-feature'].includes(error.code);
-const hasEmptyFeed = ({ runs }) => runs.some(({ inputs }) => Object.values(inputs).some(({ data }) => !data.length));
+const hasEmptyTensor = ({ runs }) =>
+  runs.some(({ inputs, outputs }) => Object.values({ ...inputs, ...outputs }).some(({ data }) => data.length === 0));
 /** The few nodes that onnxruntime refuses to run on an empty tensor, as docs/onnx.md says. */
 const isLimitOfExports = (message, each) =>
-  /while running (Reshape|LayerNormalization|GlobalAveragePool) node/.test(message) && hasEmptyFeed(each);
+  /while running (Reshape|LayerNormalization|GlobalAveragePool) node/.test(message) && hasEmptyTensor(each);
 const outputsOf = ({ runs }) => runs.map(({ outputs }) => outputs);
 
 /** The first way in which the results differ from the outputs that `expected` has for the case. */

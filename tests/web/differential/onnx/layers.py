@@ -167,6 +167,9 @@ def resize(g: Draft) -> None:
     factors = [1, 2, 2, 3, 1.5] + [0.5, 0.75] * (g.opset >= 10)
     scales = [float(g.choice(factors)) if axis in axes else 1.0 for axis in range(x.rank)]
     mode = g.choice([None, "nearest", "linear", "linear", "cubic" if g.opset >= 11 else None])
+    # Interpolated integers are cut short, so the last bit of a weight can make a whole step, unless it is exact.
+    rounds = not x.dtype.startswith("float") and mode in ("linear", "cubic")
+    require(not rounds or (mode == "linear" and set(scales) <= {0.5, 1, 2}))
     if g.opset < 11:
         g.op("Resize" if g.opset == 10 else "Upsample", x, scales=scales, mode=mode)
         return
@@ -185,7 +188,10 @@ def resize(g: Draft) -> None:
     settings["nearest_mode"] = g.choice([None, "floor", "ceil", "round_prefer_ceil"])
     if mode == "cubic":
         settings |= {"cubic_coeff_a": g.maybe(-0.5), "exclude_outside": g.flag()}
-    g.op("Resize", x, mode=mode, antialias=g.maybe(1, 0.15) if mode in ("linear", "cubic") else None, **settings)
+    antialias = g.maybe(1, 0.15) if mode in ("linear", "cubic") else None
+    is_exact = "sizes" not in settings and settings["coordinate_transformation_mode"] in (None, "asymmetric")
+    require(not rounds or (is_exact and not antialias))
+    g.op("Resize", x, mode=mode, antialias=antialias, **settings)
 
 
 def grid_sample(g: Draft) -> None:
