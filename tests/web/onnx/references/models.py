@@ -11,6 +11,7 @@ import onnx
 import onnxsim
 import onnxslim
 from exports import compute_nodes
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageDraw
 from suite import Array, Case, Tensors, open_session, run, run_case, write_suite
 
@@ -59,14 +60,15 @@ def peers(path: Path) -> dict[str, int]:
     }
 
 
-def vision_case(path: Path, inputs: Any) -> Case:
-    name = path.stem
-    feeds = [
+def vision_feeds(name: str, inputs: Any) -> list[Tensors]:
+    return [
         {port["name"]: photos(name, shape or port["shape"], port["dtype"], 3 * index) for port in inputs}
         for index, shape in enumerate(DYNAMIC_SHAPES.get(name, [(), ()]))
     ]
-    is_approximate = any(mark in name for mark in ("fp16", "int8", "qdq"))
-    return run_case(name, path, feeds, decibels=20 if is_approximate else 60, nodes=peers(path))
+
+
+def is_float32(name: str) -> bool:
+    return not any(mark in name for mark in ("fp16", "int8", "qdq"))
 
 
 def vowels(samples: int, rate: int) -> Array:
@@ -80,33 +82,63 @@ def vowels(samples: int, rate: int) -> Array:
     return (0.1 * voice * envelope + np.random.default_rng(0).normal(0, 0.003, samples)).astype(np.float32)
 
 
-def voice_cases(path: Path) -> Iterator[Case]:
+def voice_feeds() -> list[Tensors]:
     def start(batch: int, length: int, rate: int) -> Tensors:
         sound = vowels(2000 + batch * length, rate)[2000:].reshape(batch, length)
         return {"input": sound, "state": np.zeros((2, batch, 128), np.float32), "sr": np.array(rate)}
 
-    feeds = [start(1, 576, 16000), start(3, 576, 16000), start(2, 288, 8000)]
-    yield run_case(path.stem, path, feeds, decibels=60, nodes=peers(path))
+    return [start(1, 576, 16000), start(3, 576, 16000), start(2, 288, 8000)]
 
+
+def shared_models() -> Iterator[tuple[Path, list[Tensors]]]:
+    """The ONNX files of models/, with feeds."""
+    for entry in json.loads((SHARED / "models/models.json").read_text()):
+        path = SHARED / "models" / entry["file"]
+        if path.suffix == ".onnx":
+            yield path, voice_feeds() if path.stem == "silero_vad" else vision_feeds(path.stem, entry["inputs"])
+
+
+def stream(path: Path, first: Tensors, port: str, frames: Array, feedback: dict[str, str]) -> Case:
+    """Feeds the frames in turn to `port`, and to each input in `feedback` what that output last gave."""
     session = open_session(path)
-    sound = vowels(60 * 512 + 64, 16000)
-    runs = []
-    state = feeds[0]["state"]
-    for at in range(0, len(sound) - 64, 512):
-        inputs: Tensors = {**feeds[0], "input": sound[None, at : at + 576], "state": state}
-        outputs: Tensors = run(session, inputs)
-        runs.append((inputs, outputs))
-        state = outputs["stateN"]
-    yield Case(f"{path.stem} as a stream", path, runs, {"decibels": 60, "feedback": {"state": "stateN"}})
+    runs: list[tuple[Tensors, Tensors]] = []
+    for frame in frames:
+        state = {name: runs[-1][1][output] for name, output in feedback.items() if runs}
+        inputs = {**first, port: frame, **state}
+        runs.append((inputs, run(session, inputs)))
+    return Case(f"{path.stem} as a stream", path, runs, {"decibels": 60, "feedback": feedback})
+
+
+def frames_of(length: int, step: int) -> Array:
+    """[60, 1, length], at 16 kHz."""
+    return sliding_window_view(vowels(59 * step + length, 16000), length)[::step, None].copy()
+
+
+def sound_cases() -> Iterator[Case]:
+    yield stream(SHARED / "models/silero_vad.onnx", voice_feeds()[0], "input", frames_of(576, 512), {"state": "stateN"})
+
+    folder = SHARED / "cases/models"
+    frames, rest = frames_of(512, 128)[:, None], np.zeros((1, 2, 128, 2), np.float32)
+    spectra = np.abs(np.fft.rfft(frames)).astype(np.float32)
+    yield stream(folder / "dtln_1.onnx", {"input_3": rest}, "input_2", spectra, {"input_3": "tf_op_layer_stack_2"})
+    yield stream(folder / "dtln_2.onnx", {"input_5": rest}, "input_4", frames, {"input_5": "tf_op_layer_stack_5"})
+
+    clips = [(vowels(12474, 16000)[None], [12474]), (vowels(16000, 16000).reshape(2, -1), [8000, 5000])]
+    feeds: list[Tensors] = [{"waveforms": sound, "waveforms_lens": np.array(lengths)} for sound, lengths in clips]
+    yield run_case("asr_nemo128", folder / "asr_nemo128.onnx", feeds, decibels=60)
+
+    band = {"fmin": np.array(50, np.float32), "fmax": np.array(2000, np.float32)}
+    feeds = [{"audio": vowels(samples, 16000)[None], **band} for samples in (8388, 20000)]
+    pitch = run_case("swift_f0", folder / "swift_f0.onnx", feeds, decibels=60)
+    # netfold gives as float32 what this model gives as double.
+    pitch.runs = [(inputs, {**outputs, "pitch": outputs["pitch"].astype(np.float32)}) for inputs, outputs in pitch.runs]
+    yield pitch
 
 
 def cases() -> Iterator[Case]:
-    for entry in json.loads((SHARED / "models/models.json").read_text()):
-        path = SHARED / "models" / entry["file"]
-        if path.stem == "silero_vad":
-            yield from voice_cases(path)
-        elif path.suffix == ".onnx":
-            yield vision_case(path, entry["inputs"])
+    for path, feeds in shared_models():
+        yield run_case(path.stem, path, feeds, decibels=60 if is_float32(path.stem) else 20, nodes=peers(path))
+    yield from sound_cases()
 
 
 if __name__ == "__main__":

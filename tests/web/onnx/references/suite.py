@@ -47,6 +47,7 @@ def session_of(model: Path | bytes, optimizer_setting: str | None = None) -> Any
     """onnxruntime with its optimizer off, or else with that setting of it on."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.log_severity_level = 4
     # It would share memory between tensors whose sizes have one name, which may differ.
     options.enable_mem_reuse = False
     if optimizer_setting:
