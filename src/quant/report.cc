@@ -77,6 +77,7 @@ std::string BudgetReport::message() const {
                 isRuined() ? ", and the model is not fit to use: it keeps " : ": the model keeps ",
                 describe(measured, shown), " on ", samples, kind, samples == 1 ? "" : "s", ", and the ",
                 limits.isDefault ? "default " : "", "budget asks for ", describe(target, target), '.',
+                limits.ruin.headDecibels ? " The outputs themselves tell little here, and were not judged." : "",
                 generated ? " Generated inputs are noise: give real samples to be sure." : "");
 }
 

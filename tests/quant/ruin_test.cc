@@ -153,6 +153,17 @@ TEST(DefaultBudget, LeavesOutputsInSelectedOrderToTheHeads) {
   EXPECT_EQ(layerFrom(result, "layer").precision, Precision::Int8);
 }
 
+TEST(WithoutData, ProbabilitiesThatNoiseLeavesNearZeroAreJudgedBeforeTheirSigmoid) {
+  const Model model = parseModel(R"(method main(%x: f32[4,128]) {
+    %a = Linear(%x, f32[128,128] random(1), f32[128] -60) from "layer"
+    %y = Sigmoid(%a)
+    return y: %y
+  })");
+  const Quantized result = quantizeOnGenerated(model, {.mode = Mode::Int4Weights});
+  EXPECT_FALSE(result.report.budget->limits.target.decibels);
+  EXPECT_EQ(layerFrom(result, "layer").precision, Precision::Int4Weights);
+}
+
 TEST(WithoutData, EveryModeFallsBackOnGeneratedInputs) {
   for (const Mode mode : {Mode::Dynamic, Mode::Int8Weights, Mode::Int4Weights, Mode::Float16}) {
     const Model model = magnifier(mode == Mode::Float16 ? 1000 : 30);

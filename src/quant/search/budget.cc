@@ -22,17 +22,17 @@ Promise promiseOf(Mode mode) {
 
 }  // namespace
 
-Budget::Budget(const Options& options, const Network& network)
+Budget::Budget(const Options& options, bool judgesOutputs)
     : target(options.budget), isDefault(options.budget.isEmpty()) {
   const Promise promise = promiseOf(options.mode);
   leastShrinkage = promise.shrinkage;
   if (isDefault) {
     target.headDecibels = promise.headDecibels;
-    if (network.hasComparableOutputs()) target.decibels = promise.decibels;
+    if (judgesOutputs) target.decibels = promise.decibels;
   }
   // Any other limit is the user's own word on the outputs.
   if (!isDefault && (target.decibels || target.agreement || target.metric)) return;
-  (network.hasComparableOutputs() ? ruin.decibels : ruin.headDecibels) = std::min(kRuinDecibels, *target.headDecibels);
+  (judgesOutputs ? ruin.decibels : ruin.headDecibels) = std::min(kRuinDecibels, *target.headDecibels);
 }
 
 }  // namespace netfold::quant

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "quant/network.h"
+#include "quant/options.h"
 
 namespace netfold::quant {
 
 /// What a quantized model must keep: the user's limits, or the mode's own.
 struct Budget {
-  Budget(const Options& options, const Network& network);
+  /// Unless it `judgesOutputs`, its own limits are on the heads alone.
+  Budget(const Options& options, bool judgesOutputs);
 
   bool isMetBy(const Quality& quality) const { return quality.meets(target) && !isRuinous(quality); }
   /// Whether little is left of the float model's answers, by a measure that the user has not overruled.

@@ -1,10 +1,13 @@
 #include "quant/search/search.h"
 
-#include <bit>
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/error.h"
+#include "ops/unary.h"
 
 namespace netfold::quant {
 namespace {
@@ -15,6 +18,23 @@ constexpr double kShrinkageMargin = 0.1;
 constexpr double kNearlyAsQuiet = 1.26;
 /// A model that misses its budget on generated inputs may miss it by more on real ones, so the search aims higher.
 constexpr double kMarginOnNoise = 6;
+constexpr double kFaintProbability = 0.05;
+
+/// Whether noise leaves an output of probabilities all but zero, as a detector's map. Its relative error is then
+/// large, and says nothing of real inputs.
+bool findsNothing(const Network& network, const Jury& jury) {
+  const Values& outputs = network.graph().outputs();
+  for (size_t i = 0; jury.isGenerated && i < outputs.size(); ++i) {
+    const auto isFaint = [i](const std::vector<Tensor>& expected) {
+      const Floats values = toFloats(expected[i]);
+      return std::accumulate(values.begin(), values.end(), 0.0) <
+             kFaintProbability * static_cast<double>(values.size());
+    };
+    if (beforeMovers(outputs[i])->producer(ops::Sigmoid) != nullptr && std::ranges::all_of(jury.expected, isFaint))
+      return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -24,7 +44,7 @@ Search::Search(const Network& network, const Planner& planner, const Lowering& l
       planner_(planner),
       lowering_(lowering),
       jury_(jury),
-      budget_(options, network),
+      budget_(options, network.hasComparableOutputs() && !findsNothing(network, jury)),
       mode_(options.mode),
       plan_(planner.boldest()),
       aim_(budget_) {}
@@ -72,7 +92,7 @@ void Search::fallBack(std::span<const NoiseSource> sources) {
 void Search::rescue(std::span<const NoiseSource> sources) {
   aim_ = budget_;
   retreat_ = {plan_, [this] { return budget_.isRuinous(quality()); }};
-  climb(sources, {.reachesFloat = true, .countsOutputs = network_.hasComparableOutputs()});
+  climb(sources, {.reachesFloat = true, .countsOutputs = budget_.ruin.decibels.has_value()});
 }
 
 void Search::propose(Plan plan) {
