@@ -9,7 +9,6 @@ set(module_flags
     -sEXPORTED_RUNTIME_METHODS=HEAPU8)
 # A heap never shrinks, so the runtime's grows by no more than it needs.
 set(runtime_flags -sSTACK_SIZE=512KB -sINITIAL_MEMORY=640KB -sMEMORY_GROWTH_GEOMETRIC_STEP=0.03)
-# Not mimalloc: it wastes most of the heap on large blocks, and its `new` aborts where it should throw.
 set(optimizer_flags -sSTACK_SIZE=8MB)
 set(threads_flags -pthread -Wno-pthreads-mem-growth -sEXPORTED_RUNTIME_METHODS=HEAPU8,PThread
                   "--pre-js=${PROJECT_SOURCE_DIR}/cmake/threads-prelude.js")

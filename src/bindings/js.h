@@ -3,8 +3,10 @@
 
 #include <emscripten/bind.h>
 
+#include <cstdlib>
 #include <functional>
 #include <memory>
+#include <new>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -18,7 +20,8 @@ struct emscripten::internal::BindingType<std::string> {
   using WireType = size_t*;
 
   static WireType toWireType(const std::string& text, rvp::default_tag /*policy*/) {
-    auto* wire = static_cast<WireType>(::operator new(sizeof(size_t) + text.size()));
+    auto* wire = static_cast<WireType>(std::malloc(sizeof(size_t) + text.size()));
+    if (wire == nullptr) throw std::bad_alloc();
     *wire = text.size();
     text.copy(reinterpret_cast<char*>(wire + 1), text.size());
     return wire;

@@ -111,12 +111,12 @@ TEST(Names, InAFunctionAreLedByTheCall) {
   EXPECT_EQ(nodes[1]->result()->name, "y");
 }
 
-TEST(Inputs, ShareASizeOnlyByARealName) {
+TEST(Inputs, KeepARealNameButShareNoSize) {
   const Model result = imported(
       model(graph({port("a", {"n", "?", "-1", "", "3"}), port("b", {"n", "n", "?", "a_dim1"})}, {}, {port("a")})));
   const Values inputs = result.method().graph->inputs();
   EXPECT_EQ(concat(*inputs[0]->type().dims), "[n,a_dim1_,a_dim2,a_dim3,3]");
-  EXPECT_EQ(concat(*inputs[1]->type().dims), "[n,b_dim1,b_dim2,a_dim1]");
+  EXPECT_EQ(concat(*inputs[1]->type().dims), "[n'1,b_dim1,b_dim2,a_dim1]");
 }
 
 TEST(Weights, AreTransposedOnceHoweverManyReadThem) {
