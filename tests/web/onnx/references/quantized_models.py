@@ -1,4 +1,4 @@
-"""The shared float models after onnxruntime's quantize_static, in both forms. Names after the shared folder choose some.
+"""The shared float models after onnxruntime's quantize_static, in both forms. Further arguments name some.
 
 The expected outputs are onnxruntime's with its optimizer off. Each case has a twin with it on, which shows how much of
 a difference is mere rounding.
@@ -14,7 +14,6 @@ from pathlib import Path
 from models import is_float32, shared_models
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 from suite import Case, Samples, Tensors, run, session_of, write_suite
-
 
 # Neither multiplies uint8 by int8, which saturates on some processors.
 OPTIONS = {
