@@ -8,6 +8,7 @@
 #include "ops/control_flow.h"
 #include "ops/convert.h"
 #include "ops/convolution.h"
+#include "ops/fourier.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
@@ -39,6 +40,8 @@ constexpr auto kAll = std::to_array<const OpDef*>({
     &Identity, &Dropout, &Cast, &Quantize, &Dequantize, &Reinterpret,
     // convolution.h
     &Conv, &ConvTranspose,
+    // fourier.h
+    &FourierBasis,
     // indexing.h
     &Gather, &GatherElements, &GatherND, &ScatterElements, &ScatterND, &Range,
     // matrix.h

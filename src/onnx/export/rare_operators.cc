@@ -1,9 +1,10 @@
-// Operators that are nearly ONNX's own, and that few models have.
+// Operators that few models have.
 #include <array>
 
 #include "ir/constants.h"
 #include "onnx/export/operators.h"
 #include "ops/col2im.h"
+#include "ops/fourier.h"
 #include "ops/random.h"
 #include "ops/roi_align.h"
 #include "ops/unique.h"
@@ -21,6 +22,12 @@ Names spellRandom(const Node& node, GraphWriter& writer) {
   }
   const std::string model = writer.add("ConstantOfShape", {asType(node.operand(0), DType::Int64, writer)});
   return {writer.add(concat(node.op().name(), "Like"), {model}, attributes)};
+}
+
+Names spellFourierBasis(const Node& node, GraphWriter& writer) {
+  const Tensor* length = node.operand(0)->constant();
+  if (length == nullptr) failUnexportable("this with a dynamic length");
+  return {writer.constant(evaluate(node.op(), {length, 1})[0])};
 }
 
 Names spellCol2Im(const Node& node, GraphWriter& writer) {
@@ -58,6 +65,7 @@ std::span<const SpecialOperator> rareOperators() {
   static constexpr auto kOperators = std::to_array<SpecialOperator>({
       {&ops::RandomUniform, spellRandom},
       {&ops::RandomNormal, spellRandom},
+      {&ops::FourierBasis, spellFourierBasis},
       {&ops::Col2Im, spellCol2Im},
       {&ops::RoiAlign, spellRoiAlign},
       {&ops::Unique, spellUnique},
