@@ -44,7 +44,10 @@ def reshape_by_sizes(g: Draft) -> None:
     target, allowzero = g.op("Concat", *sizes, axis=0), g.flag()
     # ONNX forbids this, although onnxruntime takes it.
     require(not allowzero or not any(0 in each and -1 in each for each in target.arrays))
-    g.op("Reshape", x, target, allowzero=allowzero)
+    y = g.op("Reshape", x, target, allowzero=allowzero)
+    # Optimizing takes a computed 0 for a size, where ONNX would copy another. docs/passes.md says so.
+    for sizes, result in zip(target.arrays, y.arrays, strict=True):
+        require(all(actual == 0 for size, actual in zip(sizes, result.shape, strict=True) if size == 0))
 
 
 def change_rank(g: Draft) -> None:
