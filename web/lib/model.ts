@@ -53,7 +53,7 @@ function passesSoFar({ report, warnings }: Model, next: Report): readonly PassRe
 }
 
 /** Frees the model if it fails, since nothing owns it yet. */
-function infoOf({ engine, handle }: ModelState): NativeInfo & { passes: string[] } {
+function infoOf({ engine, handle }: ModelState): NativeInfo & { passes: string[]; warnings: string[] } {
   try {
     return engine.call((module) => module.infoOf(handle));
   } catch (error) {
