@@ -248,7 +248,8 @@ def windows_apart(g: Draft) -> None:
 
 def recurrent(g: Draft) -> None:
     x = g.pick(3, 3)
-    require(x.least(0) and x.least(1))
+    # Without features, onnxruntime's answer differs from run to run.
+    require(x.least(0) and x.least(1) and x.least(2))
     kind, gates = g.choice([("RNN", 1), ("GRU", 3), ("LSTM", 4), ("LSTM", 4)])
     direction = g.choice([None, "reverse", "bidirectional"])
     ways, hidden = 2 if direction == "bidirectional" else 1, g.randint(1, 9)
