@@ -121,15 +121,16 @@ std::unordered_set<const Node*> nodesFrom(const Graph& graph, Starts starts) {
   return found;
 }
 
-bool areOutputsComparable(const Graph& graph) {
+std::vector<bool> findComparableOutputs(const Graph& graph) {
   const auto afterWeights = nodesFrom(graph, hasWeights);
   const auto afterSelection =
       nodesFrom(graph, [&](const Node& node) { return afterWeights.contains(&node) && selectsPlaces(node); });
-  Values reals = graph.outputs();
-  std::erase_if(reals, [](const Value* output) { return output->type().element.decoded() != DType::Float32; });
-  return !reals.empty() && std::none_of(reals.begin(), reals.end(), [&](const Value* output) {
-    return afterSelection.contains(output->producer());
-  });
+  std::vector<bool> comparable;
+  for (const Value* output : graph.outputs()) {
+    comparable.push_back(output->type().element.decoded() == DType::Float32 &&
+                         !afterSelection.contains(output->producer()));
+  }
+  return comparable;
 }
 
 }  // namespace
@@ -160,7 +161,7 @@ size_t channelsOf(const Value& value) {
 }
 
 Network::Network(const Model& model, const Options& options)
-    : model_(model), hasComparableOutputs_(areOutputsComparable(graph())) {
+    : model_(model), comparableOutputs_(findComparableOutputs(graph())) {
   ModuleSettings modules(options);
   Guards guards;
   for (const Method& method : model.methods) {

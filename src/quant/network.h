@@ -70,9 +70,9 @@ class Network {
   /// What the last layers give, before any Softmax, box decoding or selection. Noise is measured here, because those
   /// hide it, mix unlike quantities, or change shape.
   const Values& heads() const { return heads_; }
-  /// Whether the outputs can be held to another model's element by element. Not if none holds real numbers, or if a
-  /// selection such as TopK decides what stands where.
-  bool hasComparableOutputs() const { return hasComparableOutputs_; }
+  /// For each output, whether it can be held to another model's element by element. It cannot if it holds no real
+  /// numbers, or if a selection such as TopK decides what stands where.
+  const std::vector<bool>& comparableOutputs() const { return comparableOutputs_; }
   /// Whether it has an operator that some numbers lie outside the domain of: see domains.h.
   bool hasDomains() const { return hasDomains_; }
 
@@ -86,7 +86,7 @@ class Network {
   Values activations_;
   std::unordered_set<const Node*> beforeWeights_;
   Values heads_;
-  bool hasComparableOutputs_;
+  std::vector<bool> comparableOutputs_;
   bool hasDomains_;
 };
 

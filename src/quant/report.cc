@@ -73,12 +73,16 @@ std::string BudgetReport::message() const {
   Quality shown = target;
   if (isRuined() && limits.ruin.decibels) shown.decibels = measured.decibels;
   const std::string_view kind = generated ? " generated input" : heldOut ? " held-out sample" : " calibration sample";
-  return concat(isMet() ? "The budget is met" : "The budget is not met",
-                isRuined() ? ", and the model is not fit to use: it keeps " : ": the model keeps ",
-                describe(measured, shown), " on ", samples, kind, samples == 1 ? "" : "s", ", and the ",
-                limits.isDefault ? "default " : "", "budget asks for ", describe(target, target), '.',
-                limits.ruin.headDecibels ? " The outputs themselves tell little here, and were not judged." : "",
-                generated ? " Generated inputs are noise: give real samples to be sure." : "");
+  std::vector<std::string> leftOut;
+  for (const std::string& name : limits.outputsLeftOut) leftOut.push_back(quote(name));
+  return concat(
+      isMet() ? "The budget is met" : "The budget is not met",
+      isRuined() ? ", and the model is not fit to use: it keeps " : ": the model keeps ", describe(measured, shown),
+      " on ", samples, kind, samples == 1 ? "" : "s", ", and the ", limits.isDefault ? "default " : "",
+      "budget asks for ", describe(target, target), '.',
+      limits.ruin.headDecibels ? " The outputs themselves tell little here, and were not judged." : "",
+      leftOut.empty() ? "" : concat(" These outputs tell little here, and were not judged: ", join(leftOut), '.'),
+      generated ? " Generated inputs are noise: give real samples to be sure." : "");
 }
 
 std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Planner& planner,

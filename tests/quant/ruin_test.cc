@@ -153,6 +153,13 @@ TEST(DefaultBudget, LeavesOutputsInSelectedOrderToTheHeads) {
   EXPECT_EQ(layerFrom(result, "layer").precision, Precision::Int8);
 }
 
+TEST(Ruin, AnOutputBehindASelectionDoesNotExcuseTheOthers) {
+  const Quantized result = quantize(magnifier(30, "%v, %i = TopK(%y, i64[1] [4]) {axis=1}  return y: %y, top: %v"));
+  EXPECT_NE(layerFrom(result, "layer").precision, Precision::Int8);
+  EXPECT_GT(result.report.budget->measured.decibels, 10);
+  EXPECT_THAT(result.report.budget->message(), ::testing::HasSubstr(R"(not judged: "top")"));
+}
+
 TEST(WithoutData, ProbabilitiesThatNoiseLeavesNearZeroAreJudgedBeforeTheirSigmoid) {
   const Model model = parseModel(R"(method main(%x: f32[4,128]) {
     %a = Linear(%x, f32[128,128] random(1), f32[128] -60) from "layer"

@@ -104,13 +104,17 @@ export function describeQuantization(
   verbose: boolean,
 ): string[] {
   const weighted = layers.filter((layer) => layer.weights > 0);
-  const quantized = weighted.filter((layer) => layer.precision !== 'float').length;
+  const precisions = weighted.map(({ precision }) => precision).filter((precision) => precision !== 'float');
+  const counts = [...new Set(precisions)].map((each) => `${precisions.filter((p) => p === each).length} ${each}`);
   const rows = layers.map(({ name, op, precision, reason, sensitivity }) => {
     return [name, op, precision, reason ?? '', sensitivity === undefined ? '' : showPercent(sensitivity)];
   });
   return [
-    `Quantized (${mode}): ${quantized} of ${plural(weighted.length, 'layer')} with weights` +
+    `Quantized (${mode}): ${precisions.length} of ${plural(weighted.length, 'layer')} with weights` +
       (samples > 0 ? `, on ${plural(samples, 'sample')}.` : '.'),
+    ...(precisions.some((each) => each !== (mode === 'static' ? 'int8' : mode))
+      ? [`By precision: ${counts.join(', ')}.`]
+      : []),
     ...(verbose ? table([['layer', 'op', 'precision', 'reason', 'sensitivity'], ...rows]) : []),
     ...lint
       .filter((finding) => verbose || !finding.mended)

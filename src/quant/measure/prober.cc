@@ -28,9 +28,10 @@ std::vector<Node*> nodesBefore(const Values& values, const Graph& graph) {
 }  // namespace
 
 Prober::Prober(const Network& network) : network_(network) {
-  for (Value* output : network.graph().outputs()) {
-    const bool isComputedReal = output->producer() != nullptr && isFloat(output->dtype());
-    if (network.hasComparableOutputs() && isComputedReal) outputs_.push_back(output);
+  const Values& outputs = network.graph().outputs();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const bool isComputedReal = outputs[i]->producer() != nullptr && isFloat(outputs[i]->dtype());
+    if (network.comparableOutputs()[i] && isComputedReal) outputs_.push_back(outputs[i]);
   }
   Values ends = network.heads();
   ends.insert(ends.end(), outputs_.begin(), outputs_.end());

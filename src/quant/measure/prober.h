@@ -12,7 +12,7 @@ namespace netfold::quant {
 struct Noise {
   /// Their mean.
   double atHeads = 0;
-  /// Of the worst. Zero unless the outputs are comparable.
+  /// Of the worst that is comparable. Zero if none is.
   double atOutputs = 0;
 };
 

@@ -1,16 +1,20 @@
 #include "quant/measure/trial.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace netfold::quant {
 
-Trial::Trial(const Model& variant, size_t outputCount)
-    : runner_(variant), outputCount_(outputCount), meters_(variant.method().outputNames.size()) {}
+Trial::Trial(const Model& variant, size_t outputCount, std::vector<size_t> leftOut)
+    : runner_(variant),
+      outputCount_(outputCount),
+      leftOut_(std::move(leftOut)),
+      meters_(variant.method().outputNames.size()) {}
 
 std::span<const TensorView> Trial::add(const Feeds& feeds, const std::vector<Tensor>& expected) {
   const std::span<const TensorView> actual = runner_.run(feeds);
   for (size_t i = 0; i < actual.size(); ++i) {
-    meters_[i].add(expected[i].view(), actual[i]);
+    if (std::ranges::find(leftOut_, i) == leftOut_.end()) meters_[i].add(expected[i].view(), actual[i]);
     if (i >= outputCount_) continue;
     meters_[i].addClasses(expected[i].view(), actual[i], outputCount_ == 1);
     finite_ = finite_ && isAsFinite(expected[i].view(), actual[i]);

@@ -16,6 +16,8 @@ struct Budget {
   Quality target;
   /// Below these limits, a model is ruined.
   Quality ruin;
+  /// The names of the real outputs that are not judged, though others are.
+  std::vector<std::string> outputsLeftOut;
   bool isDefault;
   /// The default budget leaves the file this many times smaller than float32, unless that ruins the model.
   double leastShrinkage;

@@ -22,18 +22,22 @@ constexpr double kFaintProbability = 0.05;
 
 /// Whether noise leaves an output of probabilities all but zero, as a detector's map. Its relative error is then
 /// large, and says nothing of real inputs.
-bool findsNothing(const Network& network, const Jury& jury) {
-  const Values& outputs = network.graph().outputs();
-  for (size_t i = 0; jury.isGenerated && i < outputs.size(); ++i) {
-    const auto isFaint = [i](const std::vector<Tensor>& expected) {
-      const Floats values = toFloats(expected[i]);
-      return std::accumulate(values.begin(), values.end(), 0.0) <
-             kFaintProbability * static_cast<double>(values.size());
-    };
-    if (beforeMovers(outputs[i])->producer(ops::Sigmoid) != nullptr && std::ranges::all_of(jury.expected, isFaint))
-      return true;
+bool findsNothing(const Network& network, const Jury& jury, size_t output) {
+  const auto isFaint = [output](const std::vector<Tensor>& expected) {
+    const Floats values = toFloats(expected[output]);
+    return std::accumulate(values.begin(), values.end(), 0.0) < kFaintProbability * static_cast<double>(values.size());
+  };
+  const bool isSigmoid = beforeMovers(network.graph().outputs()[output])->producer(ops::Sigmoid) != nullptr;
+  return jury.isGenerated && isSigmoid && std::ranges::all_of(jury.expected, isFaint);
+}
+
+/// The outputs whose decibels would tell little.
+std::vector<size_t> findUntelling(const Network& network, const Jury& jury) {
+  std::vector<size_t> outputs;
+  for (size_t i = 0; i < network.comparableOutputs().size(); ++i) {
+    if (!network.comparableOutputs()[i] || findsNothing(network, jury, i)) outputs.push_back(i);
   }
-  return false;
+  return outputs;
 }
 
 }  // namespace
@@ -44,16 +48,24 @@ Search::Search(const Network& network, const Planner& planner, const Lowering& l
       planner_(planner),
       lowering_(lowering),
       jury_(jury),
-      budget_(options, network.hasComparableOutputs() && !findsNothing(network, jury)),
+      leftOut_(findUntelling(network, jury)),
+      budget_(options, leftOut_.size() < network.graph().outputs().size()),
       mode_(options.mode),
       plan_(planner.boldest()),
-      aim_(budget_) {}
+      aim_(budget_) {
+  // The user's own limit is on every output. And where none is judged, the report still tells how they fare.
+  if (options.budget.decibels || leftOut_.size() == network.graph().outputs().size()) leftOut_.clear();
+  for (const size_t output : leftOut_) {
+    if (network.graph().outputs()[output]->type().element.decoded() != DType::Float32) continue;
+    budget_.outputsLeftOut.push_back(network.model().method().outputNames[output]);
+  }
+}
 
 void Search::step() {
   invariant(!request_, "each sample is scored before the next");
   const size_t outputCount = network_.graph().outputs().size();
   if (!trial_) {
-    trial_ = std::make_unique<Trial>(lowering_.buildVariant(plan_), outputCount);
+    trial_ = std::make_unique<Trial>(lowering_.buildVariant(plan_), outputCount, leftOut_);
     if (measured_.empty()) boldestBytes_ = static_cast<double>(trial_->fileSize());
     judged_ = 0;
   } else if (judged_ < jury_.samples.size()) {

@@ -69,6 +69,8 @@ class Search {
   const Planner& planner_;
   const Lowering& lowering_;
   const Jury& jury_;
+  /// The outputs that do not count for the decibels.
+  std::vector<size_t> leftOut_;
   Budget budget_;
   Mode mode_;
 
