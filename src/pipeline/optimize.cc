@@ -78,7 +78,7 @@ class Optimizer {
   }
 
   Verification verifyAnswers(const Model& optimized) const {
-    const Verification forWantOfMemory{"there is not enough memory to run the model beside its optimized self"};
+    constexpr const char* kNoMemory = "there is not enough memory to run the model beside its optimized self";
     try {
       const AnswerCheck check(start_, options_.verifyInputs);
       const AnswerCheck::Outcome outcome = check.judge(optimized);
@@ -86,10 +86,10 @@ class Optimizer {
       return outcome.verification;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::OutOfMemory) throw;
+      return {.notRunBecause = kNoMemory};
     } catch (const std::bad_alloc&) {
-      return forWantOfMemory;
+      return {.notRunBecause = kNoMemory};
     }
-    return forWantOfMemory;
   }
 
   /// Passes are deterministic, so running them again, checking after each, finds where the answer changed.

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "ir/text/printer.h"
+#include "pipeline/inputs/roles.h"
 #include "rewrite/rewriter.h"
 
 namespace netfold {
@@ -23,7 +24,7 @@ void pinInput(Graph& graph, Value* input, const Ints& sizes, PinnedSizes& pinned
     fail(kInvalid, "the input ", quote(input->name), " of type ", input->type(), " cannot have the shape ", shape);
   }
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    if (const std::optional<std::string> name = declared[axis].symbolName()) pinned[*name].insert(sizes[axis]);
+    if (declared[axis].symbolName()) pinned[inputs::sizeGroupOf(*input, axis)].insert(sizes[axis]);
   }
   graph.setInputType(input, {input->type().element, dimsOf(shape)});
 }
@@ -32,8 +33,9 @@ void pinNamedSizes(Graph& graph, const PinnedSizes& pinned) {
   for (Value* input : graph.inputs()) {
     TensorType type = input->type();
     if (!type.dims) continue;
-    for (Dim& dim : *type.dims) {
-      const auto given = pinned.find(dim.symbolName().value_or(""));
+    for (size_t axis = 0; axis < type.dims->size(); ++axis) {
+      Dim& dim = (*type.dims)[axis];
+      const auto given = dim.symbolName() ? pinned.find(inputs::sizeGroupOf(*input, axis)) : pinned.end();
       if (given != pinned.end() && given->second.size() == 1) dim = *given->second.begin();
     }
     graph.setInputType(input, type);

@@ -90,7 +90,8 @@ Sample generate(const Graph& graph, const Recipe& recipe) {
   const Values inputs = graph.inputs();
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]->defaultValue) continue;
-    if ((elements += recipe.shapes[i].count()) > kMaxElements) {
+    elements += recipe.shapes[i].count();
+    if (elements > kMaxElements) {
       fail(ErrorCode::LimitExceeded, "they would have more than ", kMaxElements, " elements");
     }
     sample.emplace(inputs[i]->name, generate(*inputs[i], recipe.shapes[i], recipe, random));

@@ -52,6 +52,14 @@ TEST(Optimize, PinningASizePinsItsNamesakes) {
   EXPECT_EQ(concat(model.method().graph->outputs()[0]->type()), "f32[5,4,2,2]");
 }
 
+TEST(Optimize, PinningTheTokensLeavesTheLengthsOfACacheAndItsMask) {
+  const Model model = parseModel(R"(method main(%ids: i64[b,n], %mask: i64[b'1,n'1], %past: f32[b'2,n'2]) {
+    return %ids, %mask, %past })");
+  const Model pinned = optimize(model, {.shapes = {{"ids", {2, 1}}}}).model;
+  EXPECT_EQ(concat(pinned.method().graph->inputs()[1]->type()), "i64[2,n'1]");
+  EXPECT_EQ(concat(pinned.method().graph->inputs()[2]->type()), "f32[2,n'2]");
+}
+
 TEST(Optimize, WrongOptionsSayWhatIsWrong) {
   EXPECT_TRUE(isRefused({.keep = {"nope"}}, R"("nope" cannot be kept)"));
   EXPECT_TRUE(isRefused({.shapes = {{"nope", {1}}}}, R"(inputs are "x", "z")"));

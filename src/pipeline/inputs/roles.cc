@@ -57,6 +57,18 @@ Role roleOf(const Value& input) {
   return isSound ? Role::Sound : Role::Other;
 }
 
+bool coversCache(const Value& input, size_t axis) {
+  const auto isCache = [](const Value* other) { return roleOf(*other) == Role::Cache; };
+  return roleOf(input) == Role::Mask && input.type().hasRank(axis + 1) &&
+         std::ranges::any_of(input.graph().inputs(), isCache);
+}
+
+std::string sizeGroupOf(const Value& input, size_t axis) {
+  const std::string name = (*input.type().dims)[axis].symbolName().value_or(concat(input.name, '/', axis));
+  if (axis == 0 || mentions(name, {"batch"})) return name;
+  return concat(name, roleOf(input) == Role::Cache ? "/cache" : coversCache(input, axis) ? "/mask" : "");
+}
+
 std::optional<int64_t> tableSizeOf(const Value& input) {
   std::optional<int64_t> smallest;
   std::set<const Value*> seen;

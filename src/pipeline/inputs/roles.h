@@ -21,6 +21,12 @@ enum class Role : uint8_t {
 
 Role roleOf(const Value& input);
 
+/// A name for the dynamic axes that are likely to have this one's size. It is the size's own name, except that a cache
+/// and the mask over it are set apart: files often name their lengths as they do the sequence's.
+std::string sizeGroupOf(const Value& input, size_t axis);
+/// Whether the axis counts both the cached positions and the new ones.
+bool coversCache(const Value& input, size_t axis);
+
 /// The number of rows of the smallest table that the input's elements index, if they index any.
 std::optional<int64_t> tableSizeOf(const Value& input);
 

@@ -37,9 +37,7 @@ bool isBatch(const Value& input, size_t axis, const SizeGuess& guess) {
 class ShapeSearch {
  public:
   ShapeSearch(const Graph& graph, const SizeGuess& guess) : graph_(graph.clone()), inputs_(graph_->inputs()) {
-    const bool hasCache =
-        std::ranges::any_of(inputs_, [](const Value* input) { return roleOf(*input) == Role::Cache; });
-    for (const Value* input : inputs_) addInput(*input, guess, hasCache);
+    for (const Value* input : inputs_) addInput(*input, guess);
   }
 
   Shapes run() && {
@@ -55,7 +53,7 @@ class ShapeSearch {
     const Node* misfit = nullptr;
   };
 
-  void addInput(const Value& input, const SizeGuess& guess, bool hasCache) {
+  void addInput(const Value& input, const SizeGuess& guess) {
     const std::optional<Dims>& dims = input.type().dims;
     if (!dims) fail(ErrorCode::InvalidInput, "the rank of the input ", quote(input.name), " is not known");
     Shape& shape = shapes_.emplace_back(input.defaultValue ? input.defaultValue->shape() : Shape());
@@ -65,19 +63,15 @@ class ShapeSearch {
         shape.append(dim.value());
         continue;
       }
-      std::string name = dim.symbolName().value_or(concat(input.name, '/', axis));
       int64_t size = roleOf(input) == Role::Sound ? kSecondOfSound : guess.size;
-      // A cache and its mask need their own sizes, even where the file names them as it does the sequence.
       if (isBatch(input, axis, guess)) {
         size = guess.batch;
       } else if (roleOf(input) == Role::Cache) {
-        name += "/cache";
         size = guess.cached;
-      } else if (hasCache && roleOf(input) == Role::Mask && axis + 1 == dims->size()) {
-        name += "/mask";
+      } else if (coversCache(input, axis)) {
         size += guess.cached;
       }
-      std::vector<Axis>& group = groups_[name];
+      std::vector<Axis>& group = groups_[sizeGroupOf(input, axis)];
       shape.append(group.empty() ? size : sizeOf(group[0]));
       group.push_back({shapes_.size() - 1, axis});
     }
