@@ -25,13 +25,12 @@ struct Root {
   double sine;
 };
 
-/// Of each of so many parts of a turn. A cosine or a sine that is zero is exactly so.
+/// Of each of so many parts of a turn.
 const Root* rootsOfUnity(size_t length, KernelContext& context) {
   auto* roots = context.take<Root>(length);
   for (size_t i = 0; i < length; ++i) {
     const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(length);
     roots[i] = {std::cos(angle), std::sin(angle)};
-    if (4 * i % length == 0) roots[i] = {std::round(roots[i].cosine), std::round(roots[i].sine)};
   }
   return roots;
 }

@@ -20,6 +20,26 @@ namespace {
 
 constexpr float kAbsorbing = -1e30F;
 
+/// Attention broadcasts as the nodes do that it replaces, so it is right whatever the sizes turn out to be. Their names
+/// only tell whether this is ordinary attention.
+TensorType declaredTypeOf(const Value* value) {
+  TensorType type = value->type();
+  if (type.dims) std::ranges::transform(*type.dims, type.dims->begin(), &Dim::asDeclared);
+  return type;
+}
+
+bool haveEqualLeadingAxes(const Value* a, const Value* b) {
+  const std::optional<Dims> first = declaredTypeOf(a).dims;
+  const std::optional<Dims> second = declaredTypeOf(b).dims;
+  return first && second && first->size() >= 2 && first->size() == second->size() &&
+         std::equal(first->begin(), first->end() - 2, second->begin());
+}
+
+bool mayWiden(const Value* mask, const Value* scores) {
+  const std::optional<Dims> dims = declaredTypeOf(mask).dims;
+  return !dims || !fitsWithin(*dims, declaredTypeOf(scores));
+}
+
 Verdict recognize(const Match& match) {
   if (!isLastAxis(match.node("weights")->attrs(ops::Softmax).axis, match["weights"])) return noMatch();
   double scale = 1;
@@ -29,12 +49,11 @@ Verdict recognize(const Match& match) {
     scale *= *factor;
   }
   Value* q = match["q"];
-  const size_t rank = rankOf(q).value_or(0);
-  if (rank < 2 || rankOf(match["keys"]) != rank || rankOf(match["v"]) != rank) {
-    return decline("q, k and v are not known to have one rank");
+  if (!haveEqualLeadingAxes(q, match["keys"]) || !haveEqualLeadingAxes(q, match["v"])) {
+    return decline("the leading axes of q, k and v are not known to be equal");
   }
   Value* mask = match["mask"];
-  if (mask != nullptr && rankOf(mask).value_or(SIZE_MAX) > rank) return decline("the mask may widen the scores");
+  if (mask != nullptr && mayWiden(mask, match["product"])) return decline("the mask may widen the scores");
   Value* fill = match["fill"];
   if (fill != nullptr &&
       !(constantScalar(fill).value_or(0) <= kAbsorbing && fitsWithin(fill, match["product"]->type()))) {
@@ -48,7 +67,7 @@ Verdict recognize(const Match& match) {
 
   const bool hidesWhereTrue = fill != nullptr && match.node("masked")->operand(1) == fill;
   return replaceBy([=, keys = match["keys"], v = match["v"]](Rewriter& rewriter) {
-    Ints perm = identityPermutation(rank);
+    Ints perm = identityPermutation(rankOf(keys).value_or(0));
     std::swap(perm[perm.size() - 2], perm.back());
     Values operands{q, rewriter.transpose(keys, perm), v};
     if (fill != nullptr) {

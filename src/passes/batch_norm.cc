@@ -42,17 +42,18 @@ Verdict afterLayer(const Match& match) {
   });
 }
 
-Verdict beforeLayer(const Match& match) {
+Verdict beforeLayer(Folding folding, const Match& match) {
   const Node& layer = *match.root();
   return withStepOf(*match.node("norm"), inputChannelsOf(layer),
                     [&](const ChannelStep& step, const ChannelMoments& result) {
-                      return unlessStandardizing(foldBefore(layer, match["x"], step), layer, step, result);
+                      Verdict fold = foldBefore(layer, match["x"], step);
+                      return folding == Folding::Eager ? fold : unlessStandardizing(fold, layer, step, result);
                     });
 }
 
 }  // namespace
 
-Pass batchNorm() {
+Pass batchNorm(Folding folding) {
   return rulePass("fold-batch-norm", "Folds batch norms into the neighbouring convolution or linear layer",
                   {"fold-constants", "form-linear"},
                   {
@@ -60,7 +61,8 @@ Pass batchNorm() {
                        "BatchNormalization(%layer = Conv|ConvTranspose|Linear(...) {...}, ...) {...}", afterLayer,
                        Encodings::Checked},
                       {"batch-norm-before", "folded the batch norm into the layer after it",
-                       "Conv|ConvTranspose|Linear(%norm = BatchNormalization(%x, ...) {...}, ...) {...}", beforeLayer},
+                       "Conv|ConvTranspose|Linear(%norm = BatchNormalization(%x, ...) {...}, ...) {...}",
+                       std::bind_front(beforeLayer, folding)},
                   });
 }
 

@@ -96,7 +96,7 @@ Verdict evaluateNode(const Match& match, FoldBudget& budget) {
 
 }  // namespace
 
-Pass constants() {
+Pass constants(Folding folding) {
   // The rules are made for each run, since two of them draw on the budget of the model at hand.
   const auto rulesFor = [](FoldBudget* budget) {
     return std::vector<Rule>{
@@ -111,8 +111,8 @@ Pass constants() {
   Pass pass =
       rulePass("fold-constants", "Computes what depends only on constants, unless that makes the file much larger", {},
                rulesFor(nullptr));
-  pass.run = [rulesFor](PassContext& context) {
-    if (!context.state.has_value()) context.state = FoldBudget(context.model());
+  pass.run = [rulesFor, folding](PassContext& context) {
+    if (!context.state.has_value()) context.state = FoldBudget(context.model(), folding);
     applyRules(context, rulesFor(std::any_cast<FoldBudget>(&context.state)));
   };
   return pass;

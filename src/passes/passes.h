@@ -1,6 +1,7 @@
 // The standard passes. Each is one file of this folder, which opens with why it is valid.
 #pragma once
 
+#include "passes/folding.h"
 #include "rewrite/pass.h"
 
 namespace netfold::passes {
@@ -11,7 +12,7 @@ Pass linear();
 Pass constantPool();
 Pass subexpressions();
 Pass shapes();
-Pass constants();
+Pass constants(Folding folding);
 Pass branches();
 Pass transposes();
 Pass reshapes();
@@ -21,8 +22,8 @@ Pass activations();
 Pass norms();
 Pass attention();
 Pass arithmetic();
-Pass batchNorm();
-Pass scales();
+Pass batchNorm(Folding folding);
+Pass scales(Folding folding);
 Pass pads();
 Pass clamps();
 Pass conv1d();

@@ -59,17 +59,18 @@ Step withStepBefore(const Step& step, const Value* x, size_t channels) {
   return isStep ? stepOf(*before).then(step) : step;
 }
 
-Verdict beforeLayer(const Match& match) {
+Verdict beforeLayer(Folding folding, const Match& match) {
   const Node& step = *match.node("step");
   const std::optional<size_t> channels = inputChannelsOf(*match.root());
   if (!channels || !isPerChannelBefore(step, match["x"], *channels)) return noMatch();
-  return unlessStandardizing(foldBefore(*match.root(), match["x"], channelStepOf(stepOf(step), *channels)),
-                             *match.root(),
+  Verdict fold = foldBefore(*match.root(), match["x"], channelStepOf(stepOf(step), *channels));
+  if (folding == Folding::Eager) return fold;
+  return unlessStandardizing(fold, *match.root(),
                              channelStepOf(withStepBefore(stepOf(step), match["x"], *channels), *channels));
 }
 
 /// x * a + b is (x + b / a) * a, which lets a layer that pads take the scale at least.
-Verdict pastShift(const Match& match) {
+Verdict pastShift(Folding folding, const Match& match) {
   const Node& layer = *match.root();
   const Node& scaling = *match.node("scaling");
   const Node& shifting = *match.node("shifting");
@@ -83,8 +84,8 @@ Verdict pastShift(const Match& match) {
   if (!isModerate(step.scale) || largestMagnitude(shift) > kMaxCancellation) {
     return decline("the scale is zero or extreme");
   }
-  return unlessStandardizing(foldBefore(layer, x, channelStepOf(stepOf(scaling), *channels), Step{.shift = shift}),
-                             layer, channelStepOf(step, *channels));
+  Verdict fold = foldBefore(layer, x, channelStepOf(stepOf(scaling), *channels), Step{.shift = shift});
+  return folding == Folding::Eager ? fold : unlessStandardizing(fold, layer, channelStepOf(step, *channels));
 }
 
 Verdict afterBatchNorm(const Match& match) {
@@ -110,7 +111,7 @@ Verdict afterBatchNorm(const Match& match) {
 
 }  // namespace
 
-Pass scales() {
+Pass scales(Folding folding) {
   constexpr std::string_view kLayer = "Conv|ConvTranspose|Linear";
   return rulePass("fold-scales", "Folds a scale or a shift for each channel into the neighbouring layer",
                   {"form-linear", "collapse-arithmetic"},
@@ -119,11 +120,12 @@ Pass scales() {
                        Pattern(concat("%layer = ", kLayer, "(...) {...} ", stepPattern("%layer", "{...}"))), afterLayer,
                        Encodings::Checked},
                       {"scale-before", "folded into the layer after it",
-                       Pattern(concat("%step = ", stepPattern("%x"), " ", kLayer, "(%step, ...) {...}")), beforeLayer},
+                       Pattern(concat("%step = ", stepPattern("%x"), " ", kLayer, "(%step, ...) {...}")),
+                       std::bind_front(beforeLayer, folding)},
                       {"scale-past-shift", "folded the scale into the layer after it, and left the shift",
                        Pattern(concat("%scaling = Mul|Div(%x, const)  %shifting = Add|Sub(%scaling, const) ", kLayer,
                                       "(%shifting, ...) {...}")),
-                       pastShift},
+                       std::bind_front(pastShift, folding)},
                       {"scale-into-batch-norm", "folded into the batch norm before it",
                        Pattern(concat("%norm = BatchNormalization(...) {...} ", stepPattern("%norm"))), afterBatchNorm},
                   });

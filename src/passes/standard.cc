@@ -7,11 +7,11 @@
 #include "rewrite/rule_text.h"
 
 namespace netfold {
+namespace {
 
-std::vector<Pass> standardPasses() {
+std::vector<Pass> makePasses(Folding folding) {
   using namespace passes;
-  // Their patterns are parsed once.
-  static const std::vector<Pass> list{
+  return {
       // Tidy. Twins merge before constants fold, so that shared weights are transposed once.
       deadCode(),
       identities(),
@@ -19,7 +19,7 @@ std::vector<Pass> standardPasses() {
       constantPool(),
       subexpressions(),
       shapes(),
-      constants(),
+      constants(folding),
       branches(),
       casts(),
       // Before transposes move between its scales and its products.
@@ -33,15 +33,22 @@ std::vector<Pass> standardPasses() {
       norms(),
       // Fold and fuse.
       arithmetic(),
-      batchNorm(),
-      scales(),
+      batchNorm(folding),
+      scales(folding),
       pads(),
       clamps(),
       // Lower.
       fuseQuantizedPass(),
       conv1d(),
   };
-  return list;
+}
+
+}  // namespace
+
+std::vector<Pass> standardPasses(Folding folding) {
+  // The usual ones have their patterns parsed once.
+  static const std::vector<Pass> careful = makePasses(Folding::Careful);
+  return folding == Folding::Careful ? careful : makePasses(folding);
 }
 
 Pass userRulesPass(const std::vector<std::string>& texts) {

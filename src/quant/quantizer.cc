@@ -58,7 +58,7 @@ Quantizer::Quantizer(const Model& model, Options options, SampleGenerator genera
     : options_(std::move(options)),
       generate_(std::move(generate)),
       log_(options_),
-      model_(model.clone()),
+      model_(options_.ranges ? modelAsCalibrated(model, *options_.ranges) : model.clone()),
       network_(model_, options_) {
   if (options_.mode != Mode::Static &&
       (options_.ranges || options_.inputs == InputForm::Int8 || options_.int8Outputs)) {

@@ -279,5 +279,11 @@ TEST(Recurrent, EveryLayerAndDirection) {
   }
 }
 
+TEST(AttentionStep, BroadcastsItsLeadingAxes) {
+  const std::string operands = "Attention(%x, %b, f32[3,1,7,5] random(1), %c)";
+  EXPECT_TRUE(
+      matchesReference(model({"f32[1,2,9,4]", "f32[1,1,7,4]", "f32[3,1,1,7]"}, operands), {"attention-f32", 110}));
+}
+
 }  // namespace
 }  // namespace netfold::testing

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "ops/binary.h"
 #include "ops/convolution.h"
 #include "ops/matrix.h"
 
@@ -23,7 +24,9 @@ bool isWeights(const Value* value, int movesLeft = 4) {
   return std::any_of(value->uses().begin(), value->uses().end(), [&](const Use& use) {
     const Node* user = use.user;
     if (user == nullptr) return false;
-    if (user->op().has(kMovesData)) return use.index == 0 && movesLeft > 0 && isWeights(user->result(), movesLeft - 1);
+    // A Fourier basis is multiplied by a window on its way.
+    const bool passesOn = user->op().has(kMovesData) || user->is(ops::Mul);
+    if (passesOn) return use.index == 0 && movesLeft > 0 && isWeights(user->result(), movesLeft - 1);
     return use.index == 1 &&
            (user->is(ops::Conv) || user->is(ops::ConvTranspose) || user->is(ops::Linear) || user->is(ops::MatMul));
   });
@@ -66,9 +69,11 @@ int64_t constantBytesOf(const Model& model) {
 
 }  // namespace
 
-FoldBudget::FoldBudget(const Model& model)
+FoldBudget::FoldBudget(const Model& model, Folding folding)
     : bytesLeft_(kBaseGrowth + constantBytesOf(model)),
-      workLeft_(kBaseWork + kWorkPerByte * static_cast<double>(bytesLeft_)) {}
+      workLeft_(kBaseWork + kWorkPerByte * static_cast<double>(bytesLeft_)) {
+  if (folding == Folding::Eager) bytesLeft_ = kMaxTensorBytes;
+}
 
 std::string FoldBudget::growthProblem(const Node& node, std::optional<DType> dtype) const {
   const Growth growth = growthOf(node, dtype);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/model.h"
+#include "passes/folding.h"
 
 namespace netfold::passes {
 
@@ -8,7 +9,7 @@ namespace netfold::passes {
 /// Leaving a node unfolded loses little, because a session evaluates it once, as it loads.
 class FoldBudget {
  public:
-  explicit FoldBudget(const Model& model);
+  FoldBudget(const Model& model, Folding folding);
 
   /// Why the node's results would take too much room if they were stored as `dtype`, or else as they are. Or nothing.
   std::string growthProblem(const Node& node, std::optional<DType> dtype = {}) const;

@@ -2,11 +2,14 @@
 // samples, each tensor's statistics, and a hash of all that. A list is its length and then its elements.
 #include "quant/observe/calibration.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 
 #include "base/error.h"
+#include "passes/standard.h"
+#include "rewrite/pass_manager.h"
 
 namespace netfold::quant {
 namespace {
@@ -100,6 +103,15 @@ bool isSound(const TensorStatistics& tensor, size_t channels) {
          (tensor.gains.empty() || tensor.gains.size() == channels);
 }
 
+void equateSizesOfOneName(Graph& graph) {
+  for (Value* input : graph.inputs()) {
+    TensorType type = input->type();
+    if (type.dims) std::ranges::transform(*type.dims, type.dims->begin(), &Dim::asDeclared);
+    graph.setInputType(input, type);
+  }
+  graph.inferTypes();
+}
+
 }  // namespace
 
 void TensorStatistics::applyGains() {
@@ -137,6 +149,26 @@ Calibration loadCalibration(const Buffer& file, const Network& network) {
     if (!isSound(tensor, channelsOf(*activation))) failDamaged();
   }
   return calibration;
+}
+
+Model modelAsCalibrated(const Model& model, const Buffer& file) {
+  const auto fits = [&](const Model& candidate) {
+    try {
+      loadCalibration(file, Network(candidate, {}));
+      return true;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::InvalidArgument) throw;
+      return false;
+    }
+  };
+  if (fits(model)) return model.clone();
+  Model folded = model.clone();
+  for (const bool trustsNames : {false, true}) {
+    if (trustsNames) equateSizesOfOneName(*folded.method().graph);
+    runPasses(folded, standardPasses(Folding::Eager));
+    if (fits(folded)) return folded;
+  }
+  return model.clone();
 }
 
 }  // namespace netfold::quant

@@ -33,4 +33,8 @@ Buffer saveCalibration(const Calibration& calibration, const Network& network);
 /// Throws ErrorCode::InvalidArgument if the file is damaged or was made for another model.
 Calibration loadCalibration(const Buffer& file, const Network& network);
 
+/// The model in the form that the saved calibration was made on. Release 0.1 folded more, and took sizes of one name to
+/// be equal, so that may be the model optimized further in its way. If no form fits, `loadCalibration` will say so.
+Model modelAsCalibrated(const Model& model, const Buffer& file);
+
 }  // namespace netfold::quant
