@@ -13,17 +13,22 @@ struct Sources::Tree {
   const Tree* firstLeaf = this;
 
   ~Tree() {
-    if (left == nullptr) return;
-    // Recursion would overflow the stack.
-    std::vector<std::shared_ptr<Tree>> pending;
-    pending.push_back(std::move(left));
-    pending.push_back(std::move(right));
-    while (!pending.empty()) {
-      const std::shared_ptr<Tree> tree = std::move(pending.back());
-      pending.pop_back();
-      if (tree.use_count() > 1 || tree->left == nullptr) continue;
-      pending.push_back(std::move(tree->left));
-      pending.push_back(std::move(tree->right));
+    release(std::move(left));
+    release(std::move(right));
+  }
+
+  /// Recursion would overflow the stack, and a list of what is pending could fail for want of memory. So this rotates
+  /// left subtrees to the right, and frees the chain that they then form.
+  static void release(std::shared_ptr<Tree> tree) {
+    while (tree.use_count() == 1) {
+      std::shared_ptr<Tree> next = std::move(tree->left);
+      if (next.use_count() == 1) {
+        tree->left = std::move(next->right);
+        next->right = std::move(tree);
+      } else {
+        next = std::move(tree->right);
+      }
+      tree = std::move(next);
     }
   }
 };

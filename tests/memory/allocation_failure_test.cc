@@ -18,7 +18,8 @@ int64_t allocationsMade = 0;
 
 bool mayAllocate() {
   ++allocationsMade;
-  return allocationsLeft < 0 || allocationsLeft-- > 0;
+  if (allocationsLeft < 0) return true;
+  return allocationsLeft-- > 0;
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ extern "C" void* aligned_alloc(size_t alignment, size_t size) {
 namespace netfold {
 namespace {
 
-constexpr int64_t kPoints = 250;
+/// NETFOLD_POINTS asks for more, for a longer search.
+const int64_t kPoints = std::getenv("NETFOLD_POINTS") != nullptr ? std::stoll(std::getenv("NETFOLD_POINTS")) : 250;
 
 /// A failed allocation must end as out-of-memory or be made up for: never a trap, another error, or another model.
 void expectToSurvive(const std::function<Model()>& work) {
