@@ -50,6 +50,7 @@ class Joiner {
     NodeProto* layer = producer(cast->inputs[0], "MatMulInteger", 3);
     const bool isConv = layer == nullptr;
     if (isConv) layer = producer(cast->inputs[0], "ConvInteger", 3);
+    if (layer == nullptr) allowRounding(cast->inputs[0]);
     if (layer == nullptr || reads_[sums] != 1 || reads_[cast->inputs[0]] != 1) return false;
     const NodeProto* quantize = producer(layer->inputs[0], "DynamicQuantizeLinear", 1, 3);
     if (quantize == nullptr || layer->inputs[0] != quantize->outputs[0] || layer->inputs[2] != quantize->outputs[2]) {
@@ -69,6 +70,15 @@ class Joiner {
                .outputs = rescale.outputs,
                .attributes = std::move(layer->attributes)};
     return true;
+  }
+
+  /// Older tools add a convolution's bias to its sums before the rescale, quantized anew in each run.
+  void allowRounding(std::string_view biased) {
+    const NodeProto* add = producer(biased, "Add", 2);
+    NodeProto* layer = add != nullptr ? producer(add->inputs[0], "ConvInteger", 2) : nullptr;
+    if (layer == nullptr || reads_[biased] != 1 || reads_[add->inputs[0]] != 1) return;
+    layer->domain = kOwnDomain;
+    layer->opType = "RoundedConvInteger";
   }
 
   /// Drops a read of each name, and the nodes that only those reads kept.

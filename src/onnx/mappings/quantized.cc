@@ -150,6 +150,11 @@ Results matMulInteger(Context& c) {
   return c.add(ops::MatMul(), {c.cast(stepsOf(c, 0, -2), DType::Int32), c.cast(stepsOf(c, 1, -1), DType::Int32)});
 }
 
+/// Float32 rounds sums past 2^24, which does not matter if they are on their way to becoming floats.
+Results roundedConvInteger(Context& c) {
+  return c.cast(c.add(ops::Round(), {convolve(c, stepsOf(c, 0, 0), stepsOf(c, 1, 0), nullptr)}), DType::Int32);
+}
+
 Results convInteger(Context& c) {
   // Float32 holds the sums exactly while they stay under 2^24.
   constexpr size_t kMaxTerms = (size_t{1} << 24) / (size_t{255} * 255);
@@ -158,7 +163,7 @@ Results convInteger(Context& c) {
     refuse("sums of more than ", kMaxTerms,
            " terms are only supported after DynamicQuantizeLinear and before a rescale");
   }
-  return c.cast(c.add(ops::Round(), {convolve(c, stepsOf(c, 0, 0), stepsOf(c, 1, 0), nullptr)}), DType::Int32);
+  return roundedConvInteger(c);
 }
 
 /// Unpacks MatMulNBits' weights or zero points to [rows, columns]. Each row's bytes hold its elements and padding.
@@ -302,6 +307,7 @@ constexpr Mapping kMappings[] = {
     {"com.microsoft.QuantizeLinear", quantizeLinear, "Results other than int8 and uint8"},
     {"netfold.DynamicQuantizeConv", rescaledConv},
     {"netfold.DynamicQuantizeMatMul", rescaledMatMul},
+    {"netfold.RoundedConvInteger", roundedConvInteger},
 };
 
 }  // namespace

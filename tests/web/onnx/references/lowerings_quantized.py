@@ -86,6 +86,18 @@ def by_hand() -> Iterator[Case]:
     yield case("dynamic-quantize-matmul", body, rows, matrix, decibels=35, ops=["Linear"])
     body = "q, s, z = DynamicQuantizeLinear(x) y = com.microsoft.MatMulIntegerToFloat(q, w, s, ws, z, wz, b)"
     yield case("matmul-integer-to-float", body, rows, matrix, decibels=35, ops=["Linear"])
+    biased = """
+        q, s, z = DynamicQuantizeLinear(x)
+        sums = ConvInteger(q, w, z, wz)
+        scale = Mul(s, ws)
+        steps = Div(b, scale)
+        whole = Cast<to=6>(steps)
+        total = Add(sums, whole)
+        real = Cast<to=1>(total)
+        y = Mul(real, scale)"""
+    filters = {"w": integers("uint8", 0, 255, 4, 128, 5), "wz": np.array(128, np.uint8), "b": floats(4, 1)}
+    filters |= {"ws": np.array(0.01, np.float32)}
+    yield case("conv-integer-with-its-bias-before-the-rescale", biased, {"x": floats(1, 128, 9)}, filters)
     parameters = {"s": np.array(0.02, np.float32), "t": np.array(0.03, np.float32), "z": np.array(120, np.uint8)}
     where = """
         q = QuantizeLinear(x, s, z)
