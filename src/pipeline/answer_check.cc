@@ -117,7 +117,9 @@ void AnswerCheck::judgeCase(const Method& method, const TestCase& expected, cons
     // A top class or a threshold flips on the least rounding. The original tells how touchy this output is.
     if (!afterNudge) afterNudge = runNudged(method, expected.inputs, tolerance.nudge);
     const std::string output = "the output " + quote(method.outputNames[i]);
-    if (!afterNudge || decibels >= decibelsBetween(expected.outputs[i], (*afterNudge)[i]) - kNudgeMarginDecibels) {
+    const double keptByNudge = afterNudge ? decibelsBetween(expected.outputs[i], (*afterNudge)[i]) : -HUGE_VAL;
+    // Once a nudge leaves next to nothing of an output, how far off it ends is chance.
+    if (keptByNudge < kNudgeMarginDecibels || decibels >= keptByNudge - kNudgeMarginDecibels) {
       verification.notRunBecause =
           output + " changes as much when the inputs are barely touched, so it cannot be judged on them";
     } else {

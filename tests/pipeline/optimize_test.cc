@@ -124,6 +124,17 @@ TEST(Optimize, LeavesAFoldThatWouldTakeTooLong) {
   EXPECT_EQ(optimize(model).model.method().graph->nodeCount(), 2U);
 }
 
+TEST(AnswerCheck, AChaoticOutputIsNotAMismatchHoweverFarOffItIs) {
+  const auto chaotic = [](std::string_view gain) {
+    return parseModel(concat("method main(%x: f32[64]) { %a = Mul(%x, f32[] 1e7)  %s = Sin(%a)  %y = Mul(%s, f32[] ",
+                             gain, ")  return %y }"));
+  };
+  const Model original = chaotic("1");
+  const AnswerCheck::Outcome outcome = AnswerCheck(original, {}).judge(chaotic("1000"));
+  EXPECT_EQ(outcome.mismatch, "");
+  EXPECT_NE(outcome.verification.notRunBecause.find("cannot be judged"), std::string::npos);
+}
+
 TEST(AnswerCheck, AnOutputThatRoundingFlipsIsNotAMismatch) {
   const auto topClass = [](std::string_view gain) {
     return parseModel(
