@@ -10,6 +10,7 @@ test.each([
   ['UTF-16', Buffer.from('\ufeffcat\nsea lion\ncafé', 'utf16le')],
   ['Windows-1252', Buffer.from('cat\nsea lion\ncafé', 'latin1')],
   ['a header', 'Label\ncat\nsea lion\ncafé'],
+  ['quotes before a space', '"cat" ,0\n"sea lion" ,1\n"café" ,2'],
   ['quotes', '"cat"\n"sea lion"\n"café"'],
   ['numbers', '0 cat\n1 sea lion\n2 café'],
   ['numbers and colons, out of order', '2: café\n0: cat\n1: sea lion'],

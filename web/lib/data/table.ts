@@ -31,9 +31,10 @@ export function unquote(cell: string): string {
 
 /** Each line's cells. A delimiter within double quotes is text. A space stands for any run of spaces. */
 export function tableOf(lines: readonly string[], delimiter: string): string[][] {
-  const rows = parse(lines.join('\n'), { delimiter, ...LENIENT });
+  // Spaces after a closing quote are dropped, unless some cell goes on after one, as "big" dog does.
+  const readings = [true, false].map((rtrim) => parse(lines.join('\n'), { delimiter, ...LENIENT, rtrim }));
   // A quotation that does not end on its line is none.
-  const table = rows.length === lines.length ? rows : lines.map((line) => line.split(delimiter));
+  const table = readings.find((rows) => rows.length === lines.length) ?? lines.map((line) => line.split(delimiter));
   const withoutGaps = (row: string[]): string[] => row.filter((cell, i) => cell || i === 0 || i === row.length - 1);
   return table.map((row) => (delimiter === ' ' ? withoutGaps(row) : row).map(unquote));
 }
