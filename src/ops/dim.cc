@@ -119,7 +119,9 @@ Dim Dim::asDeclared() const {
 }
 
 bool Dim::isZeroOnlyWith(const Dim& other) const {
-  const auto isProduct = [](const Dim& dim) { return !dim.isStatic() && dim.constant_ == 0 && dim.terms_->size() == 1; };
+  const auto isProduct = [](const Dim& dim) {
+    return !dim.isStatic() && dim.constant_ == 0 && dim.terms_->size() == 1;
+  };
   if (!isProduct(*this) || !isProduct(other)) return isAtLeast(0) && floorDiv(other, *this) * *this == other;
   // Zero broadcasts only to zero.
   return std::ranges::all_of(terms_->front().factors, [&](const Factor& mine) {

@@ -67,7 +67,9 @@ struct ResizedAxis {
     const auto resized = static_cast<float>(to);
     const float halfPixel = (x + 0.5F) / scale - 0.5F;
     switch (coordinates) {
-      case Coordinates::HalfPixelSymmetric: return length / 2 * (1 - resized / (scale * length)) + halfPixel;
+      case Coordinates::HalfPixelSymmetric:
+        // In double, as onnxruntime has it. That decides which pixel is nearest where two tie.
+        return static_cast<float>(length / 2 * (1 - resized / (scale * length)) + (x + 0.5) / scale - 0.5);
       case Coordinates::PytorchHalfPixel: return to > 1 ? halfPixel : 0;
       case Coordinates::AlignCorners: return to > 1 ? x * (length - 1) / (resized - 1) : 0;
       case Coordinates::Asymmetric: return x / scale;

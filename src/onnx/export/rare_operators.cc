@@ -1,8 +1,10 @@
 // Operators that few models have.
+#include <algorithm>
 #include <array>
 
 #include "ir/constants.h"
 #include "onnx/export/operators.h"
+#include "ops/binary.h"
 #include "ops/col2im.h"
 #include "ops/fourier.h"
 #include "ops/random.h"
@@ -28,6 +30,18 @@ Names spellFourierBasis(const Node& node, GraphWriter& writer) {
   const Tensor* length = node.operand(0)->constant();
   if (length == nullptr) failUnexportable("this with a dynamic length");
   return {writer.constant(evaluate(node.op(), {length, 1})[0])};
+}
+
+/// ONNX's slope may not widen the input, though onnxruntime and LiteRT let it.
+Names spellPRelu(const Node& node, GraphWriter& writer) {
+  Names operands = writer.reals(node.operands());
+  const std::optional<Dims>& from = node.operand(0)->type().dims;
+  const std::optional<Dims>& to = node.result()->type().dims;
+  const auto stays = [](const Dim& before, const Dim& after) { return before != 1 || after == 1; };
+  if (from && to && !std::ranges::equal(*from, *to, stays)) {
+    operands[0] = writer.add("Expand", {operands[0], writer.add("Shape", {operands[1]})});
+  }
+  return {writer.add("PRelu", operands)};
 }
 
 Names spellCol2Im(const Node& node, GraphWriter& writer) {
@@ -66,6 +80,7 @@ std::span<const SpecialOperator> rareOperators() {
       {&ops::RandomUniform, spellRandom},
       {&ops::RandomNormal, spellRandom},
       {&ops::FourierBasis, spellFourierBasis},
+      {&ops::PRelu, spellPRelu},
       {&ops::Col2Im, spellCol2Im},
       {&ops::RoiAlign, spellRoiAlign},
       {&ops::Unique, spellUnique},

@@ -64,7 +64,7 @@ bool coversCache(const Value& input, size_t axis) {
 }
 
 std::string sizeGroupOf(const Value& input, size_t axis) {
-  const std::string name = (*input.type().dims)[axis].symbolName().value_or(concat(input.name, '/', axis));
+  std::string name = (*input.type().dims)[axis].symbolName().value_or(concat(input.name, '/', axis));
   if (axis == 0 || mentions(name, {"batch"})) return name;
   return concat(name, roleOf(input) == Role::Cache ? "/cache" : coversCache(input, axis) ? "/mask" : "");
 }

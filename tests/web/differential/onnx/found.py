@@ -28,6 +28,12 @@ def attention() -> Iterator[Case]:
     yield case("heads-of-a-dynamic-size", "y = com.microsoft.MultiHeadAttention<num_heads=2>(x, x, x, b)", feeds)
 
 
+def corners() -> Iterator[Case]:
+    yield case("slope-widens-its-input", "y = PRelu(x, slope)", {"x": floats(2, 1, 6)}, {"slope": floats(3, 1, 8, 1)})
+    body = 'y = Resize<coordinate_transformation_mode="half_pixel_symmetric", nearest_mode="floor">(x, , , sizes)'
+    yield case("symmetric-resize-on-a-tie", body, {"x": floats(1, 1, 5, 2)}, {"sizes": ints(1, 1, 17, 2)})
+
+
 def products() -> Iterator[Case]:
     feeds: list[Tensors] = [{"a": floats(2, j, k), "b": floats(3, 1, 4)} for j, k in ((1, 3), (3, 1), (3, 5))]
     yield case("einsum-broadcasts-at-run-time", 'y = Einsum<equation="ijk,jkl->il">(a, b)', feeds)
@@ -89,5 +95,7 @@ def elements() -> Iterator[Case]:
 
 if __name__ == "__main__":
     write_suite(
-        each for family in (attention, products, quantized, nothing, resizing, pools, elements) for each in family()
+        each
+        for family in (attention, corners, products, quantized, nothing, resizing, pools, elements)
+        for each in family()
     )
