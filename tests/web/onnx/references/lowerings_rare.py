@@ -53,11 +53,16 @@ def recurrent() -> Iterator[Case]:
         yield case(f"LSTM-{dtype}-{'x'.join(map(str, shape))}", body, STEPS, weights, decibels=35, ops=["LSTM"])
 
 
+def ordered(boxes: np.ndarray) -> np.ndarray:
+    """onnxruntime fails on a box that ends before it starts."""
+    return np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+
+
 def patches() -> Iterator[Case]:
     boxes: list[Tensors] = [
         {
             **image,
-            "boxes": floats(count, 4) * 4 + np.array([2, 2, 12, 10], np.float32),
+            "boxes": ordered(floats(count, 4) * 4 + np.array([2, 2, 12, 10], np.float32)),
             "of": integers("int64", 0, last, count),
         }
         for image, count, last in zip(IMAGES, (9, 5), (0, 1), strict=True)
