@@ -3,6 +3,11 @@ foreach(name gtest pthreadpool-serial pthreadpool-threads xnnpack-common xnnpack
   set_target_properties(${name} PROPERTIES IMPORTED_LOCATION "${NETFOLD_DEPENDENCIES}/lib/lib${name}.a")
 endforeach()
 
+# The options for each level of optimization, with the standard headers that were precompiled for it.
+foreach(level Os O2)
+  set(${level} -${level} -include-pch "${NETFOLD_DEPENDENCIES}/lib/standard-${level}.pch")
+endforeach()
+
 # A STATIC or OBJECT library that may have no sources.
 function(optional_library name type)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;OPTIONS;USES")
@@ -17,8 +22,9 @@ function(optional_library name type)
 endfunction()
 
 # A static library of every .cc file under src/FOLDER, which by default is the library's name.
-function(layer name options)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "FOLDER;EXCLUDE" "USES")
+# The compiler's options follow the name.
+function(layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER;EXCLUDE" "USES")
   if(NOT arg_FOLDER)
     set(arg_FOLDER ${name})
   endif()
@@ -26,5 +32,5 @@ function(layer name options)
   if(arg_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX "^src/${arg_EXCLUDE}/")
   endif()
-  optional_library(${name} STATIC SOURCES ${sources} OPTIONS ${options} USES ${arg_USES})
+  optional_library(${name} STATIC SOURCES ${sources} OPTIONS ${arg_UNPARSED_ARGUMENTS} USES ${arg_USES})
 endfunction()

@@ -28,8 +28,15 @@ install(TARGETS gtest pthreadpool-serial pthreadpool-threads xnnpack-common xnnp
 install(DIRECTORY "${gtest}/include/" "${gmock}/include/" "${pool}/include/" "${SOURCES}/protozero/include/"
         "${SOURCES}/xnnpack/include/" DESTINATION include)
 
-# Parsing GoogleMock is most of a small test's compile time. This is precompiled in place, with the tests' own flags.
+# Parsing library headers is much of a file's compile time. They are precompiled in place, once for each -O flag.
 set(include "${CMAKE_INSTALL_PREFIX}/include")
-install(CODE "execute_process(COMMAND \"${CMAKE_CXX_COMPILER}\" ${CMAKE_CXX_FLAGS} -std=c++20 -O0 -w
-              -fpch-instantiate-templates -isystem \"${include}\" -x c++-header \"${include}/gmock/gmock.h\"
-              -o \"${CMAKE_INSTALL_PREFIX}/lib/gmock.pch\" COMMAND_ERROR_IS_FATAL ANY)")
+function(precompile header level name)
+  install(CODE "execute_process(COMMAND \"${CMAKE_CXX_COMPILER}\" ${CMAKE_CXX_FLAGS} -std=c++20 ${level} -w
+                -fpch-instantiate-templates -isystem \"${include}\" -x c++-header \"${include}/${header}\"
+                -o \"${CMAKE_INSTALL_PREFIX}/lib/${name}.pch\" COMMAND_ERROR_IS_FATAL ANY)")
+endfunction()
+
+install(FILES standard.hpp DESTINATION include)
+precompile(standard.hpp -Os standard-Os)
+precompile(standard.hpp -O2 standard-O2)
+precompile(gmock/gmock.h -O0 gmock)

@@ -11,11 +11,8 @@ import type { Check } from './check.js';
 import { includesOf } from './includes.js';
 
 const INCLUDE_ROOTS = [join(root, 'src'), join(root, 'tests'), join(cmakeDir, 'generated')];
-const STANDARD_HEADERS =
-  'algorithm array bit cmath functional map memory numeric optional set span string unordered_map unordered_set variant vector'.split(
-    ' ',
-  );
-const PRECOMPILED = { src: STANDARD_HEADERS, tests: [...STANDARD_HEADERS, 'gmock/gmock.h'] };
+const STANDARD_HEADERS = readFileSync(join(root, 'cmake', 'dependencies', 'standard.hpp'), 'utf8');
+const PRECOMPILED = { src: STANDARD_HEADERS, tests: `${STANDARD_HEADERS}#include <gmock/gmock.h>\n` };
 
 /** A folder with src.pch and tests.pch for these flags. */
 async function ensurePrecompiled(flags: string[]): Promise<string> {
@@ -25,7 +22,7 @@ async function ensurePrecompiled(flags: string[]): Promise<string> {
     mkdirSync(join(folder, 'passed'), { recursive: true });
     for (const [name, headers] of Object.entries(PRECOMPILED)) {
       const path = join(folder, name);
-      writeFileSync(`${path}.hpp`, headers.map((header) => `#include <${header}>\n`).join(''));
+      writeFileSync(`${path}.hpp`, headers);
       await capture(clang, [...flags, '-fpch-instantiate-templates', `${path}.hpp`, '-o', `${path}.pch`]);
     }
   });

@@ -23,6 +23,7 @@ const PIP_PACKAGES = [
   'onnxsim==0.8.1',
   'onnxslim==0.1.98',
   'ruff==0.17.8',
+  'sentence-transformers==6.3.0',
   'timm==1.0.32',
   'transformers==5.27.1',
 ];
