@@ -4,4 +4,5 @@ export type * from './model.js';
 export type * from './report.js';
 export type * from './session.js';
 export type * from './summary.js';
+export type * from './task.js';
 export type * from './tensor.js';
