@@ -30,7 +30,8 @@ layer(tflite ${Os} USES ir schemas)
 layer(format-reader ${Os} FOLDER format EXCLUDE format/writer USES ops schemas)
 layer(format-writer ${Os} FOLDER format/writer USES ir format-reader)
 layer(runtime ${O2} EXCLUDE runtime/kernels USES format-reader)
-layer(quant ${O2} USES passes format-writer runtime)
+layer(measure ${O2} USES format-writer runtime)
+layer(quant ${O2} USES passes measure)
 layer(pipeline ${Os} USES quant onnx tflite)
 
 # Whatever links the runtime also chooses one of these, and pthreadpool-serial or pthreadpool-threads.

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/encoding.h"
 #include "base/error.h"
-#include "base/noise.h"
-#include "format/writer/writer.h"
-#include "runtime/session.h"
+#include "measure/difference.h"
 
 namespace netfold {
 namespace {
@@ -40,13 +37,6 @@ Tolerance toleranceOf(const Method& method) {
   return tolerance;
 }
 
-double decibelsBetween(const Tensor& expected, const Tensor& actual) {
-  if (expected.dtype() != actual.dtype() || expected.shape() != actual.shape()) return -INFINITY;
-  NoiseMeter meter;
-  meter.add(toFloats(expected), toFloats(actual));
-  return meter.decibels();
-}
-
 std::string describeMismatch(const Tensor& expected, const Tensor& actual, double decibels, double needed) {
   if (expected.dtype() != actual.dtype() || expected.shape() != actual.shape()) {
     return concat("is ", actual.dtype(), actual.shape(), " where it was ", expected.dtype(), expected.shape());
@@ -56,15 +46,15 @@ std::string describeMismatch(const Tensor& expected, const Tensor& actual, doubl
 
 }  // namespace
 
-AnswerCheck::AnswerCheck(const Model& original, const std::vector<Sample>& inputs) : original_(original) {
+AnswerCheck::AnswerCheck(const Model& original, const std::vector<Feeds>& inputs) : original_(original) {
   const NfmFile file(original);
   // Twice what the original may take, so that only a rewrite which has gone wrong can run out.
   if (inputs.empty()) maxWork_ = 2 * workAllowedFor(file);
   for (const Method& method : original.methods) {
     if (cases_.empty() && !inputs.empty()) {
-      Session session(file.contents(), {.method = method.name});
+      Runner runner(file.contents(), {.method = method.name});
       std::vector<TestCase>& cases = cases_.emplace_back();
-      for (const Sample& sample : inputs) cases.push_back({sample, runSample(session, sample)});
+      for (const Feeds& sample : inputs) cases.push_back({sample, runner.answer(sample)});
       continue;
     }
     GeneratedCases generated = generateCases(file, method, kRanges);
@@ -80,9 +70,9 @@ AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
     const Method& method = original_.methods[i];
     if (cases_[i].empty()) continue;
     try {
-      Session session(file.roundTrip(), {.method = method.name, .maxWork = maxWork_});
+      Runner runner(file.roundTrip(), {.method = method.name, .maxWork = maxWork_});
       for (const TestCase& expected : cases_[i]) {
-        judgeCase(method, expected, runSample(session, expected.inputs), outcome);
+        judgeCase(method, expected, runner.answer(expected.inputs), outcome);
       }
     } catch (const Error& error) {
       if (error.code() == ErrorCode::OutOfMemory) throw;
@@ -92,11 +82,11 @@ AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
   return outcome;
 }
 
-std::optional<std::vector<Tensor>> AnswerCheck::runNudged(const Method& method, const Sample& inputs,
+std::optional<std::vector<Tensor>> AnswerCheck::runNudged(const Method& method, const Feeds& inputs,
                                                           float nudge) const {
   try {
-    Session session(NfmFile(original_).contents(), {.method = method.name, .maxWork = maxWork_});
-    return runSample(session, nudged(inputs, nudge));
+    Runner runner(NfmFile(original_).contents(), {.method = method.name, .maxWork = maxWork_});
+    return runner.answer(nudged(inputs, nudge));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::OutOfMemory) throw;
     return std::nullopt;

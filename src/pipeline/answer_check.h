@@ -23,7 +23,7 @@ class AnswerCheck {
 
   /// The inputs are for the first method; others, or all if there are none, get generated ones.
   /// Throws if the original refuses an input that was given. It must outlive the check.
-  AnswerCheck(const Model& original, const std::vector<Sample>& inputs);
+  AnswerCheck(const Model& original, const std::vector<Feeds>& inputs);
 
   Outcome judge(const Model& candidate) const;
 
@@ -31,7 +31,7 @@ class AnswerCheck {
   void judgeCase(const Method& method, const TestCase& expected, const std::vector<Tensor>& actual,
                  Outcome& outcome) const;
   /// The original's outputs for inputs that are barely different. Nothing if it refuses those.
-  std::optional<std::vector<Tensor>> runNudged(const Method& method, const Sample& inputs, float nudge) const;
+  std::optional<std::vector<Tensor>> runNudged(const Method& method, const Feeds& inputs, float nudge) const;
 
   const Model& original_;
   /// For each method.

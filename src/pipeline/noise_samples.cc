@@ -77,7 +77,7 @@ quant::Samples generateNoiseSamples(const Model& model, size_t count) {
   for (TestCase& each : generated.cases) {
     for (auto& [name, tensor] : each.inputs) tensor = realistic(name, tensor, kSmoothness[samples.size()]);
     // A NaN would agree with anything. Bounds that are wide now may have cured it.
-    if (holdsNaN(each.outputs) && holdsNaN(quant::copiesOf(quant::Runner(model).run(each.inputs)))) continue;
+    if (holdsNaN(each.outputs) && holdsNaN(Runner(model).answer(each.inputs))) continue;
     samples.push_back({std::move(each.inputs)});
   }
   if (samples.empty()) fail(ErrorCode::InvalidInput, "generated inputs make the model give NaN");

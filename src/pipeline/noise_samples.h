@@ -1,6 +1,6 @@
 #pragma once
 
-#include "quant/measure/samples.h"
+#include "quant/observe/samples.h"
 
 namespace netfold {
 

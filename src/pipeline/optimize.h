@@ -24,7 +24,7 @@ struct OptimizeOptions {
   /// Runs the model before and after. On a mismatch, ErrorCode::VerificationFailed names the first pass at fault.
   bool verify = false;
   /// Generated when there are none.
-  std::vector<Sample> verifyInputs;
+  std::vector<Feeds> verifyInputs;
   /// Called before each step. It may throw, to cancel.
   std::function<void(std::string_view step, size_t done, size_t total)> onProgress;
 };

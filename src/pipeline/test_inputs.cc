@@ -83,9 +83,9 @@ Tensor generate(const Value& input, const Shape& shape, const Recipe& recipe, Ra
   return fromInts(input.dtype(), shape, values);
 }
 
-Sample generate(const Graph& graph, const Recipe& recipe) {
+Feeds generate(const Graph& graph, const Recipe& recipe) {
   Random random(recipe.number + 1);
-  Sample sample;
+  Feeds sample;
   size_t elements = 0;
   const Values inputs = graph.inputs();
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -117,7 +117,7 @@ class CaseFinder {
   CaseFinder(const NfmFile& file, const Method& method, std::span<const FloatRange> ranges)
       : graph_(*method.graph),
         ranges_(ranges),
-        session_(file.contents(), {.method = method.name, .maxWork = workAllowedFor(file)}) {
+        runner_(file.contents(), {.method = method.name, .maxWork = workAllowedFor(file)}) {
     for (size_t number = 0; number < ranges.size(); ++number) refused_.push_back(number);
   }
 
@@ -135,7 +135,7 @@ class CaseFinder {
   }
 
  private:
-  bool isOutOfWork() const { return session_.workLeft() < 0; }
+  bool isOutOfWork() const { return runner_.workLeft() < 0; }
 
   void tryShapes(const Shapes& shapes) {
     std::vector<size_t> notFinite;
@@ -158,7 +158,7 @@ class CaseFinder {
   std::optional<TestCase> tryRecipe(const Recipe& recipe) {
     try {
       TestCase tried{generate(graph_, recipe)};
-      tried.outputs = runSample(session_, tried.inputs);
+      tried.outputs = runner_.answer(tried.inputs);
       return tried;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::OutOfMemory) throw;
@@ -173,7 +173,7 @@ class CaseFinder {
 
   const Graph& graph_;
   std::span<const FloatRange> ranges_;
-  Session session_;
+  Runner runner_;
   /// The numbers of the samples that are still to be made.
   std::vector<size_t> refused_;
   std::vector<TestCase> found_;
@@ -194,21 +194,9 @@ GeneratedCases generateCases(const NfmFile& file, const Method& method, std::spa
 
 double workAllowedFor(const NfmFile& file) { return kBaseWork + kWorkPerByte * static_cast<double>(file.size()); }
 
-std::vector<Tensor> runSample(Session& session, const Sample& sample) {
-  std::vector<Feed> feeds;
-  for (const auto& [name, tensor] : sample) feeds.push_back({name, tensor.view()});
-  std::vector<Tensor> outputs;
-  // Sessions that are compared may not have run equally often.
-  session.rewindDraws();
-  for (const TensorView& output : session.run(feeds)) {
-    outputs.emplace_back(output.type, output.shape, Buffer::copyOf({output.data<uint8_t>(), output.byteSize()}));
-  }
-  return outputs;
-}
-
-Sample nudged(const Sample& sample, float fraction) {
+Feeds nudged(const Feeds& sample, float fraction) {
   Random random(2);
-  Sample result = sample;
+  Feeds result = sample;
   for (auto& [name, tensor] : result) {
     const DType dtype = tensor.dtype();
     if (!isFloat(dtype) && !isByte(dtype)) continue;

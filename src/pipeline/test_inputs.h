@@ -1,16 +1,13 @@
 // Inputs for a model that comes without any.
 #pragma once
 
-#include "format/writer/writer.h"
-#include "runtime/session.h"
+#include "measure/runner.h"
 
 namespace netfold {
 
-using Sample = std::map<std::string, Tensor>;
-
 /// Inputs, and what a model answered to them.
 struct TestCase {
-  Sample inputs;
+  Feeds inputs;
   std::vector<Tensor> outputs;
 };
 
@@ -33,9 +30,7 @@ GeneratedCases generateCases(const NfmFile& file, const Method& method, std::spa
 /// What all runs of this file on generated inputs may take, for `SessionOptions::maxWork`.
 double workAllowedFor(const NfmFile& file);
 
-std::vector<Tensor> runSample(Session& session, const Sample& sample);
-
 /// The sample with each float off by up to `fraction` of itself, and each 8-bit value by that of its range.
-Sample nudged(const Sample& sample, float fraction);
+Feeds nudged(const Feeds& sample, float fraction);
 
 }  // namespace netfold

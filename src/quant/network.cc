@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "ir/constants.h"
 #include "ops/binary.h"
-#include "ops/convolution.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
 #include "ops/pooling.h"
-#include "ops/recurrent.h"
 #include "ops/reduction.h"
 #include "ops/sampling.h"
 #include "ops/selection.h"
@@ -27,15 +24,6 @@ bool isFloatConstant(const Value* value) {
 bool isActivation(const Value* value) { return value->constant() == nullptr && value->dtype() == DType::Float32; }
 
 bool isPooling(const Node& node) { return isAny(node, {&ops::MaxPool, &ops::AveragePool, &ops::ReduceMean}); }
-
-bool hasWeights(const Node& node) {
-  if (multipliesByWeights(node) || isRecurrent(node)) return true;
-  for (const auto& region : node.regions()) {
-    const std::vector<Node*> inner = region->nodes();
-    if (std::any_of(inner.begin(), inner.end(), [](const Node* each) { return hasWeights(*each); })) return true;
-  }
-  return false;
-}
 
 /// How many of its leading operands a weightless node's int8 kernel takes as int8. Zero if it has none.
 size_t int8OperandCount(const Node& node) {
@@ -135,33 +123,8 @@ std::vector<bool> findComparableOutputs(const Graph& graph) {
 
 }  // namespace
 
-bool isAny(const Node& node, std::initializer_list<const OpDef*> defs) {
-  return std::any_of(defs.begin(), defs.end(), [&](const OpDef* def) { return node.is(*def); });
-}
-
-bool multipliesByWeights(const Node& node) { return isAny(node, {&ops::Conv, &ops::ConvTranspose, &ops::Linear}); }
-bool isRecurrent(const Node& node) { return isAny(node, {&ops::RNN, &ops::GRU, &ops::LSTM}); }
-
-bool isMover(const Node& node) {
-  if (node.is(ops::Pad)) return node.operand(2) == nullptr || constantScalar(node.operand(2)) == 0.0F;
-  return node.op().has(kMovesData) && !node.is(ops::Concat);
-}
-
-const Value* beforeMovers(const Value* value) {
-  while (value->producer() != nullptr && isMover(*value->producer())) value = value->producer()->operand(0);
-  return value;
-}
-
-size_t channelsOf(const Value& value) {
-  constexpr int64_t kMostChannels = 65'536;
-  const std::optional<Dims>& dims = value.type().dims;
-  if (!dims || dims->empty() || !dims->back().isStatic()) return 1;
-  const int64_t size = dims->back().value();
-  return size > 0 && size <= kMostChannels ? static_cast<size_t>(size) : 1;
-}
-
 Network::Network(const Model& model, const Options& options)
-    : model_(model), comparableOutputs_(findComparableOutputs(graph())) {
+    : model_(model), beforeWeights_(nodesBeforeWeights(graph())), comparableOutputs_(findComparableOutputs(graph())) {
   ModuleSettings modules(options);
   Guards guards;
   for (const Method& method : model.methods) {
@@ -204,9 +167,6 @@ void Network::findHeads() {
   std::unordered_set<const Value*> wanted(graph().outputs().begin(), graph().outputs().end());
   std::reverse(nodes.begin(), nodes.end());
   for (const Node* node : nodes) {
-    if (hasWeights(*node) || !isLast(*node)) {
-      for (const Value* operand : node->operands()) beforeWeights_.insert(operand->producer());
-    }
     if (!afterWeights.contains(node)) continue;
     // Pooling averages noise away, so what comes before it would overstate the harm.
     const bool givesHeads = hasWeights(*node) || !isLast(*node) || isPooling(*node);

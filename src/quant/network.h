@@ -1,9 +1,9 @@
 #pragma once
 
 #include <unordered_map>
-#include <unordered_set>
 
 #include "ir/model.h"
+#include "measure/structure.h"
 #include "quant/domains.h"
 #include "quant/options.h"
 
@@ -38,16 +38,6 @@ struct Layer {
   Value* result() const { return node->result(); }
   const Tensor& weights() const { return *node->operand(weightOperands[0])->constant(); }
 };
-
-bool isAny(const Node& node, std::initializer_list<const OpDef*> defs);
-bool multipliesByWeights(const Node& node);
-bool isRecurrent(const Node& node);
-/// Whether a node's results are copies of its first operand's elements, and so can keep their encoding.
-bool isMover(const Node& node);
-/// The value that movers made this one from, or itself.
-const Value* beforeMovers(const Value* value);
-/// The size of its last axis, or 1 if that is dynamic or too long to be one of channels.
-size_t channelsOf(const Value& value);
 
 /// A float model as the quantizer sees it. The model's constants may change while this lives; its nodes may not.
 class Network {

@@ -10,10 +10,10 @@ constexpr size_t kHoldOutEvery = 5;
 /// With fewer samples, calibration needs them all.
 constexpr size_t kEnoughToHoldOut = 40;
 /// Both reservoirs are full after 100 samples, so more take no more memory.
-constexpr size_t kJurySize = 20;
+constexpr size_t kValidationSize = 20;
 constexpr size_t kLearnedSize = 32;
 /// Agreement and most metrics count whole samples, and need many more of them than decibels do.
-constexpr size_t kCountingJurySize = 200;
+constexpr size_t kCountingValidationSize = 200;
 constexpr size_t kReservoirBytes = 192 << 20;
 /// The ranking runs each noise source on a few samples: about this many runs in all, of half the model on average.
 constexpr size_t kProbeRuns = 240;
@@ -81,7 +81,7 @@ void Quantizer::addSample(TaggedSample sample) {
   if (report_.samples++ == 0) {
     const size_t most = affordable(sample.feeds, network_);
     const bool counts = options_.budget.agreement || options_.budget.metric;
-    heldOut_.emplace(std::min(counts ? kCountingJurySize : kJurySize, most));
+    heldOut_.emplace(std::min(counts ? kCountingValidationSize : kValidationSize, most));
     learned_.emplace(std::min(kLearnedSize, most));
     if (log_.includes(kInsertObservers)) calibrator_ = std::make_unique<Calibrator>(network_);
   }
@@ -145,12 +145,12 @@ void Quantizer::generateSamples() {
   const size_t weights = weightCountOf(network_);
   if (weights > kMostWeightsToGenerateFor) return goOnUnmeasured("it is too large to be run on generated inputs");
   try {
-    jury_.samples = generate_(model_, weights > kManyWeights ? kFewGeneratedSamples : kGeneratedSamples);
+    validation_.samples = generate_(model_, weights > kManyWeights ? kFewGeneratedSamples : kGeneratedSamples);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::InvalidInput) throw;
     return goOnUnmeasured(error.what());
   }
-  jury_.isGenerated = true;
+  validation_.isGenerated = true;
   isJuryHeldOut_ = true;
   agenda_.add(kCorrect, [this] { runReference(); });
 }
@@ -168,15 +168,16 @@ void Quantizer::endCalibration() {
     calibrator_.reset();
     lintSamples(learned_->samples(), calibration_->samples, report_.lint);
   }
-  jury_.samples = isJuryHeldOut_ ? heldOut_->samples() : learned_->samples();
+  validation_.samples = isJuryHeldOut_ ? heldOut_->samples() : learned_->samples();
   runReference();
 }
 
 void Quantizer::runReference() {
   const auto runner = std::make_shared<Runner>(model_, network_.heads());
-  jury_.floatFileSize = runner->fileSize();
-  for (const TaggedSample& sample : jury_.samples) {
-    agenda_.add(kCorrect, [this, runner, &sample] { jury_.expected.push_back(copiesOf(runner->run(sample.feeds))); });
+  validation_.floatFileSize = NfmFile(model_).size();
+  for (const TaggedSample& sample : validation_.samples) {
+    agenda_.add(kCorrect,
+                [this, runner, &sample] { validation_.expected.push_back(copiesOf(runner->run(sample.feeds))); });
   }
   agenda_.add(kCorrect, [this] { prepare(); });
 }
@@ -218,15 +219,15 @@ void Quantizer::roundWeights() {
     if (layer.kind == Layer::Kind::Plain) continue;
     agenda_.add(kCorrect, [this, correlations, &layer] {
       const auto taken = correlations->extract(&layer);
-      weights_->prepare(layer, planner_->boldest()[network_.indexOf(layer)], taken ? &taken.mapped() : nullptr);
+      weights_->prepare(layer, planner_->initialPlan()[network_.indexOf(layer)], taken ? &taken.mapped() : nullptr);
     });
   }
   agenda_.add(kCorrect, [this] { startSearch(); });
 }
 
 void Quantizer::startSearch() {
-  if (jury_.samples.empty()) return agenda_.add(kFinish, [this] { finish(); });
-  search_ = std::make_unique<Search>(network_, *planner_, *lowering_, jury_, options_);
+  if (validation_.samples.empty()) return agenda_.add(kFinish, [this] { finish(); });
+  search_ = std::make_unique<Search>(network_, *planner_, *lowering_, validation_, options_);
   if (!options_.fallback) return search(&Quantizer::keepFinite);
   // Ranking costs many runs. Without data or a budget, it waits until some layer must fall back.
   const bool reportsSensitivities = options_.mode == Mode::Static || !options_.budget.isEmpty();
@@ -236,18 +237,18 @@ void Quantizer::startSearch() {
 
 void Quantizer::rank(Stage next) {
   isRanked_ = true;
-  sources_ = findNoiseSources(network_, scheme_.get(), planner_->boldest());
+  sources_ = findNoiseSources(network_, scheme_.get(), planner_->initialPlan());
   if (sources_.empty()) return (this->*next)();
   const auto prober = std::make_shared<Prober>(network_);
-  const Samples& samples = learnsFromSamples() ? learned_->samples() : jury_.samples;
-  const size_t most = jury_.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
+  const Samples& samples = learnsFromSamples() ? learned_->samples() : validation_.samples;
+  const size_t most = validation_.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
   const size_t count = std::min(std::clamp<size_t>(kProbeRuns / sources_.size(), 2, 8), most);
   for (size_t i = 0; i < count; ++i) {
     agenda_.add(kRank, [prober, &sample = samples[i * samples.size() / count]] { prober->addSample(sample.feeds); });
   }
   for (NoiseSource& source : sources_) {
     agenda_.add(kRank, [this, prober, &source] {
-      const Precision precision = planner_->boldest()[network_.indexOf(*source.layers[0])];
+      const Precision precision = planner_->initialPlan()[network_.indexOf(*source.layers[0])];
       source.noise = measureNoise(source, precision, scheme_.get(), *weights_, *prober);
     });
   }
@@ -275,11 +276,11 @@ void Quantizer::rescue() {
 }
 
 void Quantizer::tune() {
-  if (!options_.tune || jury_.isGenerated) return keepFinite();
+  if (!options_.tune || validation_.isGenerated) return keepFinite();
   agenda_.add(kTune, [this] {
     if (!tuner_) {
       tuner_ = std::make_unique<PrecisionTuner>(network_, scheme_.get(), *planner_, *lowering_, search_->plan(),
-                                                jury_.samples[0].feeds);
+                                                validation_.samples[0].feeds);
     }
     if (tuner_->step()) return tune();
     if (tuner_->fasterPlan()) search_->propose(*tuner_->fasterPlan());
@@ -292,7 +293,7 @@ void Quantizer::keepFinite() {
     if (!network_.hasDomains() && search_->quality().finite) return finish();
     if (!finiteSearch_) {
       std::vector<Feeds> samples;
-      for (const TaggedSample& sample : jury_.samples) samples.push_back(sample.feeds);
+      for (const TaggedSample& sample : validation_.samples) samples.push_back(sample.feeds);
       if (isJuryHeldOut_ && learned_) {
         for (const TaggedSample& sample : learned_->samples()) samples.push_back(sample.feeds);
       }
@@ -311,9 +312,10 @@ void Quantizer::finish() {
       fail(ErrorCode::InvalidArgument, "with these options the model gives a NaN or an infinity where the float one ",
            "does not, even with every layer in float; leave its inputs float, or turn off equalizing");
     }
-    report_.budget = {search_->budget(), search_->quality(), jury_.samples.size(), isJuryHeldOut_, jury_.isGenerated};
+    report_.budget = {search_->budget(), search_->quality(), validation_.samples.size(), isJuryHeldOut_,
+                      validation_.isGenerated};
   }
-  const Plan& plan = search_ ? search_->plan() : planner_->boldest();
+  const Plan& plan = search_ ? search_->plan() : planner_->initialPlan();
   Model quantized = lowering_->buildFinal(plan, log_);
   report_.layers = reportLayers(network_, scheme_.get(), *planner_, plan, sources_);
   for (size_t i = 0; i < plan.size(); ++i) {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "quant/agenda.h"
+#include "measure/agenda.h"
 #include "quant/observe/calibrator.h"
 #include "quant/report.h"
 #include "quant/search/finite_search.h"
+#include "quant/search/precision_tuner.h"
 #include "quant/search/search.h"
-#include "quant/tune/precisions.h"
 
 namespace netfold::quant {
 
@@ -68,7 +68,7 @@ class Quantizer {
 
   Options options_;
   SampleGenerator generate_;
-  StepLog log_;
+  PassLog log_;
   Model model_;
   Network network_;
   Agenda agenda_;
@@ -78,7 +78,7 @@ class Quantizer {
   std::optional<Reservoir> heldOut_;
   /// Drawn from the samples that calibrate.
   std::optional<Reservoir> learned_;
-  Jury jury_;
+  ValidationSet validation_;
   bool isJuryHeldOut_ = false;
 
   std::unique_ptr<Calibrator> calibrator_;

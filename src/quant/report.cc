@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "measure/difference.h"
 #include "ops/convert.h"
-#include "quant/measure/difference.h"
 
 namespace netfold::quant {
 namespace {
@@ -36,10 +36,10 @@ ActivationReport reportActivation(const Value* value, const Scheme& scheme) {
   return {scheme.observerOf(value), scheme.typeOf(value), std::move(histogram)};
 }
 
-std::string_view reasonFor(const Layer& layer, const Scheme& scheme, const Planner& planner, Precision boldest) {
+std::string_view reasonFor(const Layer& layer, const Scheme& scheme, const Planner& planner, Precision initial) {
   if (layer.settings.precision.value_or(Precision::Int8) != Precision::Int8) return "settings";
-  if (scheme.isBlocked(layer) || planner.isGuarded(layer)) return "lint";
-  return boldest == Precision::Int8 ? "budget" : "no-gain";
+  if (scheme.isRejected(layer) || planner.isGuarded(layer)) return "lint";
+  return initial == Precision::Int8 ? "budget" : "no-gain";
 }
 
 void addSensitivities(std::vector<LayerReport>& reports, const Network& network, std::span<const NoiseSource> sources) {
@@ -87,7 +87,7 @@ std::string BudgetReport::message() const {
 
 std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Planner& planner,
                                       const Plan& plan, std::span<const NoiseSource> sources) {
-  const Plan& boldest = planner.boldest();
+  const Plan& initial = planner.initialPlan();
   std::vector<LayerReport> reports;
   for (const Layer& layer : network.layers()) {
     const size_t index = network.indexOf(layer);
@@ -95,10 +95,10 @@ std::vector<LayerReport> reportLayers(const Network& network, const Scheme* sche
     report.weights = layer.weightCount;
     if (scheme == nullptr || !layer.hasInt8Kernel()) {
       if (planner.isGuarded(layer)) report.reason = "lint";
-      if (plan[index] != boldest[index]) report.reason = "budget";
+      if (plan[index] != initial[index]) report.reason = "budget";
       continue;
     }
-    if (plan[index] != Precision::Int8) report.reason = reasonFor(layer, *scheme, planner, boldest[index]);
+    if (plan[index] != Precision::Int8) report.reason = reasonFor(layer, *scheme, planner, initial[index]);
     if (scheme->statisticsOf(layer.result()).finite) report.activation = reportActivation(layer.result(), *scheme);
   }
   addSensitivities(reports, network, sources);

@@ -1,9 +1,9 @@
 // What the quantizer tells its user. web/lib/quantize/types.ts explains each field.
 #pragma once
 
+#include "quant/pass_log.h"
 #include "quant/search/budget.h"
 #include "quant/search/sensitivity.h"
-#include "quant/steps.h"
 
 namespace netfold::quant {
 
@@ -44,7 +44,7 @@ struct QuantizationReport {
   Findings lint;
   std::optional<BudgetReport> budget;
   std::vector<std::string_view> steps;
-  std::vector<PrintedStep> printed;
+  std::vector<PrintedPass> printed;
   std::optional<Buffer> ranges;
 };
 

@@ -83,7 +83,7 @@ TEST_F(AllocationFailure, InOptimizingAndVerifying) {
 }
 
 TEST_F(AllocationFailure, InQuantizing) {
-  const std::vector<quant::Feeds> samples = quant::samplesFor(model_, 2);
+  const std::vector<Feeds> samples = quant::samplesFor(model_, 2);
   expectToSurvive([&] { return quant::quantize(model_, {}, samples).model; });
 }
 

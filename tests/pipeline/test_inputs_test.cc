@@ -21,27 +21,27 @@ GeneratedCases generated(std::string_view inputs, std::string_view body) {
   return generateCases(NfmFile(model), model.method(), kRanges);
 }
 
-Sample firstSample(std::string_view inputs, std::string_view body) {
+Feeds firstSample(std::string_view inputs, std::string_view body) {
   const GeneratedCases result = generated(inputs, body);
   EXPECT_EQ(result.problem, "");
   return result.cases.at(0).inputs;
 }
 
 TEST(GeneratedInputs, TokenIdsSpanTheirTable) {
-  const Sample sample = firstSample("%ids: i8[batch,n]", "%i = Cast(%ids) {to=int64}  %y = Gather(f32[50,2] 1, %i)");
+  const Feeds sample = firstSample("%ids: i8[batch,n]", "%i = Cast(%ids) {to=int64}  %y = Gather(f32[50,2] 1, %i)");
   const Ints ids = toInts(sample.at("ids"));
   EXPECT_GT(std::ranges::max(ids), 25);
   EXPECT_GE(std::ranges::min(ids), 0);
 }
 
 TEST(GeneratedInputs, SoundIsLongEnoughAndItsLengthIsTold) {
-  const Sample sample = firstSample("%x: f32[batch,n,1], %lengths: i64[batch]", "%y = Conv(%x, f32[1,3000,1] 1)");
+  const Feeds sample = firstSample("%x: f32[batch,n,1], %lengths: i64[batch]", "%y = Conv(%x, f32[1,3000,1] 1)");
   EXPECT_GE(sample.at("x").shape()[1], 3000);
   EXPECT_THAT(toInts(sample.at("lengths")), Each(sample.at("x").shape()[1]));
 }
 
 TEST(GeneratedInputs, SizesThatTheWeightsFixAreFound) {
-  const Sample sample = firstSample("%x: f32[batch,frames,bands]", R"(
+  const Feeds sample = firstSample("%x: f32[batch,frames,bands]", R"(
     %c = Conv(%x, f32[4,3,80] random(1)) {strides=[2], pads=[1,1]}  %y = Add(%c, f32[1500,4] random(2)))");
   EXPECT_EQ(sample.at("x").shape(), (Shape{1, 3000, 80}));
 }
@@ -49,7 +49,7 @@ TEST(GeneratedInputs, SizesThatTheWeightsFixAreFound) {
 TEST(GeneratedInputs, AMaskCoversTheCacheAndTheNewTokens) {
   for (const char* inputs : {"%x: f32[batch,n], %past: f32[batch,p], %mask: i64[batch,t]",
                              "%x: f32[batch,n], %past: f32[batch,n'1], %mask: i64[batch,n'2]"}) {
-    const Sample sample =
+    const Feeds sample =
         firstSample(inputs, "%k = Concat(%past, %x) {axis=1}  %m = Cast(%mask) {to=float32}  %y = Mul(%k, %m)");
     EXPECT_GT(sample.at("past").shape()[1], 0);
     EXPECT_EQ(sample.at("mask").shape()[1], sample.at("past").shape()[1] + sample.at("x").shape()[1]);
@@ -58,7 +58,7 @@ TEST(GeneratedInputs, AMaskCoversTheCacheAndTheNewTokens) {
 }
 
 TEST(GeneratedInputs, SizesOfOneNameDifferIfTheyMust) {
-  const Sample sample =
+  const Feeds sample =
       firstSample("%a: f32[1,n], %b: f32[1,n'1]", "%k = Concat(%a, f32[1,5] 1) {axis=1}  %y = Mul(%k, %b)");
   EXPECT_EQ(sample.at("b").shape()[1], sample.at("a").shape()[1] + 5);
 }
@@ -89,7 +89,7 @@ TEST(GeneratedInputs, GivenOnesServeWhereNoneAreAccepted) {
   const Model model = parseModel(R"(method main(%i: i64[1]) {
     %j = Sub(%i, i64[] 1000)  %y = Gather(f32[3] [1,2,3], %j)  return %y })");
   EXPECT_THAT(optimize(model, {.verify = true}).verification->notRunBecause, HasSubstr("refuses generated inputs"));
-  const Sample fitting{{"i", tensor("i64[1] 1001")}};
+  const Feeds fitting{{"i", tensor("i64[1] 1001")}};
   EXPECT_EQ(optimize(model, {.verify = true, .verifyInputs = {fitting}}).verification->samples, 1U);
 }
 

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/random.h"
 #include "quant/observe/recorder.h"
+#include "quant/observe/samples.h"
 #include "support/ir.h"
 
 namespace netfold::quant {
@@ -113,6 +114,16 @@ TEST(Int8Covering, CoversTheRangeAndWastesLessThanAStep) {
     EXPECT_LE(covered.width(), range.withZero().width() * 256.1F / 255);
     EXPECT_EQ(toFloats(fromFloats(type, {}, Floats{0})), Floats{0});
   }
+}
+
+TEST(Reservoir, DrawsEvenlyFromAStream) {
+  Reservoir reservoir(200);
+  size_t returned = 0;
+  for (int i = 0; i < 4000; ++i) returned += reservoir.offer({{}, i < 1000 ? "early" : "late"}) ? 1 : 0;
+  EXPECT_EQ(returned, 3800U);
+  const Samples& kept = reservoir.samples();
+  EXPECT_NEAR(std::count_if(kept.begin(), kept.end(), [](const auto& sample) { return sample.tag == "early"; }), 50,
+              20);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ TEST(Quantizer, StopsAndPrintsAfterAnyStep) {
   const Quantized whole = quantize(model, {.fallback = false, .printAfter = {"all"}});
   EXPECT_THAT(whole.report.steps,
               ElementsAre(kInsertObservers, kEqualize, kQuantizeWeights, kInsertQuantize, kFuseQuantized));
-  for (const PrintedStep& printed : whole.report.printed) {
+  for (const PrintedPass& printed : whole.report.printed) {
     const Quantized part = quantize(model, {.fallback = false, .stopAfter = std::string(printed.step)});
     EXPECT_EQ(print(part.model), printed.text) << printed.step;
     if (printed.step == kInsertQuantize) EXPECT_EQ(decibelsKept(part.model, whole.model), INFINITY);

@@ -1,8 +1,8 @@
 // Which candidate wins depends on the machine, so these hold whichever does.
 #include <cmath>
 
+#include "measure/kernel_tuner.h"
 #include "quant/quantizing.h"
-#include "quant/tune/kernels.h"
 #include "runtime/hints.h"
 
 namespace netfold::quant {

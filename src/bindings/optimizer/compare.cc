@@ -2,13 +2,10 @@
 
 #include "bindings/optimizer/convert.h"
 #include "bindings/optimizer/quantization_report.h"
-#include "quant/measure/comparison.h"
+#include "measure/comparison.h"
 
 namespace netfold::js {
 namespace {
-
-using quant::Comparison;
-using quant::DifferenceMeter;
 
 Object withDifference(Object object, const DifferenceMeter& difference) {
   return object.set("decibels", difference.decibels())
@@ -42,7 +39,7 @@ val compareSample(Comparison& comparison, const val& forA, const val& forB) {
 val finishComparing(const Comparison& comparison) {
   return guarded([&]() -> val {
     Object result = Object().set("decibels", comparison.decibels());
-    if (const auto agreement = quant::leastAgreement(comparison.outputs())) result.set("agreement", *agreement);
+    if (const auto agreement = leastAgreement(comparison.outputs())) result.set("agreement", *agreement);
     return result.set("outputs", toList(comparison.outputs(), fromOutput))
         .set("layers", toList(comparison.layers(), fromLayerPair));
   });

@@ -68,7 +68,7 @@ val fromBudget(const quant::BudgetReport& budget) {
       .set("generated", budget.generated);
 }
 
-val fromPrinted(const quant::PrintedStep& printed) {
+val fromPrinted(const quant::PrintedPass& printed) {
   return Object().set("step", printed.step).set("text", printed.text);
 }
 

@@ -91,7 +91,7 @@ val fromScoreRequest(const quant::ScoreRequest& request) {
 val stepQuantizer(Quantizer& quantizer) {
   return guarded([&]() -> val {
     if (quantizer.isDone()) return val::null();
-    const quant::Progress progress = quantizer.step();
+    const Progress progress = quantizer.step();
     Object step = Object().set("step", progress.stage).set("done", progress.done).set("total", progress.total);
     if (const quant::ScoreRequest* request = quantizer.scoreRequest()) step.set("toScore", fromScoreRequest(*request));
     return step;

@@ -1,12 +1,10 @@
 #include "bindings/optimizer/convert.h"
 #include "bindings/optimizer/quantization_report.h"
-#include "quant/tune/kernels.h"
+#include "measure/kernel_tuner.h"
 #include "runtime/kernels/device.h"
 
 namespace netfold::js {
 namespace {
-
-using quant::KernelTuner;
 
 val startTuning(const Model& model, const val& feeds) {
   return guarded([&] { return own(std::make_unique<KernelTuner>(model, toSample(feeds))); });
@@ -16,12 +14,12 @@ val startTuning(const Model& model, const val& feeds) {
 val stepTuner(KernelTuner& tuner) {
   return guarded([&]() -> val {
     if (tuner.isDone()) return val::null();
-    const quant::Progress progress = tuner.step();
+    const Progress progress = tuner.step();
     return Object().set("step", progress.stage).set("done", progress.done).set("total", progress.total);
   });
 }
 
-val fromChange(const quant::KernelChange& change) {
+val fromChange(const KernelChange& change) {
   return fromLayer(change.op, change.sources)
       .set("from", change.from)
       .set("to", change.to)
@@ -30,7 +28,7 @@ val fromChange(const quant::KernelChange& change) {
 
 val finishTuning(KernelTuner& tuner) {
   return guarded([&]() -> val {
-    quant::Tuned tuned = tuner.takeResult();
+    Tuned tuned = tuner.takeResult();
     const val report = Object()
                            .set("instructions", kernels::instructionSet())
                            .set("kernels", toList(tuned.changes, fromChange))

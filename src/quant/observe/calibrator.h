@@ -1,7 +1,7 @@
 #pragma once
 
+#include "measure/runner.h"
 #include "quant/observe/calibration.h"
-#include "quant/runner.h"
 #include "quant/transform/equalize.h"
 
 namespace netfold::quant {

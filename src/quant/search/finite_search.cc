@@ -4,7 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
-#include "quant/measure/difference.h"
+#include "measure/difference.h"
 
 namespace netfold::quant {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "quant/runner.h"
+#include "measure/runner.h"
 #include "quant/search/ladder.h"
 #include "quant/transform/lowering.h"
 

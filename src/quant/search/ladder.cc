@@ -35,7 +35,7 @@ class LadderBuilder {
     for (const auto& [negatedNoise, source] : noisiest) {
       if (negatedNoise == 0 || weighed == kCandidates) break;
       std::optional<Plan> plan = quietened(rung.plan, *source);
-      if (!plan || extraBytes(planner_.boldest(), *plan) > rules_.spareBytes) continue;
+      if (!plan || extraBytes(planner_.initialPlan(), *plan) > rules_.spareBytes) continue;
       ++weighed;
       Rung candidate = rungOf(planner_.settled(std::move(*plan)));
       const double gain = (rung.noise - candidate.noise) / costOf(rung.plan, candidate.plan);
@@ -49,7 +49,7 @@ class LadderBuilder {
  private:
   double noiseOf(const NoiseSource& source, const Plan& plan) const {
     const double whole = source.noise.atHeads + (rules_.countsOutputs ? source.noise.atOutputs : 0);
-    return whole * shareLeftIn(plan, source, network_, planner_.boldest());
+    return whole * shareLeftIn(plan, source, network_, planner_.initialPlan());
   }
 
   /// The least change that removes a source's noise, or most of it.
@@ -78,7 +78,7 @@ class LadderBuilder {
   }
 
   double costOf(const Plan& from, const Plan& to) const {
-    double cost = kCostOfSize * extraBytes(from, to) / rules_.boldestBytes;
+    double cost = kCostOfSize * extraBytes(from, to) / rules_.initialBytes;
     for (size_t i = 0; i < from.size(); ++i) {
       if (from[i] == to[i]) continue;
       cost += kCostOfLayer + (from[i] == Precision::Int8 ? planner_.timeShareOf(network_.layers()[i]) : 0);
@@ -97,7 +97,7 @@ class LadderBuilder {
 std::vector<Rung> buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
                               LadderRules rules) {
   const LadderBuilder builder(network, planner, sources, rules);
-  std::vector<Rung> ladder{builder.rungOf(planner.boldest())};
+  std::vector<Rung> ladder{builder.rungOf(planner.initialPlan())};
   while (std::optional<Rung> next = builder.bestAbove(ladder.back())) ladder.push_back(std::move(*next));
   return ladder;
 }

@@ -13,8 +13,8 @@ struct Rung {
 };
 
 struct LadderRules {
-  /// The boldest plan's file.
-  double boldestBytes = 0;
+  /// The initial plan's file.
+  double initialBytes = 0;
   /// How many more a rung may take.
   double spareBytes = HUGE_VAL;
   /// Whether weights may go on from float16 to float.
@@ -23,7 +23,7 @@ struct LadderRules {
   bool countsOutputs = false;
 };
 
-/// Ever more careful plans, from the boldest on. Each step removes the most noise for what it costs in time and size.
+/// Ever more careful plans, from the initial on. Each step removes the most noise for what it costs in time and size.
 /// Layers whose settings pin their precision keep it.
 std::vector<Rung> buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
                               LadderRules rules);

@@ -22,36 +22,36 @@ constexpr double kFaintProbability = 0.05;
 
 /// Whether noise leaves an output of probabilities all but zero, as a detector's map. Its relative error is then
 /// large, and says nothing of real inputs.
-bool findsNothing(const Network& network, const Jury& jury, size_t output) {
+bool findsNothing(const Network& network, const ValidationSet& validation, size_t output) {
   const auto isFaint = [output](const std::vector<Tensor>& expected) {
     const Floats values = toFloats(expected[output]);
     return std::accumulate(values.begin(), values.end(), 0.0) < kFaintProbability * static_cast<double>(values.size());
   };
   const bool isSigmoid = beforeMovers(network.graph().outputs()[output])->producer(ops::Sigmoid) != nullptr;
-  return jury.isGenerated && isSigmoid && std::ranges::all_of(jury.expected, isFaint);
+  return validation.isGenerated && isSigmoid && std::ranges::all_of(validation.expected, isFaint);
 }
 
 /// The outputs whose decibels would tell little.
-std::vector<size_t> findUntelling(const Network& network, const Jury& jury) {
+std::vector<size_t> findUntelling(const Network& network, const ValidationSet& validation) {
   std::vector<size_t> outputs;
   for (size_t i = 0; i < network.comparableOutputs().size(); ++i) {
-    if (!network.comparableOutputs()[i] || findsNothing(network, jury, i)) outputs.push_back(i);
+    if (!network.comparableOutputs()[i] || findsNothing(network, validation, i)) outputs.push_back(i);
   }
   return outputs;
 }
 
 }  // namespace
 
-Search::Search(const Network& network, const Planner& planner, const Lowering& lowering, const Jury& jury,
-               const Options& options)
+Search::Search(const Network& network, const Planner& planner, const Lowering& lowering,
+               const ValidationSet& validation, const Options& options)
     : network_(network),
       planner_(planner),
       lowering_(lowering),
-      jury_(jury),
-      leftOut_(findUntelling(network, jury)),
+      validation_(validation),
+      leftOut_(findUntelling(network, validation)),
       budget_(options, leftOut_.size() < network.graph().outputs().size()),
       mode_(options.mode),
-      plan_(planner.boldest()),
+      plan_(planner.initialPlan()),
       aim_(budget_) {
   // The user's own limit is on every output. And where none is judged, the report still tells how they fare.
   if (options.budget.decibels || leftOut_.size() == network.graph().outputs().size()) leftOut_.clear();
@@ -65,12 +65,13 @@ void Search::step() {
   invariant(!request_, "each sample is scored before the next");
   const size_t outputCount = network_.graph().outputs().size();
   if (!trial_) {
-    trial_ = std::make_unique<Trial>(lowering_.buildVariant(plan_), outputCount, leftOut_);
-    if (measured_.empty()) boldestBytes_ = static_cast<double>(trial_->fileSize());
+    const Model variant = lowering_.buildVariant(plan_);
+    trial_ = std::make_unique<Trial>(variant, outputCount, leftOut_);
+    if (measured_.empty()) initialBytes_ = static_cast<double>(NfmFile(variant).size());
     judged_ = 0;
-  } else if (judged_ < jury_.samples.size()) {
-    const TaggedSample& sample = jury_.samples[judged_];
-    const std::vector<Tensor>& expected = jury_.expected[judged_++];
+  } else if (judged_ < validation_.samples.size()) {
+    const TaggedSample& sample = validation_.samples[judged_];
+    const std::vector<Tensor>& expected = validation_.expected[judged_++];
     const std::span<const TensorView> actual = trial_->add(sample.feeds, expected);
     if (budget_.target.metric) request_.emplace(sample, std::span(expected).first(outputCount), actual);
   } else {
@@ -79,7 +80,7 @@ void Search::step() {
 }
 
 size_t Search::stepsLeft() const {
-  const size_t perTrial = jury_.samples.size() + 2;
+  const size_t perTrial = validation_.samples.size() + 2;
   return (bisection_ ? bisection_->triesLeft() * perTrial : 0) + (trial_ ? perTrial - judged_ - 1 : perTrial);
 }
 
@@ -94,7 +95,7 @@ void Search::score(double score) {
 }
 
 void Search::fallBack(std::span<const NoiseSource> sources) {
-  if (budget_.isDefault && jury_.isGenerated) {
+  if (budget_.isDefault && validation_.isGenerated) {
     *aim_.target.headDecibels += kMarginOnNoise;
     if (aim_.target.decibels) *aim_.target.decibels += kMarginOnNoise;
   }
@@ -121,7 +122,7 @@ void Search::impose(Plan plan) {
 }
 
 void Search::climb(std::span<const NoiseSource> sources, LadderRules rules) {
-  rules.boldestBytes = boldestBytes_;
+  rules.initialBytes = initialBytes_;
   ladder_ = buildLadder(network_, planner_, sources, rules);
   bisection_.emplace(ladder_.size());
   advance();
@@ -141,7 +142,7 @@ void Search::finishTrial() {
 void Search::advance() {
   while (bisection_) {
     const std::optional<size_t> rung = bisection_->next();
-    plan_ = ladder_[rung.value_or(bisection_->answer().value_or(rungOfLastResort()))].plan;
+    plan_ = ladder_[rung.value_or(bisection_->answer().value_or(bestEffortRung()))].plan;
     if (!rung) {
       bisection_.reset();
     } else if (measured_.contains(plan_)) {
@@ -156,17 +157,17 @@ void Search::advance() {
 }
 
 double Search::spareBytes() const {
-  auto asFloat = static_cast<double>(jury_.floatFileSize);
+  auto asFloat = static_cast<double>(validation_.floatFileSize);
   for (const Layer& layer : network_.layers()) {
     if (layer.weightCount > 0 && layer.weights().dtype() == DType::Float16)
       asFloat += bytesOf(layer, Precision::Float16);
   }
   // A tiny model is mostly graph, and would miss the mark however it was quantized.
-  if (boldestBytes_ * budget_.leastShrinkage > asFloat) return boldestBytes_ / 10;
-  return std::max(asFloat / (budget_.leastShrinkage + kShrinkageMargin) - boldestBytes_, 0.0);
+  if (initialBytes_ * budget_.leastShrinkage > asFloat) return initialBytes_ / 10;
+  return std::max(asFloat / (budget_.leastShrinkage + kShrinkageMargin) - initialBytes_, 0.0);
 }
 
-size_t Search::rungOfLastResort() const {
+size_t Search::bestEffortRung() const {
   const bool savesCost = budget_.isDefault && !retreat_;
   size_t rung = ladder_.size() - 1;
   while (savesCost && rung > 0 && ladder_[rung - 1].noise <= ladder_.back().noise * kNearlyAsQuiet) --rung;

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "quant/measure/trial.h"
 #include "quant/search/budget.h"
 #include "quant/search/ladder.h"
+#include "quant/search/trial.h"
 #include "quant/transform/lowering.h"
 
 namespace netfold::quant {
 
 /// The samples that variants are judged on, and what the float model gives for each: its outputs, then its heads.
-struct Jury {
+struct ValidationSet {
   Samples samples;
   std::vector<std::vector<Tensor>> expected;
-  size_t floatFileSize = 0;
+  uint64_t floatFileSize = 0;
   bool isGenerated = false;
 };
 
@@ -22,10 +22,10 @@ struct ScoreRequest {
   std::span<const TensorView> actual;
 };
 
-/// Finds the boldest plan that meets a budget, one sample at a time. It first measures the boldest of all.
+/// Finds the initial plan that meets a budget, one sample at a time. It first measures the initial of all.
 class Search {
  public:
-  Search(const Network& network, const Planner& planner, const Lowering& lowering, const Jury& jury,
+  Search(const Network& network, const Planner& planner, const Lowering& lowering, const ValidationSet& validation,
          const Options& options);
 
   bool isDone() const { return measured_.contains(plan_); }
@@ -63,12 +63,12 @@ class Search {
   /// Moves on to the next plan that needs a trial, or to the answer.
   void advance();
   double spareBytes() const;
-  size_t rungOfLastResort() const;
+  size_t bestEffortRung() const;
 
   const Network& network_;
   const Planner& planner_;
   const Lowering& lowering_;
-  const Jury& jury_;
+  const ValidationSet& validation_;
   /// The outputs that do not count for the decibels.
   std::vector<size_t> leftOut_;
   Budget budget_;
@@ -76,7 +76,7 @@ class Search {
 
   Plan plan_;
   std::map<Plan, Quality> measured_;
-  double boldestBytes_ = 0;
+  double initialBytes_ = 0;
   std::vector<Rung> ladder_;
   std::optional<Bisection> bisection_;
   /// What a rung must meet.

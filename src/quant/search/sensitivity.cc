@@ -25,11 +25,11 @@ const Node* placeOf(const Value* value) {
 
 }  // namespace
 
-std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* scheme, const Plan& boldest) {
+std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* scheme, const Plan& initial) {
   std::vector<NoiseSource> sources;
   std::unordered_map<const Value*, size_t> indices;
   for (const Layer& layer : network.layers()) {
-    const Precision precision = boldest[network.indexOf(layer)];
+    const Precision precision = initial[network.indexOf(layer)];
     if (layer.weightCount > 0 && layer.host != nullptr && precision != Precision::Float)
       sources.push_back({nullptr, {&layer}});
     if (precision != Precision::Int8) continue;
@@ -60,13 +60,13 @@ Noise measureNoise(const NoiseSource& source, Precision precision, const Scheme*
   });
 }
 
-double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& boldest) {
+double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& initial) {
   if (source.activation != nullptr) {
     const auto isInt8 = [&](const Layer* layer) { return plan[network.indexOf(*layer)] == Precision::Int8; };
     return std::any_of(source.layers.begin(), source.layers.end(), isInt8) ? 1 : 0;
   }
   const size_t index = network.indexOf(*source.layers[0]);
-  return relativeNoiseOf(plan[index]) / relativeNoiseOf(boldest[index]);
+  return relativeNoiseOf(plan[index]) / relativeNoiseOf(initial[index]);
 }
 
 }  // namespace netfold::quant

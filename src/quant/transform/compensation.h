@@ -4,11 +4,12 @@
 // in the mean square. Neighbouring inputs are much alike, so an error in one weight can be cancelled in another.
 // With H = L LT, that measure is |LT e|^2, whose i-th term involves only the errors from i on. So the weights are
 // rounded from the last to the first, each aiming at the value that makes its term zero.
-// H is kept in diagonal blocks, each a few channels at all the kernel's positions: that is where inputs are most alike.
+// H is kept only in submatrices along its diagonal, each of a few channels at all the kernel's positions, because
+// that is where inputs are most alike.
 #pragma once
 
 #include "base/random.h"
-#include "quant/transform/filters.h"
+#include "quant/transform/weight_shape.h"
 
 namespace netfold::quant {
 
@@ -23,7 +24,7 @@ class InputCorrelations {
   void round(Floats& weights, const ElementType& type) const;
 
  private:
-  struct Block {
+  struct Submatrix {
     size_t group;
     /// Positions in a filter.
     std::vector<size_t> columns;
@@ -33,11 +34,11 @@ class InputCorrelations {
 
   /// Fills `patch`, as [taps, channels], from a random place.
   void gather(const TensorView& input, Floats& patch);
-  Floats factorize(const Block& block) const;
+  Floats factorize(const Submatrix& submatrix) const;
 
   const Layer& layer_;
-  Filters filters_;
-  std::vector<Block> blocks_;
+  WeightShape shape_;
+  std::vector<Submatrix> submatrices_;
   size_t patches_ = 0;
   Random random_{1};
 };

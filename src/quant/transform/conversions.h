@@ -1,7 +1,7 @@
-// The steps that put Quantize and Dequantize into a copy of the float model.
+// The passes that put Quantize and Dequantize into a copy of the float model.
 #pragma once
 
-#include "quant/model_copy.h"
+#include "measure/model_copy.h"
 #include "quant/transform/plan.h"
 
 namespace netfold::quant {

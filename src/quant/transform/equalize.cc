@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
+#include "measure/runner.h"
 #include "ops/binary.h"
 #include "ops/movement.h"
 #include "ops/pooling.h"
@@ -12,8 +13,7 @@
 #include "ops/shaping.h"
 #include "ops/unary.h"
 #include "passes/support/facts.h"
-#include "quant/runner.h"
-#include "quant/transform/filters.h"
+#include "quant/transform/weight_shape.h"
 
 namespace netfold::quant {
 namespace {
@@ -101,17 +101,17 @@ std::optional<ChannelGroup> growGroup(Value* seed, const Network& network, std::
 
 /// For each input channel, its largest weight as a share of the largest in the same filter.
 void raiseToWeightShares(const Layer& reader, Floats& shares) {
-  const Filters filters(reader);
+  const WeightShape shape(reader);
   Floats storage;
   const std::span<const float> weights = realsOf(reader.weights().view(), storage);
-  for (size_t output = 0; output < filters.outputs; ++output) {
-    const std::span<const float> filter = weights.subspan(output * filters.size(), filters.size());
+  for (size_t output = 0; output < shape.outputs; ++output) {
+    const std::span<const float> filter = weights.subspan(output * shape.size(), shape.size());
     const float largest = largestMagnitude(filter);
     if (!std::isnormal(largest)) continue;
-    float* const own = &shares[filters.firstChannelOf(output)];
-    for (size_t tap = 0; tap < filters.taps; ++tap) {
-      const float* const row = &filter[tap * filters.depth];
-      for (size_t c = 0; c < filters.depth; ++c) {
+    float* const own = &shares[shape.firstChannelOf(output)];
+    for (size_t tap = 0; tap < shape.taps; ++tap) {
+      const float* const row = &filter[tap * shape.depth];
+      for (size_t c = 0; c < shape.depth; ++c) {
         const float share = std::abs(row[c]) / largest;
         own[c] = own[c] < share ? share : own[c];
       }
@@ -127,21 +127,21 @@ void replaceOperand(Node& node, size_t index, const Floats& values) {
 
 /// Either list of gains may be null.
 void rescale(const Layer& layer, const Floats* inputGains, const Floats* outputGains) {
-  const Filters filters(layer);
+  const WeightShape shape(layer);
   Floats weights = toFloats(layer.weights());
-  for (size_t output = 0; output < filters.outputs; ++output) {
+  for (size_t output = 0; output < shape.outputs; ++output) {
     const float gain = outputGains != nullptr ? (*outputGains)[output] : 1;
-    const float* const divisors = inputGains != nullptr ? &(*inputGains)[filters.firstChannelOf(output)] : nullptr;
-    for (size_t tap = 0; tap < filters.taps; ++tap) {
-      float* const row = &weights[output * filters.size() + tap * filters.depth];
-      for (size_t c = 0; c < filters.depth; ++c) row[c] *= divisors != nullptr ? gain / divisors[c] : gain;
+    const float* const divisors = inputGains != nullptr ? &(*inputGains)[shape.firstChannelOf(output)] : nullptr;
+    for (size_t tap = 0; tap < shape.taps; ++tap) {
+      float* const row = &weights[output * shape.size() + tap * shape.depth];
+      for (size_t c = 0; c < shape.depth; ++c) row[c] *= divisors != nullptr ? gain / divisors[c] : gain;
     }
   }
   replaceOperand(*layer.node, 1, weights);
 
   std::optional<Floats> bias = constantFloats(layer.node->operand(2));
   if (!bias || outputGains == nullptr) return;
-  for (size_t output = 0; output < filters.outputs; ++output) (*bias)[output] *= (*outputGains)[output];
+  for (size_t output = 0; output < shape.outputs; ++output) (*bias)[output] *= (*outputGains)[output];
   replaceOperand(*layer.node, 2, *bias);
 }
 
@@ -178,7 +178,7 @@ Floats chooseGains(const ChannelGroup& group, const Calibration& calibration) {
     }
   }
   const bool depthwise = std::all_of(group.readers.begin(), group.readers.end(),
-                                     [](const Layer* reader) { return Filters(*reader).depth == 1; });
+                                     [](const Layer* reader) { return WeightShape(*reader).depth == 1; });
   Floats weightShares(channels);
   if (!depthwise) {
     for (const Layer* reader : group.readers) raiseToWeightShares(*reader, weightShares);

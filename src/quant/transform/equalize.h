@@ -7,12 +7,10 @@
 // reach it.
 #pragma once
 
+#include "measure/comparison.h"
 #include "quant/observe/calibration.h"
 
 namespace netfold::quant {
-
-/// Gains are powers of 2^(1/kGainsPerOctave), so that `compare` can recognize them.
-inline constexpr float kGainsPerOctave = 4;
 
 /// Activations whose channels must take the same gains, and the weighted layers around them.
 struct ChannelGroup {

@@ -35,7 +35,7 @@ Model Lowering::buildVariant(const Plan& plan) const {
   return std::move(copy.model);
 }
 
-Model Lowering::buildFinal(const Plan& plan, StepLog& log) const {
+Model Lowering::buildFinal(const Plan& plan, PassLog& log) const {
   ModelCopy copy(network_.model());
   const auto run = [&](std::string_view step, const auto& transform) {
     if (!log.includes(step)) return true;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "quant/model_copy.h"
-#include "quant/steps.h"
+#include "measure/model_copy.h"
+#include "quant/pass_log.h"
 #include "quant/transform/plan.h"
 #include "quant/transform/weights.h"
 
@@ -18,7 +18,7 @@ class Lowering {
   /// For a trial: it takes the float model's feeds, and gives the heads after its outputs.
   Model buildVariant(const Plan& plan) const;
   /// For the user. It computes what the variant does.
-  Model buildFinal(const Plan& plan, StepLog& log) const;
+  Model buildFinal(const Plan& plan, PassLog& log) const;
 
  private:
   void storeWeights(ModelCopy& copy, const Plan& plan) const;

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "measure/runner.h"
 #include "ops/matrix.h"
-#include "quant/runner.h"
-#include "quant/transform/filters.h"
 #include "quant/transform/rounding.h"
+#include "quant/transform/weight_shape.h"
 
 namespace netfold::quant {
 namespace {
@@ -37,14 +37,14 @@ Planner::Planner(const Network& network, const Scheme* scheme, const Options& op
     : network_(network), scheme_(scheme), options_(options), timeShares_(network.layers().size()) {
   if (scheme != nullptr) estimateTimes();
   Plan plan;
-  for (const Layer& layer : network.layers()) plan.push_back(boldestFor(layer, findings));
-  boldest_ = settled(std::move(plan));
+  for (const Layer& layer : network.layers()) plan.push_back(initialFor(layer, findings));
+  initial_ = settled(std::move(plan));
 }
 
 void Planner::estimateTimes() {
   for (const Layer& layer : network_.layers()) {
     if (!layer.hasInt8Kernel()) continue;
-    const size_t products = layer.kind == Layer::Kind::Weighted ? Filters(layer).size() : 0;
+    const size_t products = layer.kind == Layer::Kind::Weighted ? WeightShape(layer).size() : 0;
     timeShares_[network_.indexOf(layer)] = scheme_->statisticsOf(layer.result()).elementsPerSample *
                                            (static_cast<double>(products) + kMultiplyAddsPerElement);
   }
@@ -52,7 +52,7 @@ void Planner::estimateTimes() {
   for (double& share : timeShares_) share /= total;
 }
 
-Precision Planner::boldestFor(const Layer& layer, Findings& findings) {
+Precision Planner::initialFor(const Layer& layer, Findings& findings) {
   Precision wanted = layer.settings.precision.value_or(precisionOf(options_.mode));
   if (wanted == Precision::Float) return wanted;
   if (wanted == Precision::Int8 && scheme_ == nullptr) {
@@ -95,7 +95,7 @@ Precision Planner::nearestPossible(const Layer& layer, Precision wanted) const {
 
 Precision Planner::nearestUnguarded(const Layer& layer, Precision wanted) const {
   if (wanted == Precision::Float) return wanted;
-  if (wanted == Precision::Int8 && layer.hasInt8Kernel() && !scheme_->isBlocked(layer)) return wanted;
+  if (wanted == Precision::Int8 && layer.hasInt8Kernel() && !scheme_->isRejected(layer)) return wanted;
   const bool isPlain = layer.kind == Layer::Kind::Plain;
   if (isPlain || wanted == Precision::Float16) {
     const bool staysFloat = beyondFloat16_.contains(&layer) || (isPlain && layer.weightCount < kLargeConstant);

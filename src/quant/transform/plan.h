@@ -14,7 +14,7 @@ class Planner {
   Planner(const Network& network, const Scheme* scheme, const Options& options, Findings& findings);
 
   /// As far as the mode, the settings and lint let each layer go, settled.
-  const Plan& boldest() const { return boldest_; }
+  const Plan& initialPlan() const { return initial_; }
   /// The wanted precision or, if the layer cannot have it, the next more precise that it can.
   Precision nearestPossible(const Layer& layer, Precision wanted) const;
   /// Whether its guard cost it the precision that was wanted.
@@ -30,7 +30,7 @@ class Planner {
 
  private:
   void estimateTimes();
-  Precision boldestFor(const Layer& layer, Findings& findings);
+  Precision initialFor(const Layer& layer, Findings& findings);
   Precision nearestUnguarded(const Layer& layer, Precision wanted) const;
   bool isForced(const Layer& layer) const { return !options_.fallback || layer.settings.precision.has_value(); }
   bool isInt8(const Node* node, const Plan& plan) const;
@@ -43,7 +43,7 @@ class Planner {
   std::vector<double> timeShares_;
   std::unordered_set<const Layer*> beyondFloat16_;
   std::unordered_set<const Layer*> guarded_;
-  Plan boldest_;
+  Plan initial_;
 };
 
 /// What the layer's weights take in a file.

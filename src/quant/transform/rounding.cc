@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/encoding.h"
-#include "quant/transform/filters.h"
+#include "quant/transform/weight_shape.h"
 
 namespace netfold::quant {
 namespace {

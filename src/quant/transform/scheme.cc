@@ -4,13 +4,13 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
+#include "measure/runner.h"
 #include "ops/binary.h"
 #include "ops/movement.h"
 #include "ops/pooling.h"
 #include "ops/reduction.h"
 #include "ops/unary.h"
-#include "quant/runner.h"
-#include "quant/transform/filters.h"
+#include "quant/transform/weight_shape.h"
 
 namespace netfold::quant {
 namespace {
@@ -165,25 +165,25 @@ bool Scheme::fitsKernel(const Layer& layer) const {
 Floats Scheme::leastScalesOf(const Layer& weighted) const {
   const double input = scaleOf(weighted.node->operand(0));
   const double forRequantizing = std::max(scaleOf(weighted.result()) * 0x1p-30 / input, 1e-18);
-  Floats scales = constantFloats(weighted.node->operand(2)).value_or(Floats(Filters(weighted).outputs));
+  Floats scales = constantFloats(weighted.node->operand(2)).value_or(Floats(WeightShape(weighted).outputs));
   // Half of int32's range is left for the sum of products.
   for (float& scale : scales) scale = static_cast<float>(std::max(std::abs(scale) * 0x1p-30 / input, forRequantizing));
   return scales;
 }
 
 void Scheme::lint(const Layer& layer, Findings& findings) {
-  const auto block = [&](std::string_view check, const std::string& message) {
+  const auto reject = [&](std::string_view check, const std::string& message) {
     findings.push_back({check, message + ", so it computes in float", layer.node->sources, true});
-    blocked_.insert(&layer);
+    rejected_.insert(&layer);
   };
   const auto isFinite = [&](const Value* activation) { return statisticsOf(activation).finite; };
   if (!isFinite(layer.result()) || !std::all_of(layer.activations.begin(), layer.activations.end(), isFinite)) {
-    block("not-finite", "it met a NaN or an infinity in calibration");
+    reject("not-finite", "it met a NaN or an infinity in calibration");
   } else if (!fitsKernel(layer)) {
-    block("scale-limits", "the scales of its operands and its result are too far apart for an int8 kernel");
+    reject("scale-limits", "the scales of its operands and its result are too far apart for an int8 kernel");
   } else if (mixesRanges(layer)) {
     const std::string message = "its result mixes very different ranges";
-    if (network_.isLast(*layer.node) && !layer.settings.precision) return block("mixed-ranges", message);
+    if (network_.isLast(*layer.node) && !layer.settings.precision) return reject("mixed-ranges", message);
     findings.push_back({"mixed-ranges", message + ", and in int8 the smaller keep few levels", layer.node->sources});
   }
 }

@@ -19,7 +19,7 @@ class Scheme {
   std::vector<const Value*> roundingsOf(const Value* activation) const;
 
   /// Whether lint keeps the layer in float.
-  bool isBlocked(const Layer& layer) const { return blocked_.contains(&layer); }
+  bool isRejected(const Layer& layer) const { return rejected_.contains(&layer); }
   /// The least scale of each filter with which an int8 kernel can take its bias and requantize its sums.
   Floats leastScalesOf(const Layer& weighted) const;
 
@@ -42,10 +42,10 @@ class Scheme {
   std::unordered_map<const Value*, Choice> choices_;
   /// What a value is copied from, where it keeps that type.
   std::unordered_map<const Value*, std::vector<const Value*>> origins_;
-  std::unordered_set<const Layer*> blocked_;
+  std::unordered_set<const Layer*> rejected_;
 };
 
-/// The per-tensor int8 type for a constant operand of a layer without filters.
+/// The per-tensor int8 type for a constant operand of a layer without shape.
 ElementType int8TypeOf(const Tensor& constant);
 
 }  // namespace netfold::quant

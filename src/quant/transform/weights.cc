@@ -27,15 +27,15 @@ void setOperand(Node& node, size_t index, const Tensor& tensor) {
 
 /// For each filter: (rounded - exact) . the mean input.
 Floats meanErrorsOf(const Layer& layer, const Floats& exact, const Tensor& rounded, const Floats& meanInput) {
-  const Filters filters(layer);
+  const WeightShape shape(layer);
   // In a transposed convolution each result sees only some of a filter's taps.
-  if (layer.node->is(ops::ConvTranspose) || meanInput.size() != filters.depth * filters.groups) return {};
+  if (layer.node->is(ops::ConvTranspose) || meanInput.size() != shape.depth * shape.groups) return {};
   const Floats inexact = toFloats(rounded);
-  Floats errors(filters.outputs);
-  for (size_t output = 0, i = 0; output < filters.outputs; ++output) {
-    const float* const means = &meanInput[filters.firstChannelOf(output)];
-    for (size_t tap = 0; tap < filters.taps; ++tap) {
-      for (size_t c = 0; c < filters.depth; ++c, ++i) errors[output] += (inexact[i] - exact[i]) * means[c];
+  Floats errors(shape.outputs);
+  for (size_t output = 0, i = 0; output < shape.outputs; ++output) {
+    const float* const means = &meanInput[shape.firstChannelOf(output)];
+    for (size_t tap = 0; tap < shape.taps; ++tap) {
+      for (size_t c = 0; c < shape.depth; ++c, ++i) errors[output] += (inexact[i] - exact[i]) * means[c];
     }
   }
   return errors;
@@ -59,7 +59,7 @@ ElementType WeightStore::typeFor(const Layer& layer, std::span<const float> weig
                             .perChannel = layer.settings.perChannel.value_or(true),
                             .leastSquares = layer.settings.weightObserver.value_or(usual) == Observer::Mse};
   Floats scales = chooseScales(weights, shape, format);
-  if (storage != DType::Int8 || !isCalibrated(layer, scheme_) || scheme_->isBlocked(layer)) {
+  if (storage != DType::Int8 || !isCalibrated(layer, scheme_) || scheme_->isRejected(layer)) {
     return weightType(std::move(scales), shape, format);
   }
 

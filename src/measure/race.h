@@ -1,8 +1,8 @@
 #pragma once
 
-#include "quant/runner.h"
+#include "measure/runner.h"
 
-namespace netfold::quant {
+namespace netfold {
 
 using Profile = std::vector<StepProfile>;
 
@@ -43,4 +43,4 @@ class Race {
   Stopwatch challenger_;
 };
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "measure/race.h"
 #include "quant/transform/lowering.h"
-#include "quant/tune/race.h"
 
 namespace netfold::quant {
 

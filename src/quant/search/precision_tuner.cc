@@ -1,6 +1,6 @@
 // A first race, against float, gives each layer's two times. The layers are then taken as a chain, which leaves out
 // the conversions on skip connections, so a second race decides whether the plan that follows is really faster.
-#include "quant/tune/precisions.h"
+#include "quant/search/precision_tuner.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,12 +1,12 @@
-#include "quant/measure/difference.h"
+#include "measure/difference.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/encoding.h"
-#include "quant/runner.h"
+#include "measure/runner.h"
 
-namespace netfold::quant {
+namespace netfold {
 namespace {
 
 bool holdsReals(const TensorView& tensor) { return tensor.type.decoded() == DType::Float32; }
@@ -126,6 +126,13 @@ double meanNoiseRatio(std::span<const DifferenceMeter> meters) {
   return mean;
 }
 
+double decibelsBetween(const Tensor& expected, const Tensor& actual) {
+  if (expected.dtype() != actual.dtype() || expected.shape() != actual.shape()) return -INFINITY;
+  NoiseMeter meter;
+  meter.add(toFloats(expected), toFloats(actual));
+  return meter.decibels();
+}
+
 double decibelsOf(double noiseRatio) { return -10 * std::log10(noiseRatio); }
 
 double leastDecibels(std::span<const DifferenceMeter> meters, std::span<const TensorView> outputs) {
@@ -145,4 +152,4 @@ std::optional<double> leastAgreement(std::span<const DifferenceMeter> meters) {
   return least;
 }
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -5,7 +5,7 @@
 #include "base/noise.h"
 #include "base/tensor.h"
 
-namespace netfold::quant {
+namespace netfold {
 
 /// The top class at each position, for a tensor shaped like rows of scores or like a mask. Integers that are not
 /// quantized count as classes themselves. Empty for anything else.
@@ -46,9 +46,11 @@ class DifferenceMeter {
 
 /// The mean of the meters' noise ratios: every tensor counts alike, whatever its size and its unit.
 double meanNoiseRatio(std::span<const DifferenceMeter> meters);
+/// Minus infinity if their types or shapes differ.
+double decibelsBetween(const Tensor& expected, const Tensor& actual);
 double decibelsOf(double noiseRatio);
 /// Of the worst output. Integers are left out if there are real numbers too.
 double leastDecibels(std::span<const DifferenceMeter> meters, std::span<const TensorView> outputs);
 std::optional<double> leastAgreement(std::span<const DifferenceMeter> meters);
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -1,14 +1,13 @@
-#include "quant/measure/comparison.h"
+#include "measure/comparison.h"
 
 #include <cmath>
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "measure/structure.h"
 #include "ops/convert.h"
-#include "quant/steps.h"
-#include "quant/transform/equalize.h"
 
-namespace netfold::quant {
+namespace netfold {
 namespace {
 
 bool isEqualized(const Model& model) {
@@ -84,7 +83,7 @@ Comparison::Comparison(const Model& a, const Model& b, bool withLayers) : output
     fail(ErrorCode::InvalidArgument, "the models cannot be compared: the second has no output ", quote(name));
   }
 
-  const Network network(b, {});
+  const auto beforeWeights = nodesBeforeWeights(*b.method().graph);
   Values tapsOfA;
   Values tapsOfB;
   const auto nodesOfA = nodesByLastSource(*a.method().graph);
@@ -97,7 +96,7 @@ Comparison::Comparison(const Model& a, const Model& b, bool withLayers) : output
     tapsOfA.push_back(other->second->result());
     tapsOfB.push_back(node->result());
     layers_.push_back({node->op().name(), node->sources});
-    const bool mayHaveGains = channelsOf(*node->result()) > 1 && !network.isLast(*node);
+    const bool mayHaveGains = channelsOf(*node->result()) > 1 && beforeWeights.contains(node);
     if (mayHaveGains && (isEqualized(a) || isEqualized(b))) layers_.back().gains.emplace();
   }
   a_.emplace(a, tapsOfA);
@@ -128,4 +127,4 @@ Comparison::SampleResult Comparison::add(const Feeds& forA, const Feeds& forB) {
   return result;
 }
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "quant/measure/samples.h"
-#include "quant/model_copy.h"
+#include "measure/model_copy.h"
 #include "quant/network.h"
+#include "quant/observe/samples.h"
 
 namespace netfold::quant {
 

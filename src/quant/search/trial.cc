@@ -1,4 +1,4 @@
-#include "quant/measure/trial.h"
+#include "quant/search/trial.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,9 +1,9 @@
-#include "quant/measure/samples.h"
+#include "quant/observe/samples.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "quant/measure/difference.h"
+#include "measure/difference.h"
 
 namespace netfold::quant {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-namespace netfold::quant {
+namespace netfold {
 
 struct Progress {
   std::string_view stage;
@@ -41,4 +41,4 @@ class Agenda {
   size_t done_ = 0;
 };
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -1,11 +1,11 @@
-#include "quant/tune/kernels.h"
+#include "measure/kernel_tuner.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "runtime/hints.h"
 
-namespace netfold::quant {
+namespace netfold {
 namespace {
 
 using runtime::kKernelHints;
@@ -110,4 +110,4 @@ void KernelTuner::finish(const Race& race) {
   }
 }
 
-}  // namespace netfold::quant
+}  // namespace netfold

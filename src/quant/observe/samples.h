@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/random.h"
+#include "measure/runner.h"
 #include "quant/finding.h"
-#include "quant/runner.h"
 
 namespace netfold::quant {
 

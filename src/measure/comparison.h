@@ -1,9 +1,13 @@
 #pragma once
 
-#include "quant/measure/difference.h"
-#include "quant/runner.h"
+#include "measure/difference.h"
+#include "measure/runner.h"
 
-namespace netfold::quant {
+namespace netfold {
+
+/// The quantizer's pass that scales channels. Its gains are powers of 2^(1/kGainsPerOctave), so they can be recognized.
+inline constexpr std::string_view kEqualize = "equalize";
+inline constexpr float kGainsPerOctave = 4;
 
 /// Undoes the gain that equalizing gave each channel of a layer, so that it does not pass for an error.
 /// A file does not list the gains. They come from a small set, so the nearest to the best fit so far is the one.
@@ -56,4 +60,4 @@ class Comparison {
   std::optional<Runner> b_;
 };
 
-}  // namespace netfold::quant
+}  // namespace netfold

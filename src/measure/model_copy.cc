@@ -1,10 +1,10 @@
-#include "quant/model_copy.h"
+#include "measure/model_copy.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 
-namespace netfold::quant {
+namespace netfold {
 namespace {
 
 /// An input cannot be declared with an expression for a size.
@@ -64,4 +64,4 @@ void ModelCopy::pair(const Node& original, Node& copy) {
   for (size_t i = 0; i < original.regions().size(); ++i) pair(*original.regions()[i], *copy.regions()[i]);
 }
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -1,9 +1,9 @@
-#include "quant/runner.h"
+#include "measure/runner.h"
 
 #include "base/encoding.h"
-#include "quant/model_copy.h"
+#include "measure/model_copy.h"
 
-namespace netfold::quant {
+namespace netfold {
 namespace {
 
 Model withTaps(const Model& model, const Values& taps) {
@@ -21,11 +21,16 @@ std::vector<Feed> listOf(const Feeds& feeds) {
 
 }  // namespace
 
-Runner::Runner(const Model& model) : Runner(NfmFile(model)) {}
+Runner::Runner(const Model& model) : Runner(NfmFile(model).contents(), {}) {}
 
 Runner::Runner(const Model& model, const Values& taps) : Runner(withTaps(model, taps)) {}
 
 std::span<const TensorView> Runner::run(const Feeds& feeds) { return session_.run(listOf(feeds)); }
+
+std::vector<Tensor> Runner::answer(const Feeds& feeds) {
+  session_.rewindDraws();
+  return copiesOf(run(feeds));
+}
 
 std::vector<StepProfile> Runner::profile(const Feeds& feeds, int runs) { return session_.profile(listOf(feeds), runs); }
 
@@ -47,4 +52,4 @@ std::span<const float> realsOf(const TensorView& tensor, Floats& storage) {
   return storage;
 }
 
-}  // namespace netfold::quant
+}  // namespace netfold

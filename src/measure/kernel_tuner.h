@@ -1,9 +1,9 @@
 #pragma once
 
-#include "quant/agenda.h"
-#include "quant/tune/race.h"
+#include "measure/agenda.h"
+#include "measure/race.h"
 
-namespace netfold::quant {
+namespace netfold {
 
 /// A node for which another kernel measured faster than the default one.
 struct KernelChange {
@@ -57,4 +57,4 @@ class KernelTuner {
   bool isDone_ = false;
 };
 
-}  // namespace netfold::quant
+}  // namespace netfold

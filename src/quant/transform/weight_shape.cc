@@ -1,4 +1,4 @@
-#include "quant/transform/filters.h"
+#include "quant/transform/weight_shape.h"
 
 #include <bit>
 
@@ -6,7 +6,7 @@
 
 namespace netfold::quant {
 
-Filters::Filters(const Layer& layer) {
+WeightShape::WeightShape(const Layer& layer) {
   const Shape& shape = layer.weights().shape();
   outputs = static_cast<size_t>(shape[0]);
   taps = shape.count(1, shape.rank() - 1);

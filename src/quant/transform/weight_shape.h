@@ -5,8 +5,8 @@
 namespace netfold::quant {
 
 /// The weights of a weighted layer, seen as [outputs, taps, depth].
-struct Filters {
-  explicit Filters(const Layer& layer);
+struct WeightShape {
+  explicit WeightShape(const Layer& layer);
 
   size_t outputs;
   /// Positions of the kernel.

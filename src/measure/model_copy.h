@@ -4,7 +4,7 @@
 
 #include "ir/model.h"
 
-namespace netfold::quant {
+namespace netfold {
 
 /// A model made from another, which knows what each of the original's nodes and values became.
 class ModelCopy {
@@ -32,4 +32,4 @@ class ModelCopy {
   std::unordered_map<const Value*, Value*> values_;
 };
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -1,10 +1,11 @@
-#include "quant/measure/comparison.h"
+#include "measure/comparison.h"
 
-#include "quantizing.h"
+#include "quant/quantizing.h"
 
-namespace netfold::quant {
+namespace netfold {
 namespace {
 
+using namespace quant;
 using testing::tensor;
 
 TEST(DifferenceMeter, AgreesWithArithmetic) {
@@ -59,15 +60,5 @@ TEST(Comparison, DoesNotTakeEqualizingForAnError) {
   for (const Comparison::LayerPair& layer : comparison.layers()) EXPECT_GT(layer.difference.decibels(), 100);
 }
 
-TEST(Reservoir, DrawsEvenlyFromAStream) {
-  Reservoir reservoir(200);
-  size_t returned = 0;
-  for (int i = 0; i < 4000; ++i) returned += reservoir.offer({{}, i < 1000 ? "early" : "late"}) ? 1 : 0;
-  EXPECT_EQ(returned, 3800U);
-  const Samples& kept = reservoir.samples();
-  EXPECT_NEAR(std::count_if(kept.begin(), kept.end(), [](const auto& sample) { return sample.tag == "early"; }), 50,
-              20);
-}
-
 }  // namespace
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -1,8 +1,8 @@
-#include "quant/tune/race.h"
+#include "measure/race.h"
 
 #include <algorithm>
 
-namespace netfold::quant {
+namespace netfold {
 namespace {
 
 /// A browser's clock ticks as seldom as once a millisecond, so a short model runs many times in a lap.
@@ -47,4 +47,4 @@ bool Race::step() {
 
 bool Race::isChallengerFaster() const { return totalTime(challenger()) < kClearWin * totalTime(holder()); }
 
-}  // namespace netfold::quant
+}  // namespace netfold

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "quant/measure/difference.h"
+#include "measure/difference.h"
+#include "measure/runner.h"
 #include "quant/options.h"
-#include "quant/runner.h"
 
 namespace netfold::quant {
 
@@ -19,7 +19,6 @@ class Trial {
   void addScore(double score) { scores_.push_back(score); }
 
   Quality quality() const;
-  size_t fileSize() const { return runner_.fileSize(); }
 
  private:
   Runner runner_;

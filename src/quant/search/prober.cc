@@ -1,7 +1,7 @@
-#include "quant/measure/prober.h"
+#include "quant/search/prober.h"
 
 #include "base/checked.h"
-#include "quant/measure/difference.h"
+#include "measure/difference.h"
 
 namespace netfold::quant {
 namespace {
@@ -87,9 +87,8 @@ void Prober::Segment::run(Runner& with, Trace& trace) const {
   Feeds feeds;
   for (size_t i = 0; i < inputs.size(); ++i) feeds.emplace(concat(i), trace.at(inputs[i]));
   // What is drawn within a region is not in the trace, and must not pass for noise either.
-  with.rewindDraws();
-  const std::span<const TensorView> results = with.run(feeds);
-  for (size_t i = 0; i < outputs.size(); ++i) trace.insert_or_assign(outputs[i], copyOf(results[i]));
+  const std::vector<Tensor> results = with.answer(feeds);
+  for (size_t i = 0; i < outputs.size(); ++i) trace.insert_or_assign(outputs[i], results[i]);
 }
 
 void Prober::addSample(const Feeds& feeds) {

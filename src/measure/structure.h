@@ -1,0 +1,24 @@
+// What comparing and quantizing both ask about a graph.
+#pragma once
+
+#include <unordered_set>
+
+#include "ir/graph.h"
+
+namespace netfold {
+
+bool isAny(const Node& node, std::initializer_list<const OpDef*> defs);
+bool multipliesByWeights(const Node& node);
+bool isRecurrent(const Node& node);
+/// Whether a node's results are copies of its first operand's elements, and so can keep their encoding.
+bool isMover(const Node& node);
+/// The value that movers made this one from, or itself.
+const Value* beforeMovers(const Value* value);
+/// The size of its last axis, or 1 if that is dynamic or too long to be one of channels.
+size_t channelsOf(const Value& value);
+/// Whether the node has weights, or a node in its regions has.
+bool hasWeights(const Node& node);
+/// The nodes whose results reach a node with weights.
+std::unordered_set<const Node*> nodesBeforeWeights(const Graph& graph);
+
+}  // namespace netfold
