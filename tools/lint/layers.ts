@@ -73,7 +73,7 @@ function webFaults(file: string): string[] {
 
 function faultsOf(file: string): string[] {
   if (file.startsWith('src/')) return cppFaults(file);
-  return /^web\/(cli|app)\//.test(file) ? webFaults(file) : [];
+  return /^web\/(cli|app|recipe)\//.test(file) ? webFaults(file) : [];
 }
 
 export const layers: Check = {

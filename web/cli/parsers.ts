@@ -1,64 +1,35 @@
-// The values of flags.
-import { InvalidArgumentError, Option } from 'commander';
+// The values of flags, for Commander.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Flag } from '../recipe/flags.js';
+import * as values from '../recipe/values.js';
 
-export type Shapes = Record<string, number[]>;
+export type { Shapes } from '../recipe/values.js';
 
-function expect(what: string): never {
-  throw new InvalidArgumentError(`Expected ${what}.`);
+/** Commander names the flag only for an error of its own kind. */
+function parser<Value>(read: (text: string, earlier?: never) => Value): (text: string, earlier?: unknown) => Value {
+  return (text, earlier) => {
+    try {
+      return read(text, earlier as never);
+    } catch (error) {
+      throw new InvalidArgumentError((error as Error).message);
+    }
+  };
 }
 
-export function number(text: string): number {
-  return text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : expect('a number');
-}
+export const number = parser(values.number);
+export const count = parser(values.count);
+export const share = parser(values.share);
+export const shape = parser(values.shape);
+export const threads = parser((text) => (text === 'auto' ? text : values.count(text)));
+export const port = parser((text) =>
+  /^\d+$/.test(text) && Number(text) <= 65_535 ? Number(text) : values.expect('a number from 0 to 65535'),
+);
 
-export function count(text: string): number {
-  return /^[1-9]\d{0,8}$/.test(text) ? Number(text) : expect('a whole number above 0');
-}
-
-export function port(text: string): number {
-  return /^\d+$/.test(text) && Number(text) <= 65_535 ? Number(text) : expect('a number from 0 to 65535');
-}
-
-export function share(text: string): number {
-  const value = text.endsWith('%') ? number(text.slice(0, -1)) / 100 : number(text);
-  return value >= 0 && value <= 1 ? value : expect('a share from 0 to 1, or a percentage such as 98%');
-}
-
-export function numbers(text: string): number[] {
-  return text.split(',').map(number);
-}
-
-export function threads(text: string): number | 'auto' {
-  return text === 'auto' ? text : count(text);
-}
-
-export function size(text: string): { width: number; height: number } {
-  const [, width, height = width] = /^(\d+)(?:[x,](\d+))?$/.exec(text) ?? expect('a size such as 224 or 320x240');
-  return { width: Number(width), height: Number(height) };
-}
-
-/** For a flag that may be repeated. */
-export function each(text: string, earlier: string[] = []): string[] {
-  return [...earlier, text];
-}
-
-/** For a flag that may be repeated, and takes a list with commas. */
-export function list(text: string, earlier: string[] = []): string[] {
-  return [
-    ...earlier,
-    ...text
-      .split(',')
-      .map((item) => item.trim())
-      .filter(Boolean),
-  ];
-}
-
-export function shape(text: string, earlier: Shapes = {}): Shapes {
-  const [, name, sizes] =
-    /^(.+)=\[?(\d+(?: *[,x] *\d+)*)?\]?$/s.exec(text) ?? expect('an input and its sizes, such as x=1,3,224,224');
-  return { ...earlier, [name!]: sizes?.split(/[,x]/).map(Number) ?? [] };
-}
-
-export function choice(flags: string, description: string, choices: readonly string[]): Option {
-  return new Option(flags, description).choices(choices);
+export function addFlags(command: Command, flags: Readonly<Record<string, Flag>>): Command {
+  for (const { usage, help, read, choices } of Object.values(flags)) {
+    const option = new Option(usage, help);
+    if (read) option.argParser(parser(read));
+    command.addOption(choices ? option.choices(choices) : option);
+  }
+  return command;
 }

@@ -1,49 +1,21 @@
 import { extname } from 'node:path';
 import type { Command } from 'commander';
-import {
-  type DataOptions,
-  type Feeds,
-  listPasses,
-  load,
-  type Model,
-  openSamples,
-  type Report,
-  type TuningReport,
-} from 'netfold';
-import { addDataFlags, type DataFlags, dataOptionsOf, showPreprocessing } from '../data.js';
+import { load, type Model, type Report, type TuningReport } from 'netfold';
+import { FOLD_FLAGS, PRINT_FLAGS, QUANTIZE_FLAGS } from '../../recipe/flags.js';
+import { finish, fold, type Recipe } from '../../recipe/make.js';
+import { quantizes, type SettingsFile } from '../../recipe/settings.js';
+import { addDataFlags, showPreprocessing, warnOfSkipped } from '../data.js';
 import { ExitCode, refuseUsage } from '../exit.js';
-import { checkOutput, readText, sizeOf, writeAtomically } from '../files.js';
+import { checkOutput, readBytes, readText, sizeOf, writeAtomically } from '../files.js';
 import { plural, showBytes, showDecibels, showMilliseconds, showSources } from '../format.js';
-import { each, list, shape, type Shapes } from '../parsers.js';
-import {
-  addQuantizeFlags,
-  describeQuantization,
-  failsBudget,
-  QUANTIZE_GROUP,
-  type QuantizeFlags,
-  quantizeOptionsOf,
-  quantizes,
-} from '../quantize.js';
+import { addFlags } from '../parsers.js';
+import { describeQuantization, failsBudget } from '../quantize.js';
 import { applySettings } from '../settings.js';
 import { print, printJson, printText, showProgress } from '../terminal.js';
 
-interface Flags extends DataFlags, QuantizeFlags {
-  output?: string;
-  skip?: string[];
-  keep?: string[];
-  shape?: Shapes;
-  rules?: string[];
-  printBefore?: string[];
-  printAfter?: string[];
-  verify: boolean;
-  verifyOn?: string[];
-  tune?: boolean;
-  config?: string;
-  verbose?: boolean;
-  json?: boolean;
-}
+type Flags = SettingsFile & { config?: string };
 
-const MAX_VERIFIED_SAMPLES = 8;
+const QUANTIZE_GROUP = 'Quantizing:';
 
 function formatOf(output: string): 'nfm' | 'onnx' {
   const extension = extname(output).toLowerCase();
@@ -59,46 +31,18 @@ function refuseIdleFlags(command: Command): void {
   if (idle) refuseUsage(`${idle.long} does nothing without --calibrate or --quantize`);
 }
 
-async function feedsToVerifyOn(model: Model, paths: string[], data: DataOptions): Promise<Feeds[]> {
-  const all: Feeds[] = [];
-  for await (const { feeds } of await openSamples(model, paths, { ...data, limit: MAX_VERIFIED_SAMPLES }))
-    all.push(feeds);
-  return all;
-}
-
-/** The printing flags name passes and, when quantizing, the quantizer's steps. */
-async function splitPrintAfter(flags: Flags): Promise<{ passes?: string[]; steps?: string[] }> {
-  if (!quantizes(flags) || !flags.printAfter) return { passes: flags.printAfter };
-  const passes = new Set((await listPasses()).map((pass) => pass.name));
-  return {
-    passes: flags.printAfter.filter((name) => name === 'all' || passes.has(name)),
-    steps: flags.printAfter.filter((name) => !passes.has(name)),
-  };
-}
-
 async function transform(loaded: Model, flags: Flags): Promise<Model> {
-  const data = dataOptionsOf(flags);
-  const printAfter = await splitPrintAfter(flags);
-  const optimized = await loaded.optimize({
-    skip: flags.skip,
-    keep: flags.keep,
-    shapes: flags.shape,
+  const recipe: Recipe = {
+    settings: flags,
+    calibrate: flags.calibrate,
+    labels: flags.labels,
+    verifyOn: flags.verifyOn,
     rules: await Promise.all((flags.rules ?? []).map(readText)),
-    printBefore: flags.printBefore,
-    printAfter: printAfter.passes,
-    verify: flags.verifyOn ? await feedsToVerifyOn(loaded, flags.verifyOn, data) : flags.verify,
-    onProgress: showProgress,
-  });
-  loaded.dispose();
-
-  const samples = await openSamples(optimized, flags.calibrate ?? [], { ...data, limit: flags.samples });
-  const described = optimized.describe({ preprocessing: data.preprocessing, labels: samples.labels });
-  optimized.dispose();
-  if (!quantizes(flags)) return flags.tune ? described.tune({ onProgress: showProgress }) : described;
-  const calibration = flags.calibrate && samples;
-  const settings = await quantizeOptionsOf(flags);
-  const options = { ...settings, calibration, printAfter: printAfter.steps, onProgress: showProgress };
-  return flags.tune ? described.tune(options) : described.quantize(options);
+    ranges: flags.ranges === undefined ? undefined : await readBytes(flags.ranges),
+  };
+  const listeners = { onProgress: showProgress, onSkip: warnOfSkipped };
+  const folded = await fold(loaded, recipe, listeners).finally(() => loaded.dispose());
+  return finish(folded, recipe, listeners).finally(() => folded.dispose());
 }
 
 function describePasses({ passes, verification }: Report, verbose: boolean): string[] {
@@ -187,19 +131,9 @@ export function addOptimize(program: Command): void {
     .command('optimize')
     .description('fold and fuse a model, quantize it if asked, and save it')
     .argument('<model>', 'an .onnx, .tflite or .nfm file')
-    .option('-o, --output <file>', 'the .nfm or .onnx file to write')
-    .option('--skip <passes>', 'passes to leave out; "netfold passes" lists them', list)
-    .option('--keep <names>', 'values, initializers and methods that must stay', list)
-    .option('--shape <name=sizes>', 'pin an input, as in x=1,3,224,224; may be repeated', shape)
-    .option('--rules <file>', 'rewrite rules of your own; may be repeated', each)
-    .option('--print-before <passes>', 'print the IR before these passes, or "all"', list)
-    .option('--print-after <passes>', 'print the IR after these passes or quantizing steps, or "all"', list)
-    .option('--no-verify', 'do not run the model before and after')
-    .option('--verify-on <path>', 'verify on a few samples from a folder or a file, not on noise', each)
-    .option('--tune', 'time the kernels and precisions of each layer on this device, and keep the fastest')
-    .option('--config <file>', 'a JSON object of these flags')
-    .option('-v, --verbose', 'tell what each pass did and declined to do')
-    .option('--json', 'print the report as JSON')
     .action(optimize);
-  addDataFlags(addQuantizeFlags(command));
+  addFlags(command, FOLD_FLAGS).option('--config <file>', 'a JSON object of these flags');
+  addFlags(command, PRINT_FLAGS);
+  addFlags(command.optionsGroup(QUANTIZE_GROUP), QUANTIZE_FLAGS);
+  addDataFlags(command);
 }

@@ -1,0 +1,80 @@
+// The settings of `netfold optimize`, which its flags, its settings file and the page all give.
+import type { ImagePreprocessing, PreprocessingChoice, PresetName, QuantizeMode, QuantizeOptions } from 'netfold';
+import type { Modules, Shapes } from './values.js';
+
+export interface FoldSettings {
+  skip?: string[];
+  keep?: string[];
+  shape?: Shapes;
+  printBefore?: string[];
+  printAfter?: string[];
+  verify?: boolean;
+  tune?: boolean;
+}
+
+type Pictures = 'resize' | 'cropFraction' | 'fill' | 'layout' | 'color' | 'mean' | 'std';
+
+export interface DataSettings extends Partial<Pick<ImagePreprocessing, Pictures>> {
+  preset?: PresetName;
+  size?: { width: number; height: number };
+  sampleRate?: number;
+  window?: number;
+}
+
+type Choices = 'observer' | 'percentile' | 'symmetric' | 'weightObserver' | 'rounding' | 'inputs' | 'outputs';
+type Switches = 'fallback' | 'equalize' | 'biasCorrection' | 'perChannel';
+
+export interface QuantizeSettings extends Pick<QuantizeOptions, Choices | Switches> {
+  samples?: number;
+  quantize?: QuantizeMode;
+  float?: string[];
+  module?: Modules;
+  minDb?: number;
+  minHeadDb?: number;
+  minAgreement?: number;
+}
+
+export type Settings = FoldSettings & DataSettings & QuantizeSettings;
+
+/** The settings that name files. The page holds the files themselves instead. */
+export interface Paths {
+  output?: string;
+  calibrate?: string[];
+  labels?: string;
+  verifyOn?: string[];
+  rules?: string[];
+  ranges?: string;
+  saveRanges?: string;
+}
+
+export type SettingsFile = Settings & Paths & { verbose?: boolean; json?: boolean };
+
+export function quantizes(given: { calibrate?: unknown; quantize?: QuantizeMode; ranges?: unknown }): boolean {
+  return (given.calibrate ?? given.quantize ?? given.ranges) !== undefined;
+}
+
+export function hasBudget({ minDb, minHeadDb, minAgreement }: QuantizeSettings): boolean {
+  return (minDb ?? minHeadDb ?? minAgreement) !== undefined;
+}
+
+export function preprocessingOf(settings: DataSettings): PreprocessingChoice | undefined {
+  const { preset, size, resize, cropFraction, fill, layout, color, mean, std, sampleRate, window: length } = settings;
+  const choice = { preset, ...size, resize, cropFraction, fill, layout, color, mean, std, sampleRate, length };
+  return Object.values(choice).some((value) => value !== undefined) ? choice : undefined;
+}
+
+export function quantizeOptionsOf(settings: QuantizeSettings): QuantizeOptions {
+  const { quantize: mode, observer, percentile, symmetric, weightObserver, rounding, inputs, outputs } = settings;
+  const offOrDefault = (name: Switches): false | undefined => (settings[name] === false ? false : undefined);
+  const inFloat = (settings.float ?? []).map((path) => [path, { precision: 'float' }] as const);
+  const budget = { decibels: settings.minDb, headDecibels: settings.minHeadDb, agreement: settings.minAgreement };
+  return {
+    ...{ mode, observer, percentile, symmetric, weightObserver, rounding, inputs, outputs },
+    fallback: offOrDefault('fallback'),
+    equalize: offOrDefault('equalize'),
+    biasCorrection: offOrDefault('biasCorrection'),
+    perChannel: offOrDefault('perChannel'),
+    modules: { ...settings.module, ...Object.fromEntries(inFloat) },
+    budget: hasBudget(settings) ? budget : undefined,
+  };
+}
