@@ -3,6 +3,7 @@
 #include <map>
 #include <string_view>
 
+#include "base/state_pair.h"
 #include "ir/graph.h"
 
 namespace netfold {
@@ -12,6 +13,17 @@ struct Method {
   std::unique_ptr<Graph> graph;
   /// One for each of the graph's outputs. Inputs go by their values' names.
   std::vector<std::string> outputNames;
+  std::vector<StatePair> state;
+
+  /// Shares the constants' data.
+  Method clone() const;
+  /// Null unless a pair has that input.
+  const StatePair* stateAt(const Value& input) const;
+  /// The values of a pair's ports. Throws ErrorCode::InvalidModel if the method has no port of that name.
+  Value* inputOf(const StatePair& pair) const;
+  size_t outputIndexOf(const StatePair& pair) const;
+  /// How many of the inputs, and of the outputs, are hidden state. They are the last ones.
+  size_t hiddenCount() const;
 };
 
 struct Model {

@@ -1,5 +1,6 @@
 #include "ir/verifier.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -85,6 +86,29 @@ class GraphVerifier {
   std::unordered_map<const Value*, size_t> useCounts_;
 };
 
+void checkState(const Method& method) {
+  const Values inputs = method.graph->inputs();
+  const size_t hidden = method.hiddenCount();
+  std::vector<std::string> fed;
+  for (const StatePair& pair : method.state) fed.push_back(pair.input);
+  checkDistinct(fed, "inputs of the state");
+  for (const StatePair& pair : method.state) {
+    const Value* input = method.inputOf(pair);
+    const size_t output = method.outputIndexOf(pair);
+    // A session converts between two encodings of real numbers.
+    const TensorType& given = method.graph->outputs()[output]->type();
+    if (!mayBeEqual({input->type().element.decoded(), input->type().dims}, {given.element.decoded(), given.dims})) {
+      fail(kInvalid, "the output ", quote(pair.output), " is ", given, ", so it cannot feed the input ",
+           quote(pair.input), ", which is ", input->type());
+    }
+    const auto position = static_cast<size_t>(std::ranges::find(inputs, input) - inputs.begin());
+    if (pair.hidden != (position + hidden >= inputs.size()) ||
+        pair.hidden != (output + hidden >= method.outputNames.size()) || (pair.hidden && !input->defaultValue)) {
+      fail(kInvalid, "hidden state must have the last ports and a default value, unlike ", quote(pair.input));
+    }
+  }
+}
+
 void checkInterface(const Method& method) {
   if (method.outputNames.size() != method.graph->outputs().size()) fail(kInvalid, "an output has no name");
   checkDistinct(method.outputNames, "outputs");
@@ -96,6 +120,7 @@ void checkInterface(const Method& method) {
     }
   }
   checkDistinct(inputNames, "inputs");
+  checkState(method);
 }
 
 }  // namespace

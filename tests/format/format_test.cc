@@ -143,14 +143,30 @@ TEST(Format, IsTheSameInPiecesOfAnySize) {
   }
 }
 
+TEST(Format, KeepsStateAndRaisesTheVersionOnlyForHiddenState) {
+  const std::string method = "method main(%x: f32[2], %h: f32[2] = f32[2] 1) { %y = Add(%x, %h) return y: %y, n: %y }";
+  for (const std::string kind : {"", "hidden "}) {
+    const Buffer file = writeNfm(parseModel(method + kind + "state h = n"));
+    EXPECT_EQ(nfm::GetModel(file.data())->version(), kind.empty() ? 1 : 2);
+    EXPECT_THAT(print(importNfm(file)), ::testing::EndsWith("}\n" + kind + "state h = n\n"));
+  }
+  const auto refuses = [&](const char* state, std::string_view fragment) {
+    return failsWith(ErrorCode::InvalidModel, fragment, [&] { parseModel(method + state); });
+  };
+  EXPECT_TRUE(refuses("state g = n", "not an input"));
+  EXPECT_TRUE(refuses("state h = m", "not an output"));
+  EXPECT_TRUE(refuses("state h = n state h = y", "two inputs of the state"));
+  EXPECT_TRUE(refuses("hidden state x = y", "the last ports"));
+}
+
 TEST(Format, SaysWhenALaterReleaseWroteIt) {
   std::vector<uint8_t> bytes = bytesOf(writeNfm(everything()));
-  flatbuffers::GetMutableRoot<flatbuffers::Table>(bytes.data())->SetField<uint32_t>(nfm::Model::VT_VERSION, 2);
+  flatbuffers::GetMutableRoot<flatbuffers::Table>(bytes.data())->SetField<uint32_t>(nfm::Model::VT_VERSION, 3);
   const auto isNewer = [](const Buffer& file, std::string_view fragment) {
     return failsWith(ErrorCode::NewerFormat, fragment, [&] { format::read(file); });
   };
-  EXPECT_TRUE(isNewer(sealed(bytes), "format version 2"));
-  EXPECT_TRUE(failsWith(ErrorCode::NewerFormat, "format version 2", [&] { receive(sealed(bytes).bytes(), 50); }));
+  EXPECT_TRUE(isNewer(sealed(bytes), "format version 3"));
+  EXPECT_TRUE(failsWith(ErrorCode::NewerFormat, "format version 3", [&] { receive(sealed(bytes).bytes(), 50); }));
   EXPECT_TRUE(
       isNewer(replacing("Neg", "Foo", bytesOf(replacing("Conv", "Warp"))), R"("Warp", "Foo"; a later netfold)"));
   EXPECT_TRUE(isNewer(replacing("strides", "stripes"), "stripes"));

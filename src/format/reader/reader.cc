@@ -140,6 +140,9 @@ class Reader {
     method.outputs = convertAll(stored.outputs(), [&](const nfm::Output* output) {
       return Output{textOf(output->name()), readType(*output->type())};
     });
+    method.state = convertAll(stored.state(), [](const nfm::StatePair* pair) {
+      return StatePair{textOf(pair->input()), textOf(pair->output()), pair->hidden()};
+    });
     if (method.outputs.size() != method.graph.outputs.size()) failDamaged("a method does not name all its outputs");
     checkDistinctNames(method.graph.inputs, "inputs");
     checkDistinctNames(method.outputs, "outputs");

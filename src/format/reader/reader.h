@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/state_pair.h"
 #include "format/reader/parts.h"
 #include "ops/apply.h"
 
@@ -55,6 +56,8 @@ struct Method {
   std::string name;
   Graph graph;
   std::vector<Output> outputs;
+  /// Whoever uses a pair checks that its ports are there.
+  std::vector<StatePair> state;
 };
 
 struct File {

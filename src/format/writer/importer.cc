@@ -59,6 +59,7 @@ Model importNfm(const Buffer& file) {
     for (const format::Input& input : stored.graph.inputs) inputs.push_back({input.type});
     Method method{stored.name, importGraph(stored.graph, inputs)};
     for (const format::Output& output : stored.outputs) method.outputNames.push_back(output.name);
+    method.state = stored.state;
     model.methods.push_back(std::move(method));
   }
   return model;

@@ -22,6 +22,12 @@ std::span<const uint8_t> bytesOf(const std::vector<Number>& numbers) {
   return {reinterpret_cast<const uint8_t*>(numbers.data()), numbers.size() * sizeof(Number)};
 }
 
+/// The oldest version whose readers get the model right.
+uint32_t versionFor(const Model& model) {
+  const bool hides = std::ranges::any_of(model.methods, [](const Method& method) { return method.hiddenCount() > 0; });
+  return hides ? format::kVersionWithHiddenState : format::kFirstVersion;
+}
+
 /// The tensors' data, with equal bytes stored once.
 class DataSection {
  public:
@@ -70,8 +76,8 @@ class Writer {
     const auto tensors = builder_.CreateVector(tensors_);
     // Not the default, so that the field is stored and can be set once the FlatBuffer's size is known.
     constexpr uint64_t kPendingOffset = 1;
-    nfm::FinishModelBuffer(builder_, nfm::CreateModel(builder_, format::kVersion, kPendingOffset, data_.size(), methods,
-                                                      elementTypes, tensors, metadata, passes));
+    nfm::FinishModelBuffer(builder_, nfm::CreateModel(builder_, versionFor(model), kPendingOffset, data_.size(),
+                                                      methods, elementTypes, tensors, metadata, passes));
     return assemble();
   }
 
@@ -233,7 +239,11 @@ class Writer {
       const auto type = writeType(fresh->outputs()[index++]->type());
       return nfm::CreateOutput(builder_, builder_.CreateSharedString(outputName), type);
     });
-    return nfm::CreateMethod(builder_, name, graph, outputs);
+    const auto state = optionalList(method.state, [&](const StatePair& pair) {
+      const auto input = builder_.CreateSharedString(pair.input);
+      return nfm::CreateStatePair(builder_, input, builder_.CreateSharedString(pair.output), pair.hidden);
+    });
+    return nfm::CreateMethod(builder_, name, graph, outputs, state);
   }
 
   flatbuffers::FlatBufferBuilder builder_;

@@ -132,6 +132,15 @@ class GraphParser {
   std::unordered_map<std::string, Value*> values_;
 };
 
+/// `state input = output`, perhaps after the word "hidden".
+StatePair parseState(Lexer& lexer) {
+  const bool hidden = lexer.accept("hidden");
+  lexer.expect("state");
+  std::string input = parseName(lexer);
+  lexer.expect("=");
+  return {std::move(input), parseName(lexer), hidden};
+}
+
 }  // namespace
 
 Model parseModel(std::string_view text) {
@@ -139,7 +148,8 @@ Model parseModel(std::string_view text) {
   Model model;
   do {
     lexer.expect("method");
-    model.methods.push_back(GraphParser(lexer, 0).parse(parseName(lexer)));
+    Method& method = model.methods.emplace_back(GraphParser(lexer, 0).parse(parseName(lexer)));
+    while (lexer.sees("hidden") || lexer.sees("state")) method.state.push_back(parseState(lexer));
   } while (!lexer.sees(TokenKind::End));
   verify(model);
   return model;

@@ -159,6 +159,9 @@ std::string print(const Model& model, const PrintOptions& options) {
     out += "method " + nameText(method.name);
     GraphPrinter(out, options, {}).print(*method.graph, &method.outputNames);
     out += '\n';
+    for (const StatePair& pair : method.state) {
+      out += concat(pair.hidden ? "hidden " : "", "state ", nameText(pair.input), " = ", nameText(pair.output), '\n');
+    }
   }
   return out;
 }
