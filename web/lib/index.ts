@@ -1,9 +1,10 @@
-// "netfold": the optimizer, with all of "netfold/runtime" and "netfold/data".
+// "netfold": the optimizer, with all of "netfold/runtime", "netfold/predict" and "netfold/data".
 export { compare } from './compare/compare.js';
 export type * from './compare/types.js';
 export * from './data.js';
 export { load } from './load.js';
 export { listPasses } from './passes.js';
+export { createPredictor, scoreOf } from './predict.js';
 export type * from './quantize/types.js';
 export { createSession } from './runtime.js';
 export type * from './tune/types.js';

@@ -4,6 +4,9 @@ import type { Model, ModelInfo, Port, Preprocessing } from './types/index.js';
 
 export const PREPROCESSING_KEY = 'netfold.preprocessing';
 export const LABELS_KEY = 'netfold.labels';
+/** Where a model takes a picture's bytes, the preprocessing that the float model needed. */
+export const FOLDED_KEY = 'netfold.folded-preprocessing';
+export const TASK_KEY = 'netfold.task';
 
 export interface NativeInfo {
   inputs: Port[];
@@ -24,7 +27,7 @@ export function deepFreeze<T>(value: T): T {
   return Object.freeze(value);
 }
 
-function parseEntry(text: string | undefined): unknown {
+export function parseEntry(text: string | undefined): unknown {
   try {
     return JSON.parse(text ?? 'null');
   } catch {
@@ -40,6 +43,11 @@ function isPreprocessing(value: unknown): value is Preprocessing {
       .flat()
       .every((item) => typeof item !== 'object')
   );
+}
+
+export function foldedPreprocessingOf({ metadata }: ModelInfo): Preprocessing | undefined {
+  const folded = parseEntry(metadata[FOLDED_KEY]);
+  return isPreprocessing(folded) ? folded : undefined;
 }
 
 /** The part that models and sessions share. It can still be read after `dispose`. */

@@ -11,7 +11,7 @@ export interface ModelState {
   readonly handle: ModelHandle;
 }
 
-type ModelClass = new (state: ModelState, format: Model['format'], report: Report) => Model;
+type ModelClass = new (state: ModelState, format: Model['format'], report: Report, parent: Model) => Model;
 
 const states = new WeakMap<Model, Owned<ModelState>>();
 
@@ -36,7 +36,7 @@ export function stateOf(model: Model): ModelState {
 
 /** The model of a handle that was made from the parent's. It takes the handle over. */
 export function derive(parent: Model, handle: ModelHandle, report: Report, engine = stateOf(parent).engine): Model {
-  return new (parent.constructor as ModelClass)({ engine, handle }, parent.format, report);
+  return new (parent.constructor as ModelClass)({ engine, handle }, parent.format, report, parent);
 }
 
 /** Gives `work` the model itself if it has been optimized, and else an optimized copy. */

@@ -1,22 +1,13 @@
-import { resolvePreprocessing } from './data/preprocessing.js';
+import { DESCRIPTION_CHECKS, entriesOf } from './description.js';
 import { fail, kindOf } from './errors.js';
-import { deepFreeze, Described, LABELS_KEY, type NativeInfo, PREPROCESSING_KEY } from './info.js';
+import { deepFreeze, Described, type NativeInfo, TASK_KEY } from './info.js';
 import { derive, holdState, type ModelState, releaseState, stateOf } from './model-state.js';
-import {
-  anything,
-  aString,
-  type Check,
-  checkOptions,
-  isSize,
-  oneOf,
-  shapesByName,
-  strings,
-  taskChecks,
-} from './options.js';
+import { aString, type Check, checkOptions, isSize, oneOf, shapesByName, strings, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
 import { quantize } from './quantize/quantize.js';
 import type { QuantizationReport, QuantizeOptions } from './quantize/types.js';
 import { createSession } from './runtime.js';
+import { settleTask } from './tasks/settle.js';
 import { encodeFeeds } from './tensor.js';
 import { tune } from './tune/tune.js';
 import type { TuneOptions } from './tune/types.js';
@@ -30,6 +21,7 @@ import type {
   Session,
   SessionOptions,
   Summary,
+  Task,
   TextOptions,
 } from './types/index.js';
 
@@ -68,10 +60,21 @@ export class LoadedModel extends Described implements Model {
   readonly warnings: readonly string[];
   readonly report: Report;
   readonly quantization: QuantizationReport | undefined;
+  readonly task: Task;
+  /** The task's entry, where it is in `metadata` but not yet in the optimizer's model. */
+  readonly #unsaved: [key: string, value: string][];
 
-  constructor(state: ModelState, format: Model['format'], report: Report) {
+  /** `described` is the task that was just given, with the function that its entry cannot hold. */
+  constructor(state: ModelState, format: Model['format'], report: Report, parent?: Model, described?: Task) {
     const info = infoOf(state);
-    super(info);
+    const summarize = (): Summary => state.engine.call((module) => module.summaryOf(state.handle, ''));
+    const task = described ?? settleTask(new Described(info), summarize, parent);
+    // A .nfm that is only opened and saved again keeps its bytes.
+    const isComplete = info.metadata.some(([key]) => key === TASK_KEY) || (format === 'nfm' && !parent);
+    const unsaved: [string, string][] = isComplete ? [] : [[TASK_KEY, JSON.stringify(task)]];
+    super({ ...info, metadata: [...info.metadata, ...unsaved] });
+    this.task = deepFreeze(task);
+    this.#unsaved = unsaved;
     this.format = format;
     this.passes = Object.freeze(info.passes);
     this.warnings = Object.freeze(info.warnings);
@@ -103,21 +106,22 @@ export class LoadedModel extends Described implements Model {
 
   describe(description: Description): Model {
     const { engine, handle } = stateOf(this);
-    checkOptions('describe', description, { preprocessing: anything, labels: strings });
-    const { preprocessing, labels } = description;
-    const entries: [string, string][] = [];
-    if (preprocessing) entries.push([PREPROCESSING_KEY, JSON.stringify(resolvePreprocessing(this, preprocessing))]);
-    if (labels) entries.push([LABELS_KEY, JSON.stringify(labels)]);
+    checkOptions('describe', description, DESCRIPTION_CHECKS);
+    const { entries, task } = entriesOf(this, description);
     const described = engine.call((module) => module.withMetadata(handle, entries));
-    return derive(this, described, this.report);
+    return new LoadedModel({ engine, handle: described }, this.format, this.report, this, task);
   }
 
   async save(options: SaveOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
     const { engine, handle } = stateOf(this);
     checkOptions('save', options, { format: oneOf('nfm', 'onnx'), method: aString });
-    return engine.call((module) =>
-      options.format === 'onnx' ? module.saveOnnx(handle, options.method ?? '') : module.saveNfm(handle),
-    );
+    if (options.format === 'onnx') return engine.call((module) => module.saveOnnx(handle, options.method ?? ''));
+    const complete = engine.call((module) => module.withMetadata(handle, this.#unsaved));
+    try {
+      return engine.call((module) => module.saveNfm(complete));
+    } finally {
+      engine.release(complete);
+    }
   }
 
   async createSession(options?: SessionOptions): Promise<Session> {

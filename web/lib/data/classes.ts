@@ -1,7 +1,7 @@
 // Finds each sample's true class.
 import { fail, quote } from '../errors.js';
+import { classCountOf } from '../tasks/table.js';
 import type { Labels, ModelInfo } from '../types/index.js';
-import { classCountOf } from './guess.js';
 
 const AMBIGUOUS = -1;
 

@@ -2,12 +2,22 @@
 import { fail, kindOf, quote } from '../errors.js';
 import { isSource, readSource } from '../source.js';
 import { ARRAYS, checkFeeds, countOf } from '../tensor.js';
-import type { DataOptions, Feeds, Media, ModelInfo, Port, Preprocessing, Tensor, Tensors } from '../types/index.js';
+import type {
+  DataOptions,
+  Feeds,
+  Media,
+  ModelInfo,
+  Pixels,
+  Port,
+  Preprocessing,
+  Tensor,
+  Tensors,
+} from '../types/index.js';
 import { samplesOfArrays } from './arrays.js';
 import { Windows } from './audio.js';
 import { videoFrames } from './capture.js';
 import { decodedKindOf, decodeImage, openAudio } from './decode.js';
-import { isSampleRateInput, isStateInput } from './guess.js';
+import { isPixelMaskInput, isSampleRateInput, isStateInput } from './guess.js';
 import { imageToTensor } from './image.js';
 import { openNpy } from './npy.js';
 import { parseNpz } from './npz.js';
@@ -20,6 +30,8 @@ export interface Fed {
   readonly label?: number;
   /** Which of the media's several samples this is. */
   readonly row?: number;
+  /** The picture that it was made from. */
+  readonly picture?: Pixels;
 }
 
 export class Feeder {
@@ -70,20 +82,26 @@ export class Feeder {
       );
     }
     let row = 0;
-    for await (const tensor of this.#tensorsOf(contents ?? media, preprocessing, kind === 'video')) {
+    for await (const { tensor, picture } of this.#tensorsOf(contents ?? media, preprocessing, kind === 'video')) {
       this.preprocessing = preprocessing;
       const feeds = { ...this.#otherFeeds(preprocessing), [preprocessing.input]: tensor };
-      yield { feeds, row: kind === 'image' ? undefined : row++ };
+      yield { feeds, picture, row: kind === 'image' ? undefined : row++ };
     }
   }
 
-  async *#tensorsOf(media: Media, preprocessing: Preprocessing, isVideo: boolean): AsyncGenerator<Tensor, void> {
+  async *#tensorsOf(
+    media: Media,
+    preprocessing: Preprocessing,
+    isVideo: boolean,
+  ): AsyncGenerator<{ tensor: Tensor; picture?: Pixels }, void> {
     const port = portNamed(this.info, preprocessing.input);
     if (preprocessing.kind === 'audio') {
-      return yield* (this.#windows ??= new Windows(preprocessing, port)).of(await openAudio(media));
+      this.#windows ??= new Windows(preprocessing, port);
+      for (const tensor of this.#windows.of(await openAudio(media))) yield { tensor };
+      return;
     }
     const pictures = isVideo ? videoFrames(media as Uint8Array, { signal: this.options.signal }) : [decodeImage(media)];
-    for await (const picture of pictures) yield imageToTensor(picture, preprocessing, port);
+    for await (const picture of pictures) yield { tensor: imageToTensor(picture, preprocessing, port), picture };
   }
 
   /** A streaming model is told the sample rate, and starts from a state of zeros. */
@@ -93,6 +111,11 @@ export class Feeder {
       const dims = port.dims.map((size) => (typeof size === 'number' ? size : 1));
       if (preprocessing.kind === 'audio' && isSampleRateInput(port)) {
         return [port.name, fromNumbers(port, dims, Float64Array.of(preprocessing.sampleRate))];
+      }
+      if (preprocessing.kind === 'image' && isPixelMaskInput(port)) {
+        const open = [1, preprocessing.height, preprocessing.width];
+        const sizes = port.dims.map((size, axis) => (typeof size === 'number' ? size : (open[axis] ?? 1)));
+        return [port.name, fromNumbers(port, sizes, new Float32Array(countOf(sizes)).fill(1))];
       }
       if (isStateInput(port) && !port.quantization) {
         return [port.name, { type: port.type, dims, data: new ARRAYS[port.type](countOf(dims)) } as Tensor];

@@ -5,6 +5,12 @@ import { presets } from './presets.js';
 type Layout = ImagePreprocessing['layout'];
 type Normalization = Pick<ImagePreprocessing, 'color' | 'mean' | 'std'>;
 
+/** How the models of a task or a family mostly take their pictures. */
+export interface UsualPreprocessing extends Partial<Pick<ImagePreprocessing, 'resize' | 'fill'> & Normalization> {
+  /** Where the model leaves the size open. */
+  readonly side?: number;
+}
+
 const DEFAULT_SIDE = 224;
 const MIN_SIDE = 8;
 const DEFAULT_SAMPLE_RATE = 16_000;
@@ -12,7 +18,8 @@ const DEFAULT_SAMPLE_RATE = 16_000;
 const STREAMING_WINDOW = 576;
 const MIN_CLIP_SAMPLES = 4000;
 
-const isOne = (size: Dim): boolean => size === 1 || typeof size === 'string';
+/** As a batch is, when one sample is run. */
+export const isOne = (size: Dim): boolean => size === 1 || typeof size === 'string';
 
 export function isSampleRateInput(port: Port): boolean {
   return /^(sr|sampl(e|ing)_?rate)$/i.test(port.name) && port.dims.every(isOne);
@@ -23,14 +30,13 @@ export function isStateInput(port: Port): boolean {
   return /state|hidden|cache|^[hc][0n]?$/i.test(port.name);
 }
 
-/** The number of classes, if the model gives one score for each and nothing else. */
-export function classCountOf({ outputs }: ModelInfo): number | undefined {
-  const [count, ...others] = outputs[0]?.dims.filter((size, axis) => size !== 1 && !(axis === 0 && isOne(size))) ?? [];
-  return outputs.length === 1 && others.length === 0 && typeof count === 'number' ? count : undefined;
+/** Which pixels are not padding, as DETR's exports ask. */
+export function isPixelMaskInput(port: Port): boolean {
+  return port.name === 'pixel_mask';
 }
 
 /** The sizes of a port of rank 3 or 4, read in that layout. */
-export function imageDimsOf(port: Port, layout: Layout): { channels?: Dim; height?: Dim; width?: Dim } {
+export function imageDimsOf(port: Pick<Port, 'dims'>, layout: Layout): { channels?: Dim; height?: Dim; width?: Dim } {
   const [a, b, c] = port.dims.slice(-3);
   return layout === 'nchw' ? { channels: a, height: b, width: c } : { height: a, width: b, channels: c };
 }
@@ -58,37 +64,49 @@ export function looksLikeSound(port: Port, { inputs }: ModelInfo): boolean {
   );
 }
 
-function guessNormalization(port: Port, { metadata }: ModelInfo, isGray: boolean): Normalization {
+/** The input of a model that takes one picture. */
+export function pictureInputOf({ inputs }: ModelInfo): Port | undefined {
+  const pictures = inputs.filter((port) => !port.optional && !isPixelMaskInput(port) && imageLayoutOf(port));
+  return pictures.length === 1 ? pictures[0] : undefined;
+}
+
+function guessNormalization(
+  port: Port,
+  { metadata }: ModelInfo,
+  isGray: boolean,
+  usual: UsualPreprocessing,
+): Normalization {
   if (port.type === 'uint8' || port.type === 'int8') {
     // An 8-bit input takes the pixels as they are: pixel 0 is the lowest stored value.
     const [scale = 1, zeroPoint = 0] = [port.quantization?.scales[0], port.quantization?.zeroPoints[0]];
-    return { color: 'rgb', mean: [zeroPoint + (port.type === 'int8' ? 128 : 0)], std: [1 / scale] };
+    return { color: usual.color ?? 'rgb', mean: [zeroPoint + (port.type === 'int8' ? 128 : 0)], std: [1 / scale] };
   }
   // ONNX has standard metadata for this, which a few exporters write.
   const stated = (key: string): string | undefined => metadata[`Image.${key}`]?.toLowerCase();
   const range = stated('NominalPixelRange');
   const byRange = { nominalrange_0_255: 'raw', normalized_0_1: 'unit', normalized_1_1: 'inception' } as const;
   const known = Object.entries(byRange).find(([name]) => name === range)?.[1];
-  const fallback = !port.type.startsWith('float') ? 'raw' : isGray ? 'unit' : 'imagenet';
-  const { mean, std } = presets[known ?? fallback].settings as Normalization;
-  return { color: known && stated('BitmapPixelFormat') === 'bgr8' ? 'bgr' : 'rgb', mean, std };
+  const isFloat = port.type.startsWith('float');
+  const fallback = !isFloat ? 'raw' : isGray ? 'unit' : 'imagenet';
+  const preset = presets[known ?? fallback].settings as Normalization;
+  const { color, mean, std } = isFloat && !known ? { ...preset, ...usual } : preset;
+  return { color: known && stated('BitmapPixelFormat') === 'bgr8' ? 'bgr' : color, mean, std };
 }
 
-export function guessImage(port: Port, info: ModelInfo, layout: Layout): ImagePreprocessing {
+export function guessImage(port: Port, info: ModelInfo, layout: Layout, usual: UsualPreprocessing): ImagePreprocessing {
   const { channels, height, width } = imageDimsOf(port, layout);
-  const side = (size?: Dim): number => (typeof size === 'number' ? size : DEFAULT_SIDE);
+  const side = (size?: Dim): number => (typeof size === 'number' ? size : (usual.side ?? DEFAULT_SIDE));
   const isGray = channels === 1;
-  // Classifiers are trained on crops. Detectors and segmenters must see the whole picture.
-  const crops = classCountOf(info) !== undefined;
-  const normalization = guessNormalization(port, info, isGray);
+  const { resize = 'stretch', fill = 0 } = usual;
+  const normalization = guessNormalization(port, info, isGray, usual);
   return {
     kind: 'image',
     input: port.name,
     width: side(width),
     height: side(height),
-    resize: crops ? 'crop' : 'stretch',
-    cropFraction: crops && !isGray && side(height) >= 128 ? 0.875 : 1,
-    fill: 0,
+    resize,
+    cropFraction: resize === 'crop' && !isGray && side(height) >= 128 ? 0.875 : 1,
+    fill,
     layout,
     ...normalization,
     color: isGray ? 'gray' : normalization.color,

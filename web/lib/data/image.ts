@@ -3,7 +3,7 @@ import { countOf } from '../tensor.js';
 import type { ImagePreprocessing, Pixels, Port, Tensor } from '../types/index.js';
 import { fromNumbers, toFloat32 } from './numbers.js';
 import { dimsFor } from './preprocessing.js';
-import { resizePicture } from './resize.js';
+import { lumaOf, resizePicture } from './resize.js';
 
 /** Where a tensor holds each channel: as which of red, green and blue, from which element, and how far apart. */
 function channelsOf({ width, height, layout, color, mean, std }: ImagePreprocessing) {
@@ -16,9 +16,9 @@ function channelsOf({ width, height, layout, color, mean, std }: ImagePreprocess
   }));
 }
 
-/** Puts ITU-R 601 luma in place of red. */
+/** Puts luma in place of red. */
 function makeGray(rgb: Uint8ClampedArray): void {
-  for (let i = 0; i < rgb.length; i += 3) rgb[i] = 0.299 * rgb[i]! + 0.587 * rgb[i + 1]! + 0.114 * rgb[i + 2]!;
+  for (let i = 0; i < rgb.length; i += 3) rgb[i] = lumaOf(rgb, i);
 }
 
 /** A port with a fixed batch above one gets the picture that many times. */

@@ -1,6 +1,7 @@
 // Settles a model's preprocessing from what was asked for, what it has saved, and a guess.
 import { fail, quote } from '../errors.js';
 import { aCount, aString, type Check, checkOptions, isListOf, isRecord, oneOf } from '../options.js';
+import { usualPreprocessingOf } from '../tasks/table.js';
 import { fitsDims, showDims } from '../tensor.js';
 import type {
   AudioPreprocessing,
@@ -71,7 +72,8 @@ function guess(info: ModelInfo, settings: Settings, kind: Kind | undefined): Pre
   const ports = named ? [named] : info.inputs.filter((port) => !port.optional);
   if (kind !== 'audio') {
     const port = ports.find(imageLayoutOf) ?? (settings.layout && kind ? ports[0] : undefined);
-    if (port) return guessImage(port, info, settings.layout ?? imageLayoutOf(port) ?? 'nchw');
+    if (port)
+      return guessImage(port, info, settings.layout ?? imageLayoutOf(port) ?? 'nchw', usualPreprocessingOf(info));
   }
   if (kind === 'image') return undefined;
   const port = ports.find((input) => looksLikeSound(input, info)) ?? (kind ? ports.find(takesSound) : undefined);

@@ -1,9 +1,9 @@
 // Our own resize, so that a browser and Node give the same tensor. It is bilinear and antialiased, as Pillow's is.
-import type { ImagePreprocessing, Pixels } from '../types/index.js';
+import type { ImagePreprocessing, Pixels, Size } from '../types/index.js';
 import { roundToEven } from './numbers.js';
 
 /** Along one axis: the picture's size once resized, and where it starts in the target. Negative where it is cropped. */
-interface Placement {
+export interface Placement {
   readonly size: number;
   readonly offset: number;
 }
@@ -17,7 +17,11 @@ interface Tap {
 
 const WHITE = 255;
 
-function place(picture: Pixels, { width, height, resize, cropFraction }: ImagePreprocessing): [Placement, Placement] {
+/** Where the picture lies in the model's input: across, and down. */
+export function place(
+  picture: Size,
+  { width, height, resize, cropFraction }: ImagePreprocessing,
+): [Placement, Placement] {
   const [across, down] = [width / picture.width, height / picture.height];
   const axis = (source: number, target: number): Placement => {
     if (resize === 'stretch') return { size: target, offset: 0 };
@@ -94,4 +98,9 @@ export function resizePicture(picture: Pixels, preprocessing: ImagePreprocessing
     result.set(sum, (target * width + Math.max(across.offset, 0)) * 3);
   }
   return result;
+}
+
+/** ITU-R 601 luma of the pixel that starts there. */
+export function lumaOf(rgb: Uint8ClampedArray, at: number): number {
+  return 0.299 * rgb[at]! + 0.587 * rgb[at + 1]! + 0.114 * rgb[at + 2]!;
 }

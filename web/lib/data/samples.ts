@@ -169,7 +169,8 @@ class Samples implements SampleSet {
         const spoilt = Object.keys(feeds).find((input) => hasNaN(feeds[input]!));
         if (spoilt === undefined) {
           const label = this.#classes.indexOf(item.name, fed.label ?? item.label);
-          yield { feeds, name: item.name === undefined ? undefined : name, label };
+          const picture = fed.picture && { width: fed.picture.width, height: fed.picture.height };
+          yield { feeds, name: item.name === undefined ? undefined : name, label, picture };
           if (++used === limit) return;
         } else {
           this.#skip(

@@ -1,11 +1,10 @@
 // Models that take a picture's bytes, and normalize them themselves.
 import { portNamed, resolvePreprocessing } from '../data/preprocessing.js';
 import { fail } from '../errors.js';
-import { Described, PREPROCESSING_KEY } from '../info.js';
-import type { ImagePreprocessing, ModelInfo, Preprocessing, PreprocessingChoice } from '../types/index.js';
+import { FOLDED_KEY, PREPROCESSING_KEY } from '../info.js';
+import type { ImagePreprocessing, ModelInfo, PreprocessingChoice } from '../types/index.js';
 
-/** Holds the preprocessing of the float model, which is what `compare` must give that one. */
-const FOLDED_KEY = 'netfold.folded-preprocessing';
+export { foldedPreprocessingOf } from '../info.js';
 
 /** The float model's input is (byte - mean) / std, with one of each for every index along `axis`. */
 export interface Normalization {
@@ -32,10 +31,4 @@ export function foldedEntries(folded: ImagePreprocessing): [key: string, value: 
     [PREPROCESSING_KEY, JSON.stringify(left)],
     [FOLDED_KEY, JSON.stringify(folded)],
   ];
-}
-
-export function foldedPreprocessingOf({ metadata }: ModelInfo): Preprocessing | undefined {
-  const text = metadata[FOLDED_KEY];
-  if (text === undefined) return undefined;
-  return new Described({ inputs: [], outputs: [], methods: [], metadata: [[PREPROCESSING_KEY, text]] }).preprocessing;
 }

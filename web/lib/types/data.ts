@@ -100,6 +100,8 @@ export interface Sample {
   readonly name?: string;
   /** The index of its true class. */
   readonly label?: number;
+  /** The size of the picture that it was made from. */
+  readonly picture?: { readonly width: number; readonly height: number };
 }
 
 export interface SkippedSample {

@@ -1,6 +1,7 @@
 export type * from './common.js';
 export type * from './data.js';
 export type * from './model.js';
+export type * from './predictor.js';
 export type * from './report.js';
 export type * from './session.js';
 export type * from './summary.js';

@@ -5,6 +5,7 @@ import type { ModelInfo, PreprocessingChoice } from './data.js';
 import type { Report } from './report.js';
 import type { Session, SessionOptions } from './session.js';
 import type { Summary } from './summary.js';
+import type { Task, TaskChoice } from './task.js';
 import type { Feeds } from './tensor.js';
 
 export interface LoadOptions extends TaskOptions {
@@ -48,6 +49,8 @@ export interface Description {
   readonly preprocessing?: PreprocessingChoice;
   /** The names of the classes, in order. */
   readonly labels?: readonly string[];
+  /** What the model does, and how its outputs are decoded. It must fit them. */
+  readonly task?: TaskChoice;
 }
 
 /** Immutable: a method that changes it returns a new model, which outlives this one. */
@@ -56,6 +59,8 @@ export interface Model extends ModelInfo, Resource {
   readonly format: 'onnx' | 'tflite' | 'nfm';
   /** The first is the default, whose `inputs` and `outputs` the model lists. */
   readonly methods: readonly string[];
+  /** What it does: as described or saved, or else as recognized. */
+  readonly task: Task;
   /** The passes that have changed it, also before it was saved. */
   readonly passes: readonly string[];
   /** Where it departs from the file that it was loaded from, in sentences for the user. A saved file keeps none. */
@@ -70,7 +75,7 @@ export interface Model extends ModelInfo, Resource {
   quantize(options?: QuantizeOptions): Promise<Model>;
   /** Times the candidates for each layer on this device, and keeps the fastest. Optimizes it first, as `quantize` does. */
   tune(options?: TuneOptions): Promise<Model>;
-  /** A copy that carries this preprocessing and these labels. */
+  /** A copy that carries this preprocessing, these labels and this task. */
   describe(description: Description): Model;
   save(options?: SaveOptions): Promise<Uint8Array<ArrayBuffer>>;
   /** As `createSession(await model.save(), options)`. The session outlives the model. */

@@ -1,26 +1,85 @@
 // What a model does, and the answers that it gives in those terms.
 import type { Pixels } from './data.js';
-import type { Tensors } from './tensor.js';
+import type { Tensor, Tensors } from './tensor.js';
 
 interface Recognized {
   /** Set if the task is a guess: what is not certain, and how to say otherwise. */
   readonly doubt?: string;
 }
 
+/** Log-probabilities count as logits. */
+export type ScoreKind = 'logits' | 'probabilities';
+
 export interface ClassifyTask extends Recognized {
   readonly kind: 'classify';
+  /** The output that holds a score for each class. */
+  readonly output: string;
+  /** Where this is absent, it is told from the values. */
+  readonly scores?: ScoreKind;
+  /** Whether several classes can be true at once, so that logits go through a sigmoid and not a softmax. */
+  readonly multiLabel?: boolean;
 }
+
+/** How a detector's outputs hold its boxes. */
+export type BoxFormat =
+  | 'yolov5'
+  | 'yolov7'
+  | 'yolov8'
+  | 'yolov10'
+  | 'yolox'
+  | 'ssd'
+  | 'ssd-anchors'
+  | 'corners'
+  | 'ultraface'
+  | 'blazeface'
+  | 'yunet'
+  | 'detr'
+  | 'deformable-detr'
+  | 'rt-detr'
+  | 'custom';
+
+export interface Size {
+  readonly width: number;
+  readonly height: number;
+}
+
+/** From a detector's outputs, as real numbers, to its boxes in the pixels of its input. */
+export type BoxDecoder = (outputs: Record<string, Tensor<'float32'>>, input: Size) => Iterable<Box>;
 
 export interface DetectTask extends Recognized {
   readonly kind: 'detect';
+  readonly format: BoxFormat;
+  /** The outputs that are decoded. */
+  readonly outputs: readonly string[];
+  /** The lowest score of a box that is kept. */
+  readonly threshold: number;
+  /** Of two boxes of a class whose intersection over union is above this, the weaker is dropped. 1 keeps all. */
+  readonly iou: number;
+  /** For YOLO: how many columns are class scores, where masks or keypoints follow them. */
+  readonly classes?: number;
+  /** For 'ssd-anchors': each anchor's centre x, centre y, width and height, as shares of the input. */
+  readonly anchors?: readonly (readonly number[])[];
+  /** For 'custom'. A file cannot hold a function, so it must be given again wherever the file is opened. */
+  readonly decode?: BoxDecoder;
 }
 
 export interface SegmentTask extends Recognized {
   readonly kind: 'segment';
+  /** The output that holds, for each pixel, its class, a score for each class, or one score for the foreground. */
+  readonly output: string;
+  readonly layout: 'nchw' | 'nhwc';
+  /** Where this is absent, it is told from the values. */
+  readonly scores?: ScoreKind;
+  /** For a single score: the probability above which a pixel is of class 1. 0.5 by default. */
+  readonly threshold?: number;
 }
 
 export interface ImageTask extends Recognized {
   readonly kind: 'image';
+  readonly output: string;
+  readonly layout: 'nchw' | 'nhwc';
+  /** The values of black and of white. By default, the output is normalized as the input is. */
+  readonly range?: readonly [black: number, white: number];
 }
 
 export interface EmbedTask extends Recognized {
@@ -37,6 +96,9 @@ export interface TensorsTask extends Recognized {
 
 export type Task = ClassifyTask | DetectTask | SegmentTask | ImageTask | EmbedTask | StreamTask | TensorsTask;
 export type TaskKind = Task['kind'];
+
+/** A kind, or a task with some of its fields. The rest is as the model has it, or else is recognized. */
+export type TaskChoice = TaskKind | Partial<Task>;
 
 export interface ClassScore {
   readonly index: number;
@@ -70,7 +132,11 @@ export interface Frame {
 /** What each kind of task gives. Classes and boxes come best first. */
 export interface Answers {
   classify: { readonly classes: ClassScore[] };
-  detect: { readonly boxes: Box[] };
+  detect: {
+    readonly boxes: Box[];
+    /** Those that score up to 0.1 below the threshold, which are not lost when two answers are compared. */
+    readonly nearMisses?: Box[];
+  };
   segment: { readonly mask: Mask };
   image: { readonly pixels: Pixels };
   embed: { readonly vector: Float32Array };
@@ -83,3 +149,11 @@ export type Answer = Answers[TaskKind];
 /** How one answer is scored against another. `psnr` and `decibels` are in decibels, and the others at most 1. */
 export type Measure =
   'top-class' | 'matched-boxes' | 'mask-overlap' | 'psnr' | 'cosine' | 'frame-decisions' | 'decibels';
+
+export interface Score {
+  readonly measure: Measure;
+  /** Higher is closer. */
+  readonly value: number;
+  /** How much it counts in a mean: 0 if neither answer holds anything, as when neither has a box. */
+  readonly weight: number;
+}

@@ -1,0 +1,37 @@
+// What a user says about a model, as the entries of its metadata.
+import { resolvePreprocessing } from './data/preprocessing.js';
+import { Described, LABELS_KEY, PREPROCESSING_KEY, TASK_KEY } from './info.js';
+import { anything, type Check, strings } from './options.js';
+import { chooseTask } from './tasks/table.js';
+import type { Description, ModelInfo, Task } from './types/index.js';
+
+type Entries = [key: string, value: string][];
+
+export const DESCRIPTION_CHECKS: Record<keyof Description, Check> = {
+  preprocessing: anything,
+  labels: strings,
+  task: anything,
+};
+
+/** The model as it would be with these entries too. */
+export function withEntries({ inputs, outputs, metadata }: ModelInfo, entries: Entries): ModelInfo {
+  const all = [...Object.entries(metadata), ...entries];
+  return new Described({ inputs: [...inputs], outputs: [...outputs], methods: [], metadata: all });
+}
+
+/** The labels help to settle the task, and the task to guess what the preprocessing leaves out. */
+export function entriesOf(
+  model: ModelInfo & { readonly task: Task },
+  description: Description,
+): { entries: Entries; task?: Task } {
+  const entries: Entries = [];
+  const add = (key: string, value: unknown): unknown => entries.push([key, JSON.stringify(value)]);
+  const { labels, preprocessing } = description;
+  if (labels) add(LABELS_KEY, labels);
+  const task =
+    description.task === undefined ? undefined : chooseTask(withEntries(model, entries), model.task, description.task);
+  if (task) add(TASK_KEY, task);
+  const described = { ...withEntries(model, entries), task: task ?? model.task };
+  if (preprocessing) add(PREPROCESSING_KEY, resolvePreprocessing(described, preprocessing));
+  return { entries, task };
+}

@@ -1,0 +1,36 @@
+import type { Resource, TaskOptions } from './common.js';
+import type { Media, ModelInfo } from './data.js';
+import type { Description } from './model.js';
+import type { Session, SessionOptions } from './session.js';
+import type { Answers, Task, TaskKind } from './task.js';
+import type { Feeds } from './tensor.js';
+
+/** The preprocessing, the labels and the task are laid over those that the file has saved. */
+export interface PredictorOptions extends SessionOptions, Description {
+  /** Values for the inputs that media does not feed. */
+  readonly feeds?: Feeds;
+}
+
+export interface PredictOptions extends Pick<TaskOptions, 'signal'> {
+  /** For boxes and single-score masks: the task's threshold, for this call. */
+  readonly threshold?: number;
+}
+
+/** Media, or feeds that are ready to run. */
+export type PredictInput = Media | Feeds;
+
+type Intersection<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+/** The answer of that kind of task. Where the kind is not stated, the type has the fields of every kind. */
+export type Prediction<Kind extends TaskKind = TaskKind> = Intersection<Answers[Kind]>;
+
+/** A session that takes media, and answers in its task's terms. */
+export interface Predictor<Kind extends TaskKind = TaskKind> extends ModelInfo, Resource {
+  readonly task: Extract<Task, { kind: Kind }>;
+  /** What runs the model. It is disposed of with the predictor. */
+  readonly session: Session;
+
+  predict(input: PredictInput, options?: PredictOptions): Promise<Prediction<Kind>>;
+}
