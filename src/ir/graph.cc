@@ -181,7 +181,6 @@ void Graph::attach(Use use, Value* value) {
   list.values[use.index] = value;
   list.positions[use.index] = value->uses_.size();
   value->uses_.push_back(use);
-  if (use.user == nullptr) ++value->outputUses_;
 }
 
 void Graph::detach(Use use) {
@@ -192,7 +191,6 @@ void Graph::detach(Use use) {
   value->uses_[position] = last;
   useListOf(last.user).positions[last.index] = position;
   value->uses_.pop_back();
-  if (use.user == nullptr) --value->outputUses_;
 }
 
 bool Graph::inferTypes(Node* node) {

@@ -15,6 +15,7 @@ namespace netfold {
 class Graph;
 class Node;
 class Value;
+enum Fact : uint32_t;
 
 using Values = std::vector<Value*>;
 using Regions = std::vector<std::unique_ptr<Graph>>;
@@ -49,7 +50,6 @@ class Value {
   std::span<const Use> uses() const { return uses_; }
   /// The node that has the only use, else null. Being an output is a use.
   Node* onlyUser() const { return uses_.size() == 1 ? uses_[0].user : nullptr; }
-  bool isOutput() const { return outputUses_ > 0; }
 
   /// What the source model called it. Perhaps empty; unique only among a method's inputs.
   std::string name;
@@ -66,7 +66,6 @@ class Value {
   Node* producer_;
   ValueInfo info_;
   std::vector<Use> uses_;
-  size_t outputUses_ = 0;
 };
 
 /// What a node needs besides its operator and operands.
@@ -84,6 +83,10 @@ class Node {
 
   const Op& op() const { return op_; }
   bool is(const OpDef& def) const { return op_.is(def); }
+  bool isAnyOf(const auto&... defs) const { return (is(defs) || ...); }
+  bool has(Trait trait) const { return op_.has(trait); }
+  /// See ir/op_facts.h.
+  bool has(Fact fact) const;
   template <class Attrs>
   const Attrs& attrs(const OpKind<Attrs>& kind) const {
     return op_.attrs(kind);

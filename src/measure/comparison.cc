@@ -16,8 +16,7 @@ bool isEqualized(const Model& model) {
 
 bool computesReals(const Node& node) {
   if (node.resultCount() == 0 || node.result()->type().element.decoded() != DType::Float32) return false;
-  return !node.sources.empty() && !isMover(node) && !node.op().has(kSeesStorage) && !node.is(ops::Quantize) &&
-         !node.is(ops::Dequantize);
+  return !node.sources.empty() && !copiesFirstOperand(node) && !node.has(kSeesStorage) && !node.is(ops::Quantize);
 }
 
 /// Such a result saturates on purpose where the function is flat, so only the function's own result tells the error.

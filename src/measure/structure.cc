@@ -1,27 +1,9 @@
 #include "measure/structure.h"
 
-#include "ir/constants.h"
-#include "ops/convolution.h"
-#include "ops/matrix.h"
-#include "ops/movement.h"
-#include "ops/recurrent.h"
-
 namespace netfold {
 
-bool isAny(const Node& node, std::initializer_list<const OpDef*> defs) {
-  return std::any_of(defs.begin(), defs.end(), [&](const OpDef* def) { return node.is(*def); });
-}
-
-bool multipliesByWeights(const Node& node) { return isAny(node, {&ops::Conv, &ops::ConvTranspose, &ops::Linear}); }
-bool isRecurrent(const Node& node) { return isAny(node, {&ops::RNN, &ops::GRU, &ops::LSTM}); }
-
-bool isMover(const Node& node) {
-  if (node.is(ops::Pad)) return node.operand(2) == nullptr || constantScalar(node.operand(2)) == 0.0F;
-  return node.op().has(kMovesData) && !node.is(ops::Concat);
-}
-
 const Value* beforeMovers(const Value* value) {
-  while (value->producer() != nullptr && isMover(*value->producer())) value = value->producer()->operand(0);
+  while (value->producer() != nullptr && copiesFirstOperand(*value->producer())) value = value->producer()->operand(0);
   return value;
 }
 
@@ -34,7 +16,7 @@ size_t channelsOf(const Value& value) {
 }
 
 bool hasWeights(const Node& node) {
-  if (multipliesByWeights(node) || isRecurrent(node)) return true;
+  if (node.has(kWeighted) || node.has(kRecurrent)) return true;
   for (const auto& region : node.regions()) {
     const std::vector<Node*> inner = region->nodes();
     if (std::any_of(inner.begin(), inner.end(), [](const Node* each) { return hasWeights(*each); })) return true;

@@ -3,16 +3,11 @@
 
 #include <unordered_set>
 
-#include "ir/graph.h"
+#include "ir/op_facts.h"
 
 namespace netfold {
 
-bool isAny(const Node& node, std::initializer_list<const OpDef*> defs);
-bool multipliesByWeights(const Node& node);
-bool isRecurrent(const Node& node);
-/// Whether a node's results are copies of its first operand's elements, and so can keep their encoding.
-bool isMover(const Node& node);
-/// The value that movers made this one from, or itself.
+/// The value that this one was copied from (see `copiesFirstOperand`), or itself.
 const Value* beforeMovers(const Value* value);
 /// The size of its last axis, or 1 if that is dynamic or too long to be one of channels.
 size_t channelsOf(const Value& value);

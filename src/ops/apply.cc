@@ -47,9 +47,6 @@ void applyEncoding(const Op& op, const ElementType& encoding, ElementType& resul
   result = encoding;
 }
 
-/// Of an operator that moves data: how many of its leading operands are that data.
-size_t dataOperandCount(const Op& op, size_t operandCount) { return op.is(ops::Concat) ? operandCount : 1; }
-
 /// Follows symbolic elements through any operator that moves data, by running it on their positions.
 void followElements(const Op& op, const ShapeContext& context, std::vector<ValueInfo>& results) {
   if (context.dtype(0) == DType::Float32) return;
@@ -98,8 +95,7 @@ void followElements(const Op& op, const ShapeContext& context, std::vector<Value
 
 /// Whether decoding the data and encoding the results would only give back the bytes that were there.
 bool movesStoredBytes(const Op& op, std::span<const TensorView> data, std::span<const TensorView> results) {
-  const bool picksNearest = op.is(ops::Resize) && op.attrs(ops::Resize).mode == ops::Interpolation::Nearest;
-  if (!op.has(kMovesData) && !op.is(ops::Pad) && !picksNearest) return false;
+  if (!copiesElements(op)) return false;
   const ElementType& type = data[0].type;
   if (type.storage() == DType::Int4 || (type.isQuantized() && !type.quantization()->isPerTensor())) return false;
   const auto hasType = [&](const TensorView& view) { return view.type == type; };
@@ -119,6 +115,13 @@ std::span<const Array> arraysFor(std::span<const TensorView> views, size_t store
 }
 
 }  // namespace
+
+bool copiesElements(const Op& op) {
+  if (op.is(ops::Resize)) return op.attrs(ops::Resize).mode == ops::Interpolation::Nearest;
+  return op.has(kMovesData) || op.is(ops::Pad);
+}
+
+size_t dataOperandCount(const Op& op, size_t operandCount) { return op.is(ops::Concat) ? operandCount : 1; }
 
 std::vector<ValueInfo> inferResults(const Op& op, std::span<const ValueInfo* const> operands,
                                     const Encoding& encoding) {

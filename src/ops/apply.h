@@ -29,6 +29,11 @@ std::vector<ValueInfo> inferResults(const Op& op, std::span<const ValueInfo* con
 void runReference(const Op& op, std::span<const TensorView> operands, std::span<const TensorView> results,
                   Scratch& scratch);
 
+/// Whether the operator only copies elements or pads them, and so can work on encoded ones as they are stored.
+bool copiesElements(const Op& op);
+/// Of such an operator: how many of its leading operands hold those elements.
+size_t dataOperandCount(const Op& op, size_t operandCount);
+
 /// Infers, allocates and runs.
 std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> operands, const Encoding& encoding = {});
 

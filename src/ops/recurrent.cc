@@ -10,7 +10,7 @@ namespace {
 enum Operand : uint8_t { kInput, kWeights, kRecurrentWeights, kBias, kHidden, kCell, kPeepholes = 7 };
 
 /// One step of one sequence in one direction.
-struct Step {
+struct TimeStep {
   const RecurrentAttrs& attrs;
   size_t width;
   Rows recurrentWeights;
@@ -41,12 +41,12 @@ struct Step {
   }
 };
 
-void stepRnn(const Step& step) {
+void stepRnn(const TimeStep& step) {
   step.multiply(step.hidden, 0, 1);
   for (size_t i = 0; i < step.width; ++i) step.hidden[i] = step.candidate(0, i);
 }
 
-void stepGru(const Step& step) {
+void stepGru(const TimeStep& step) {
   enum Gate : uint8_t { kUpdate, kReset, kCandidate, kSpare };
   const size_t width = step.width;
   if (step.attrs.linearBeforeReset) {
@@ -64,7 +64,7 @@ void stepGru(const Step& step) {
   }
 }
 
-void stepLstm(const Step& step) {
+void stepLstm(const TimeStep& step) {
   enum Gate : uint8_t { kIn, kOut, kForget, kCandidate };
   const RecurrentAttrs& attrs = step.attrs;
   step.multiply(step.hidden, kIn, 4);
@@ -81,7 +81,7 @@ void stepLstm(const Step& step) {
 struct Layer {
   size_t gates;
   size_t states;
-  void (*step)(const Step&);
+  void (*step)(const TimeStep&);
 
   size_t lengthsOperand() const { return kHidden + states; }
 };
@@ -142,12 +142,12 @@ void runLayer(const Layer& layer, const RecurrentAttrs& attrs, KernelContext& co
     };
     for (size_t row = 0; row < inputSize.rows; ++row) std::copy_n(share(kBias), gateWidth, inputs[row]);
     addProductTransposed(inputSize, {x.floats(), inputSize.depth}, {share(kWeights), inputSize.depth}, inputs);
-    Step step{attrs,
-              width,
-              {share(kRecurrentWeights), width},
-              share(kBias) + gateWidth,
-              context.has(kPeepholes) ? share(kPeepholes) : nullptr,
-              recurrent};
+    TimeStep step{attrs,
+                  width,
+                  {share(kRecurrentWeights), width},
+                  share(kBias) + gateWidth,
+                  context.has(kPeepholes) ? share(kPeepholes) : nullptr,
+                  recurrent};
     const bool isReversed = direction == 1 || attrs.direction == Direction::Reverse;
 
     for (size_t sequence = 0; sequence < batch; ++sequence) {

@@ -10,9 +10,9 @@
 
 #include "ops/unary.h"
 #include "passes/passes.h"
+#include "passes/support/affine.h"
 #include "passes/support/facts.h"
 #include "passes/support/polynomial.h"
-#include "passes/support/step.h"
 #include "rewrite/rule.h"
 
 namespace netfold::passes {
@@ -26,7 +26,7 @@ Polynomial inTermsOf(const Match& match, std::string_view value, std::string_vie
 Verdict activation(const Match& match, Op op, double height) {
   const std::optional<double> factor = inTermsOf(match, "linear", "x").factor();
   if (!factor) return noMatch();
-  const Step leftOver{.scale = Tensor::scalar(static_cast<float>(*factor * height))};
+  const Affine leftOver{.scale = Tensor::scalar(static_cast<float>(*factor * height))};
   if (!isModerate(leftOver.scale) || isZero(leftOver.scale)) return noMatch();
   for (const Node* node : match.nodes()) {
     for (const Value* operand : node->operands()) {
@@ -34,9 +34,8 @@ Verdict activation(const Match& match, Op op, double height) {
       if (constant != nullptr && (constant->count() != 1 || !fitsWithin(operand, match["x"]->type()))) return noMatch();
     }
   }
-  return replaceBy([op = std::move(op), x = match["x"], leftOver,
-                    clamp = clampOf(*match.root()).value_or(ops::Clamp{})](Rewriter& rewriter) {
-    return buildStep(rewriter, rewriter.add(op, {x}), leftOver, clamp);
+  return replaceBy([op = std::move(op), x = match["x"], leftOver, clamp = clampOf(*match.root())](Rewriter& rewriter) {
+    return buildAffine(rewriter, rewriter.add(op, {x}), leftOver, clamp);
   });
 }
 
@@ -45,7 +44,7 @@ Verdict hardSwish(const Match& match) {
   const Polynomial inner = Polynomial::of(match["inner"] != nullptr ? match["inner"] : core.result(), match["x"]);
   double slope = inner[1];
   double offset = inner[0];
-  const ops::Clamp clamp = clampOf(core).value_or(ops::Clamp{0, 1});
+  const ops::Clamp clamp = core.is(ops::HardSigmoid) ? ops::Clamp{0, 1} : clampOf(core);
   if (core.is(ops::HardSigmoid)) {
     const ops::HardSigmoidAttrs& attrs = core.attrs(ops::HardSigmoid);
     slope *= attrs.alpha;

@@ -13,8 +13,8 @@
 #include "ops/binary.h"
 #include "ops/unary.h"
 #include "passes/passes.h"
+#include "passes/support/affine.h"
 #include "passes/support/facts.h"
-#include "passes/support/step.h"
 #include "rewrite/rule.h"
 
 namespace netfold::passes {
@@ -45,26 +45,26 @@ Verdict floatChain(const Match& match) {
   if (x->constant() != nullptr) return noMatch();
   if (!staysSmall(match)) return decline("the constants would broadcast into a much larger one");
 
-  Step total;
+  Affine total;
   bool isInRange = true;
   bool keepsPrecision = true;
   for (auto node = match.nodes().rbegin(); node != match.nodes().rend(); ++node) {
-    const Step step = stepOf(**node);
+    const Affine affine = affineOf(**node);
     const float shiftBefore = largestMagnitude(total.shift);
-    total = total.then(step);
-    isInRange =
-        isInRange && isModerate(step.scale) && isModerate(total.scale) && std::isfinite(largestMagnitude(total.shift));
+    total = total.then(affine);
+    isInRange = isInRange && isModerate(affine.scale) && isModerate(total.scale) &&
+                std::isfinite(largestMagnitude(total.shift));
     // A large shift may be there to cancel against x, or to round it.
-    const bool isLarge = shiftBefore * std::max(1.0F, largestMagnitude(step.scale)) > kMaxCancellation;
-    const bool staysLarge = isOne(step.scale) && step.shift.count() == 1 && total.shift.count() == 1 &&
+    const bool isLarge = shiftBefore * std::max(1.0F, largestMagnitude(affine.scale)) > kMaxCancellation;
+    const bool staysLarge = isOne(affine.scale) && affine.shift.count() == 1 && total.shift.count() == 1 &&
                             largestMagnitude(total.shift) >= shiftBefore / 2;
     keepsPrecision = keepsPrecision && (!isLarge || staysLarge);
   }
-  const ops::Clamp clamp = clampOf(*match.root()).value_or(ops::Clamp{});
+  const ops::Clamp clamp = clampOf(*match.root());
   if (nodesFor(total, x->type(), clamp) >= match.nodes().size()) return noMatch();
   if (!isInRange) return decline("the constants would overflow or vanish");
   if (!keepsPrecision) return decline("the shifts are so large that their order decides the rounding");
-  return replaceBy([=](Rewriter& rewriter) { return buildStep(rewriter, x, total, clamp); });
+  return replaceBy([=](Rewriter& rewriter) { return buildAffine(rewriter, x, total, clamp); });
 }
 
 Verdict integerChain(const Match& match) {
@@ -83,14 +83,15 @@ Verdict integerChain(const Match& match) {
 /// a / x * b is (a * b) / x.
 Verdict scaledQuotient(const Match& match) {
   if (match["x"]->constant() != nullptr || !staysSmall(match)) return noMatch();
-  const Step numerator{.scale = decoded(*match["numerator"]->constant())};
-  const Step factor = stepOf(*match.root());
+  const Affine numerator{.scale = decoded(*match["numerator"]->constant())};
+  const Affine factor = affineOf(*match.root());
   const Tensor product = numerator.then(factor).scale;
   if (!isModerate(numerator.scale) || !isModerate(factor.scale) || !isModerate(product)) {
     return decline("the constants would overflow or vanish");
   }
-  return replaceBy([x = match["x"], product, clamp = clampOf(*match.root()).value_or(ops::Clamp{})](
-                       Rewriter& rewriter) { return rewriter.add(ops::Div(clamp), {rewriter.constant(product), x}); });
+  return replaceBy([x = match["x"], product, clamp = clampOf(*match.root())](Rewriter& rewriter) {
+    return rewriter.add(ops::Div(clamp), {rewriter.constant(product), x});
+  });
 }
 
 std::optional<float> exponentOf(const Node& node) {
@@ -115,17 +116,18 @@ Verdict powerChain(const Match& match) {
   if (!(std::abs(product) < 0x1p24F)) return decline("the exponents would overflow");
   if (signOfPower(signOfPower(-1, *a), *b) != signOfPower(-1, product))
     return decline("for a negative x, (x^", *a, ")^", *b, " is not x^", product);
-  return replaceBy([x = match["x"], product, clamp = clampOf(*match.root()).value_or(ops::Clamp{})](
-                       Rewriter& rewriter) { return rewriter.add(ops::Pow(clamp), {x, rewriter.scalar(product)}); });
+  return replaceBy([x = match["x"], product, clamp = clampOf(*match.root())](Rewriter& rewriter) {
+    return rewriter.add(ops::Pow(clamp), {x, rewriter.scalar(product)});
+  });
 }
 
 }  // namespace
 
 Pass arithmetic() {
-  const std::string first = "%first = " + stepPattern("%x");
-  const std::string pair = concat(first, ' ', stepPattern("%first", "{...}"), " where float(%x)");
+  const std::string first = "%first = " + affinePattern("%x");
+  const std::string pair = concat(first, ' ', affinePattern("%first", "{...}"), " where float(%x)");
   const std::string triple =
-      concat(first, " %second = ", stepPattern("%first"), ' ', stepPattern("%second", "{...}"), " where float(%x)");
+      concat(first, " %second = ", affinePattern("%first"), ' ', affinePattern("%second", "{...}"), " where float(%x)");
   return rulePass(
       "collapse-arithmetic", "Collapses chains of add, subtract, multiply, divide, negate and power with constants",
       {"fold-constants"},

@@ -1,6 +1,6 @@
 // In inference a batch norm is x * scale + shift for each channel, with scale = gamma / sqrt(variance + epsilon) and
 // shift = beta - mean * scale. Convolutions and linear layers are linear in their weights and in their operand, so
-// that step can move into the weights and the bias. The importer refuses a batch norm in training mode.
+// that can move into the weights and the bias. The importer refuses a batch norm in training mode.
 #include <cmath>
 
 #include "ir/constants.h"
@@ -13,7 +13,7 @@ namespace netfold::passes {
 namespace {
 
 template <class Fold>
-Verdict withStepOf(const Node& norm, std::optional<size_t> channels, Fold fold) {
+Verdict withAffineOf(const Node& norm, std::optional<size_t> channels, Fold fold) {
   const ops::NormAttrs& attrs = norm.attrs(ops::BatchNormalization);
   if (!isLastAxis(attrs.axis, norm.operand(0)))
     return decline("it works along axis ", attrs.axis, ", not the channels");
@@ -24,46 +24,45 @@ Verdict withStepOf(const Node& norm, std::optional<size_t> channels, Fold fold) 
   if (!gamma || !beta || !mean || !variance) return decline("its parameters are not constant");
   if (channels != gamma->size()) return decline("the layer's weights are not constant");
 
-  ChannelStep step;
+  ChannelAffine affine;
   ChannelMoments result{.mean = *beta};
   for (size_t i = 0; i < gamma->size(); ++i) {
     const double scale = (*gamma)[i] / std::sqrt(static_cast<double>((*variance)[i]) + attrs.epsilon);
-    step.scale.push_back(static_cast<float>(scale));
-    step.shift.push_back(static_cast<float>((*beta)[i] - (*mean)[i] * scale));
+    affine.scale.push_back(static_cast<float>(scale));
+    affine.shift.push_back(static_cast<float>((*beta)[i] - (*mean)[i] * scale));
     result.deviation.push_back(static_cast<float>(std::abs(scale) * std::sqrt((*variance)[i])));
   }
-  return fold(step, result);
+  return fold(affine, result);
 }
 
 Verdict afterLayer(const Match& match) {
   const Node& layer = *match.node("layer");
-  return withStepOf(*match.root(), outputChannelsOf(layer), [&](const ChannelStep& step, const ChannelMoments&) {
-    return foldAfter(layer, step, *match.root());
+  return withAffineOf(*match.root(), outputChannelsOf(layer), [&](const ChannelAffine& affine, const ChannelMoments&) {
+    return foldAfter(layer, affine, *match.root());
   });
 }
 
 Verdict beforeLayer(Folding folding, const Match& match) {
   const Node& layer = *match.root();
-  return withStepOf(*match.node("norm"), inputChannelsOf(layer),
-                    [&](const ChannelStep& step, const ChannelMoments& result) {
-                      Verdict fold = foldBefore(layer, match["x"], step);
-                      return folding == Folding::Eager ? fold : unlessStandardizing(fold, layer, step, result);
-                    });
+  return withAffineOf(*match.node("norm"), inputChannelsOf(layer),
+                      [&](const ChannelAffine& affine, const ChannelMoments& result) {
+                        Verdict fold = foldBefore(layer, match["x"], affine);
+                        return folding == Folding::Eager ? fold : unlessStandardizing(fold, layer, affine, result);
+                      });
 }
 
 }  // namespace
 
 Pass batchNorm(Folding folding) {
-  return rulePass("fold-batch-norm", "Folds batch norms into the neighbouring convolution or linear layer",
-                  {"fold-constants", "form-linear"},
-                  {
-                      {"batch-norm-after", "folded the batch norm into the layer before it",
-                       "BatchNormalization(%layer = Conv|ConvTranspose|Linear(...) {...}, ...) {...}", afterLayer,
-                       Encodings::Checked},
-                      {"batch-norm-before", "folded the batch norm into the layer after it",
-                       "Conv|ConvTranspose|Linear(%norm = BatchNormalization(%x, ...) {...}, ...) {...}",
-                       std::bind_front(beforeLayer, folding)},
-                  });
+  return rulePass(
+      "fold-batch-norm", "Folds batch norms into the neighbouring convolution or linear layer",
+      {"fold-constants", "form-linear"},
+      {
+          {"batch-norm-after", "folded the batch norm into the layer before it",
+           "BatchNormalization(%layer = weighted(...) {...}, ...) {...}", afterLayer, Encodings::Checked},
+          {"batch-norm-before", "folded the batch norm into the layer after it",
+           "weighted(%norm = BatchNormalization(%x, ...) {...}, ...) {...}", std::bind_front(beforeLayer, folding)},
+      });
 }
 
 }  // namespace netfold::passes

@@ -15,28 +15,26 @@
 namespace netfold::passes {
 namespace {
 
-ops::Clamp boundsOf(const Node& node) { return clampOf(node).value_or(ops::Clamp{}); }
-
 Verdict boundToClip(const Match& match) {
   const Node& node = *match.root();
   const std::optional<float> bound = constantScalar(match["bound"]);
   if (!bound || std::isnan(*bound) || match["x"]->constant() != nullptr) return noMatch();
   if (!fitsWithin(match["bound"], match["x"]->type())) return decline("the constant widens the shape");
   const ops::Clamp clamp = node.is(ops::Max) ? ops::Clamp{.min = *bound} : ops::Clamp{.max = *bound};
-  return replaceBy(clampOp(clamp.then(boundsOf(node))), {match["x"]}, node.encoding());
+  return replaceBy(clampOp(clamp.then(clampOf(node))), {match["x"]}, node.encoding());
 }
 
 Verdict idleClamp(const Match& match) {
-  const ops::Clamp clamp = boundsOf(*match.root());
+  const ops::Clamp clamp = clampOf(*match.root());
   const Node* producer = match["x"]->producer();
-  const ops::Clamp before = producer == nullptr || producer->encoding() ? ops::Clamp{} : boundsOf(*producer);
+  const ops::Clamp before = producer == nullptr || producer->encoding() ? ops::Clamp{} : clampOf(*producer);
   const bool isIdle = before.then(clamp) == before && hasSameElements(match.root()->result(), match["x"]);
   return isIdle ? replaceBy(match["x"]) : noMatch();
 }
 
 Op clamped(const Node& producer, const Node& clamp) {
-  const ops::Clamp both = boundsOf(producer).then(boundsOf(clamp));
-  return producer.is(ops::Relu) || producer.is(ops::Clip) ? clampOp(both) : withClamp(producer.op(), both);
+  const ops::Clamp both = clampOf(producer).then(clampOf(clamp));
+  return producer.has(kClamps) ? clampOp(both) : withClamp(producer.op(), both);
 }
 
 Verdict fuseClamp(const Match& match) {
@@ -76,14 +74,14 @@ Pass clamps() {
       {
           {"bound-to-clip", "became a clip", "Max|Min(%x, const %bound) {...}", boundToClip, Encodings::Checked},
           {"fuse-clamp", "fused the clamp into the operator before it",
-           R"(%producer = Conv|ConvTranspose|Linear|Add|Sub|Mul|Div|Pow|Min|Max|Relu|Clip(...) {...}
-              Relu|Clip(%producer) {...}
+           R"(%producer = fuses_clamp|clamp(...) {...}
+              clamp(%producer) {...}
               where float(%producer))",
            fuseClamp, Encodings::Checked},
-          {"idle-clamp", "removed, as its operand is within its bounds", "Relu|Clip(%x) {...}", idleClamp,
+          {"idle-clamp", "removed, as its operand is within its bounds", "clamp(%x) {...}", idleClamp,
            Encodings::Checked},
           {"clamp-through-pool", "fused the clamp into the convolution before the pool",
-           "Relu|Clip(%pool = MaxPool(%layer = Conv(...) {...}) {...}) {...}", throughMaxPool},
+           "clamp(%pool = MaxPool(%layer = Conv(...) {...}) {...}) {...}", throughMaxPool},
       });
 }
 

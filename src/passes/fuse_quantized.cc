@@ -10,30 +10,15 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
-#include "ops/binary.h"
 #include "ops/convert.h"
-#include "ops/convolution.h"
-#include "ops/matrix.h"
-#include "ops/movement.h"
-#include "ops/pooling.h"
-#include "ops/reduction.h"
-#include "ops/sampling.h"
 #include "ops/shaping.h"
-#include "ops/unary.h"
 #include "passes/support/facts.h"
 #include "rewrite/rule.h"
 
 namespace netfold {
 namespace {
 
-bool isAny(const Node& node, std::initializer_list<const OpDef*> defs) {
-  return std::any_of(defs.begin(), defs.end(), [&](const OpDef* def) { return node.is(*def); });
-}
-
-bool isConversion(const Node& node) { return isAny(node, {&ops::Quantize, &ops::Dequantize}); }
-bool hasWeights(const Node& node) { return isAny(node, {&ops::Conv, &ops::ConvTranspose, &ops::Linear}); }
-bool takesClamp(const Node& node) { return hasWeights(node) || isAny(node, {&ops::Add, &ops::Sub, &ops::Mul}); }
-bool isClamp(const Node& node) { return isAny(node, {&ops::Relu, &ops::Clip}); }
+bool isConversion(const Node& node) { return node.isAnyOf(ops::Quantize, ops::Dequantize); }
 
 /// Whether the node cares only for the numbers that its operands stand for.
 bool decodes(const Node* node) {
@@ -44,19 +29,8 @@ bool isPerTensorBytes(const ElementType& type) {
   return type.isQuantized() && type.quantization()->isPerTensor() && bitsOf(type.storage()) == 8;
 }
 
-bool copiesFirstOperand(const Node& node) {
-  if (node.is(ops::Pad) && node.operand(2) != nullptr) return constantScalar(node.operand(2)) == 0.0F;
-  return node.op().has(kMovesData) && !node.is(ops::Concat) && decodes(&node);
-}
-
-/// How many of its leading operands must be quantized for the node to have an integer kernel. Zero if it has none.
-size_t integerOperandCount(const Node& node) {
-  if (node.is(ops::Concat)) return node.operands().size();
-  if (takesClamp(node)) return 2;
-  const bool isTable =
-      node.op().has(kElementwise) && node.operands().size() == 1 && !isConversion(node) && decodes(&node);
-  return isTable || isAny(node, {&ops::MaxPool, &ops::AveragePool, &ops::ReduceMean, &ops::Resize, &ops::Pad}) ? 1 : 0;
-}
+/// Identity and Dropout do not count, as they would hand on the very type of their operand.
+bool isMovement(const Node& node) { return copiesFirstOperand(node) && decodes(&node); }
 
 Value* beforeDequantize(Value* value) {
   const Node* dequantize = value->producer(ops::Dequantize);
@@ -65,7 +39,7 @@ Value* beforeDequantize(Value* value) {
 
 /// The node's operands without their Dequantize, if an integer kernel can take those.
 std::optional<Values> integerOperandsOf(const Node& node) {
-  const size_t count = integerOperandCount(node);
+  const size_t count = int8OperandCount(node);
   Values operands = node.operands();
   for (size_t i = 0; i < count; ++i) {
     const ElementType& type = (operands[i] = beforeDequantize(operands[i]))->type().element;
@@ -73,8 +47,6 @@ std::optional<Values> integerOperandsOf(const Node& node) {
   }
   return count > 0 ? std::optional(operands) : std::nullopt;
 }
-
-ops::Clamp clampOf(const Node& node) { return passes::clampOf(node).value_or(ops::Clamp{}); }
 
 /// Whether rounding to the type saturates wherever the clamp would act.
 bool implies(const ElementType& type, const ops::Clamp& clamp) {
@@ -129,9 +101,9 @@ Verdict replaceByInteger(Node* root, std::vector<const Node*> absorbed, Op op, V
 /// Replaces `root` by an integer `clamped` that does the clamp too.
 Verdict absorbClamp(Node* root, const Node& clamped, const Node& clamp) {
   const std::optional<Values> operands = integerOperandsOf(clamped);
-  if (!operands || !(takesClamp(clamped) || implies(*root->encoding(), clampOf(clamp)))) return noMatch();
+  if (!operands || !(clamped.has(kFusesClamp) || implies(*root->encoding(), clampOf(clamp)))) return noMatch();
   const ops::Clamp both = clampOf(clamped).then(clampOf(clamp));
-  const Op op = takesClamp(clamped) ? passes::withClamp(clamped.op(), both) : clamped.op();
+  const Op op = clamped.has(kFusesClamp) ? passes::withClamp(clamped.op(), both) : clamped.op();
   return replaceByInteger(root, {&clamped, &clamp}, op, *operands);
 }
 
@@ -151,7 +123,7 @@ Verdict quantizedConstant(const Match& match) {
 
 Verdict needlessConversion(const Match& match) {
   Node* node = match.root();
-  if (isAny(*node, {&ops::Quantize, &ops::ShapeOf, &ops::Size})) {
+  if (node->isAnyOf(ops::Quantize, ops::ShapeOf, ops::Size)) {
     Value* source = beforeDequantize(node->operand(0));
     if (node->is(ops::Quantize) && source->type().element == *node->encoding()) return replaceBy(source);
     if (source != node->operand(0)) return reading(node, {source});
@@ -168,7 +140,7 @@ Verdict needlessConversion(const Match& match) {
 
 Verdict integerMovement(const Match& match) {
   const Node* node = match.root();
-  if (!copiesFirstOperand(*node) || node->encoding()) return noMatch();
+  if (!isMovement(*node) || node->encoding()) return noMatch();
   Values operands = node->operands();
   operands[0] = beforeDequantize(operands[0]);
   if (operands[0] == node->operand(0) || !isPerTensorBytes(operands[0]->type().element)) return noMatch();
@@ -186,7 +158,7 @@ Verdict integerOperator(const Match& match) {
   if (const std::optional<Values> operands = integerOperandsOf(*last)) {
     return replaceByInteger(quantize, {last}, last->op(), *operands);
   }
-  const Node* clamped = isClamp(*last) ? unroundedSourceOf(*last) : nullptr;
+  const Node* clamped = last->has(kClamps) ? unroundedSourceOf(*last) : nullptr;
   return clamped != nullptr ? absorbClamp(quantize, *clamped, *last) : noMatch();
 }
 
@@ -195,7 +167,7 @@ Verdict earlyQuantize(const Match& match) {
   if (!isPerTensorBytes(*encoding)) return noMatch();
   const Node* mover = unroundedSourceOf(*match.root());
   const Node* source = mover;
-  while (source != nullptr && copiesFirstOperand(*source)) source = unroundedSourceOf(*source);
+  while (source != nullptr && isMovement(*source)) source = unroundedSourceOf(*source);
   if (source == nullptr || source == mover || !integerOperandsOf(*source)) return noMatch();
   return replaceBy([mover, encoding](Rewriter& rewriter) {
     Values operands = mover->operands();
@@ -208,7 +180,7 @@ Verdict earlyQuantize(const Match& match) {
 /// An integer kernel can also give floats, so it needs no Quantize after it.
 Verdict integerOperand(const Match& match) {
   const Node& node = *match.root();
-  const std::optional<Values> operands = hasWeights(node) ? integerOperandsOf(node) : std::nullopt;
+  const std::optional<Values> operands = node.has(kWeighted) ? integerOperandsOf(node) : std::nullopt;
   return operands && *operands != node.operands() ? replaceBy(node.op(), *operands, node.encoding()) : noMatch();
 }
 
@@ -227,7 +199,7 @@ Verdict integerClamp(const Match& match) {
 }
 
 Verdict signedOperands(Node* node) {
-  const bool computes = node->encoding() && integerOperandCount(*node) > 0;
+  const bool computes = node->encoding() && int8OperandCount(*node) > 0;
   const auto isToConvert = [computes](const Value* operand) {
     return isUnsigned(operand) && (operand->constant() != nullptr || computes);
   };
@@ -246,7 +218,7 @@ Verdict signedOperands(Node* node) {
 
 Verdict signedResults(Node* node) {
   if (!node->encoding() || asSigned(*node->encoding()) == *node->encoding()) return noMatch();
-  const bool movesUnsigned = copiesFirstOperand(*node) && isUnsigned(node->operand(0));
+  const bool movesUnsigned = isMovement(*node) && isUnsigned(node->operand(0));
   const std::span<const Use> uses = node->result()->uses();
   const bool isSeen = std::any_of(uses.begin(), uses.end(), [](const Use& use) { return !decodes(use.user); });
   if (movesUnsigned || (node->is(ops::Quantize) && isSeen)) return noMatch();
@@ -286,7 +258,7 @@ Pass fuseQuantizedPass() {
       {"early-quantize", "quantized first, and moved the stored bytes", kQuantize, earlyQuantize},
       {"integer-operand", "let an operator with quantized weights read its operand as stored", kAnyNode,
        integerOperand},
-      {"integer-clamp", "left a clamp to the integer operator before it", "Relu|Clip(%x) {...}", integerClamp},
+      {"integer-clamp", "left a clamp to the integer operator before it", "clamp(%x) {...}", integerClamp},
       {"signed-bytes", "turned uint8 into int8", kAnyNode, signedBytes},
   };
   for (Rule& rule : rules) rule.encodings = Encodings::Checked;

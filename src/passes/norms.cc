@@ -72,8 +72,7 @@ constexpr std::string_view kDeviation = R"(
 
 Verdict rmsNorm(const Match& match) {
   return withNormAttrs(match, [&](const ops::NormAttrs& attrs) {
-    return replaceBy([attrs, v = match["v"], gain = match["gain"],
-                      clamp = clampOf(*match.root()).value_or(ops::Clamp{})](Rewriter& rewriter) {
+    return replaceBy([attrs, v = match["v"], gain = match["gain"], clamp = clampOf(*match.root())](Rewriter& rewriter) {
       Value* norm = rewriter.add(ops::RMSNormalization(attrs), {v});
       if (gain != nullptr) return rewriter.add(ops::Mul(clamp), {norm, gain});
       return clamp.isNone() ? norm : rewriter.add(clampOp(clamp), {norm});
@@ -94,7 +93,7 @@ Verdict distributedLayerNorm(const Match& match) {
   return withNormAttrs(match, [&](const ops::NormAttrs& attrs) {
     if (firstOfTrailing(match["mean_axes"], match["x"]) != attrs.axis) return decline("the mean is over other axes");
     return replaceBy([attrs, x = match["x"], gain = match["gain"], bias = match["bias"],
-                      clamp = clampOf(*match.root()).value_or(ops::Clamp{})](Rewriter& rewriter) {
+                      clamp = clampOf(*match.root())](Rewriter& rewriter) {
       Value* norm = rewriter.add(ops::LayerNormalization(attrs), {x});
       return rewriter.add(ops::Add(clamp), {gain == nullptr ? norm : rewriter.add(ops::Mul(), {norm, gain}), bias});
     });

@@ -72,10 +72,10 @@ Verdict intoConv(const Match& match) {
 
 float lowerBoundOf(const Value* value) {
   const Node* node = value->producer();
-  const std::optional<ops::Clamp> clamp = node == nullptr ? std::nullopt : clampOf(*node);
-  const float bound = clamp ? std::min(clamp->min, clamp->max) : -ops::Clamp::kInfinity;
+  if (node == nullptr) return -ops::Clamp::kInfinity;
+  const float bound = std::min(clampOf(*node).min, clampOf(*node).max);
   // Every encoding holds 0 exactly, but may round another bound down.
-  return node != nullptr && node->encoding() ? (bound >= 0 ? 0 : -ops::Clamp::kInfinity) : bound;
+  return node->encoding() ? (bound >= 0 ? 0 : -ops::Clamp::kInfinity) : bound;
 }
 
 Verdict intoPool(const Match& match) {
@@ -110,7 +110,7 @@ Pass pads() {
                       {"pad-into-conv", "the convolution now pads by itself",
                        "Conv(%padded = shared Pad(%x, ...) {...}, ...) {...}", intoConv, Encodings::Checked},
                       {"pad-into-pool", "the pool now pads by itself",
-                       "MaxPool|AveragePool(%padded = shared Pad(%x, ...) {...}) {...}", intoPool, Encodings::Checked},
+                       "pool(%padded = shared Pad(%x, ...) {...}) {...}", intoPool, Encodings::Checked},
                   });
 }
 

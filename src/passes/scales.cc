@@ -1,13 +1,13 @@
 // Folds x * scale + shift, with one number for each channel, into a neighbouring convolution or linear layer, or into
-// a batch norm before it. Each of those is linear in the constants that take the step up.
+// a batch norm before it. Each of those is linear in the constants that absorb it.
 #include "base/encoding.h"
 #include "ir/constants.h"
 #include "ops/binary.h"
 #include "ops/normalization.h"
 #include "passes/passes.h"
+#include "passes/support/affine.h"
 #include "passes/support/facts.h"
 #include "passes/support/standardization.h"
-#include "passes/support/step.h"
 
 namespace netfold::passes {
 namespace {
@@ -23,11 +23,11 @@ bool isPerChannel(const Value* constant, const Value* value, size_t channels, si
          shape[shape.rank() - 1 - fromEnd] == static_cast<int64_t>(channels);
 }
 
-ChannelStep channelStepOf(const Step& step, size_t channels) {
+ChannelAffine channelAffineOf(const Affine& affine, size_t channels) {
   const auto spread = [&](const Tensor& tensor) {
     return tensor.count() == 1 ? Floats(channels, tensor.elements<float>()[0]) : toFloats(tensor);
   };
-  return {spread(step.scale), spread(step.shift)};
+  return {spread(affine.scale), spread(affine.shift)};
 }
 
 Verdict afterLayer(const Match& match) {
@@ -38,35 +38,35 @@ Verdict afterLayer(const Match& match) {
   if (!isPerChannel(constantOf(root), layer.result(), *channels)) {
     return decline("the constant is not one number for each channel");
   }
-  return foldAfter(layer, channelStepOf(stepOf(root), *channels), root, clampOf(root).value_or(ops::Clamp{}));
+  return foldAfter(layer, channelAffineOf(affineOf(root), *channels), root, clampOf(root));
 }
 
-/// Whether the step reads all the channels, and is not itself what broadcasts to them.
-bool isPerChannelBefore(const Node& step, const Value* x, size_t channels) {
-  const Value* constant = constantOf(step);
+/// Whether the node reads all the channels, and is not itself what broadcasts to them.
+bool isPerChannelBefore(const Node& scaling, const Value* x, size_t channels) {
+  const Value* constant = constantOf(scaling);
   if (constant == nullptr || constant->constant()->shape().rank() == 0) return true;
   return isPerChannel(constant, x, channels) && fitsWithin(constant, x->type());
 }
 
 /// A standardization takes two nodes, and neither alone tells how far the channels lie from zero for their size.
-Step withStepBefore(const Step& step, const Value* x, size_t channels) {
+Affine withAffineBefore(const Affine& affine, const Value* x, size_t channels) {
   const Node* before = x->producer();
-  if (before == nullptr || clampOf(*before) != ops::Clamp{}) return step;
-  const bool commutes = before->is(ops::Add) || before->is(ops::Sub) || before->is(ops::Mul);
-  if (!commutes && !before->is(ops::Div)) return step;
+  if (before == nullptr || clampOf(*before) != ops::Clamp{}) return affine;
+  const bool commutes = before->isAnyOf(ops::Add, ops::Sub, ops::Mul);
+  if (!commutes && !before->is(ops::Div)) return affine;
   const Value* constant = before->operand(commutes && before->operand(1)->constant() == nullptr ? 0 : 1);
-  const bool isStep = constant->constant() != nullptr && isPerChannel(constant, x, channels);
-  return isStep ? stepOf(*before).then(step) : step;
+  const bool isAffine = constant->constant() != nullptr && isPerChannel(constant, x, channels);
+  return isAffine ? affineOf(*before).then(affine) : affine;
 }
 
 Verdict beforeLayer(Folding folding, const Match& match) {
-  const Node& step = *match.node("step");
+  const Node& scaling = *match.node("scaling");
   const std::optional<size_t> channels = inputChannelsOf(*match.root());
-  if (!channels || !isPerChannelBefore(step, match["x"], *channels)) return noMatch();
-  Verdict fold = foldBefore(*match.root(), match["x"], channelStepOf(stepOf(step), *channels));
+  if (!channels || !isPerChannelBefore(scaling, match["x"], *channels)) return noMatch();
+  Verdict fold = foldBefore(*match.root(), match["x"], channelAffineOf(affineOf(scaling), *channels));
   if (folding == Folding::Eager) return fold;
   return unlessStandardizing(fold, *match.root(),
-                             channelStepOf(withStepBefore(stepOf(step), match["x"], *channels), *channels));
+                             channelAffineOf(withAffineBefore(affineOf(scaling), match["x"], *channels), *channels));
 }
 
 /// x * a + b is (x + b / a) * a, which lets a layer that pads take the scale at least.
@@ -79,13 +79,13 @@ Verdict pastShift(Folding folding, const Match& match) {
   if (!channels || !isPerChannelBefore(scaling, x, *channels) || !isPerChannelBefore(shifting, x, *channels)) {
     return noMatch();
   }
-  const Step step = stepOf(scaling).then(stepOf(shifting));
-  const Tensor shift = evaluate(ops::Div(), std::array{step.shift, step.scale})[0];
-  if (!isModerate(step.scale) || largestMagnitude(shift) > kMaxCancellation) {
+  const Affine affine = affineOf(scaling).then(affineOf(shifting));
+  const Tensor shift = evaluate(ops::Div(), std::array{affine.shift, affine.scale})[0];
+  if (!isModerate(affine.scale) || largestMagnitude(shift) > kMaxCancellation) {
     return decline("the scale is zero or extreme");
   }
-  Verdict fold = foldBefore(layer, x, channelStepOf(stepOf(scaling), *channels), Step{.shift = shift});
-  return folding == Folding::Eager ? fold : unlessStandardizing(fold, layer, channelStepOf(step, *channels));
+  Verdict fold = foldBefore(layer, x, channelAffineOf(affineOf(scaling), *channels), Affine{.shift = shift});
+  return folding == Folding::Eager ? fold : unlessStandardizing(fold, layer, channelAffineOf(affine, *channels));
 }
 
 Verdict afterBatchNorm(const Match& match) {
@@ -99,12 +99,12 @@ Verdict afterBatchNorm(const Match& match) {
   if (!isPerChannel(constantOf(*match.root()), norm.result(), channels, *rank - 1 - axis)) {
     return decline("the constant is not one number for each channel");
   }
-  const ChannelStep next = channelStepOf(stepOf(*match.root()), channels);
-  const Step step =
-      Step{Tensor::list(*gamma), Tensor::list(*beta)}.then({Tensor::list(next.scale), Tensor::list(next.shift)});
-  if (!isModerate(step.scale) || !isModerate(step.shift)) return decline("the constants would overflow or vanish");
-  return replaceBy([&norm, step](Rewriter& rewriter) {
-    return rewriter.add(norm.op(), {norm.operand(0), rewriter.constant(step.scale), rewriter.constant(step.shift),
+  const ChannelAffine next = channelAffineOf(affineOf(*match.root()), channels);
+  const Affine affine =
+      Affine{Tensor::list(*gamma), Tensor::list(*beta)}.then({Tensor::list(next.scale), Tensor::list(next.shift)});
+  if (!isModerate(affine.scale) || !isModerate(affine.shift)) return decline("the constants would overflow or vanish");
+  return replaceBy([&norm, affine](Rewriter& rewriter) {
+    return rewriter.add(norm.op(), {norm.operand(0), rewriter.constant(affine.scale), rewriter.constant(affine.shift),
                                     norm.operand(3), norm.operand(4)});
   });
 }
@@ -112,23 +112,22 @@ Verdict afterBatchNorm(const Match& match) {
 }  // namespace
 
 Pass scales(Folding folding) {
-  constexpr std::string_view kLayer = "Conv|ConvTranspose|Linear";
-  return rulePass("fold-scales", "Folds a scale or a shift for each channel into the neighbouring layer",
-                  {"form-linear", "collapse-arithmetic"},
-                  {
-                      {"scale-after", "folded into the layer before it",
-                       Pattern(concat("%layer = ", kLayer, "(...) {...} ", stepPattern("%layer", "{...}"))), afterLayer,
-                       Encodings::Checked},
-                      {"scale-before", "folded into the layer after it",
-                       Pattern(concat("%step = ", stepPattern("%x"), " ", kLayer, "(%step, ...) {...}")),
-                       std::bind_front(beforeLayer, folding)},
-                      {"scale-past-shift", "folded the scale into the layer after it, and left the shift",
-                       Pattern(concat("%scaling = Mul|Div(%x, const)  %shifting = Add|Sub(%scaling, const) ", kLayer,
-                                      "(%shifting, ...) {...}")),
-                       std::bind_front(pastShift, folding)},
-                      {"scale-into-batch-norm", "folded into the batch norm before it",
-                       Pattern(concat("%norm = BatchNormalization(...) {...} ", stepPattern("%norm"))), afterBatchNorm},
-                  });
+  return rulePass(
+      "fold-scales", "Folds a scale or a shift for each channel into the neighbouring layer",
+      {"form-linear", "collapse-arithmetic"},
+      {
+          {"scale-after", "folded into the layer before it",
+           Pattern(concat("%layer = weighted(...) {...} ", affinePattern("%layer", "{...}"))), afterLayer,
+           Encodings::Checked},
+          {"scale-before", "folded into the layer after it",
+           Pattern(concat("%scaling = ", affinePattern("%x"), " weighted(%scaling, ...) {...}")),
+           std::bind_front(beforeLayer, folding)},
+          {"scale-past-shift", "folded the scale into the layer after it, and left the shift",
+           "%scaling = Mul|Div(%x, const)  %shifting = Add|Sub(%scaling, const)  weighted(%shifting, ...) {...}",
+           std::bind_front(pastShift, folding)},
+          {"scale-into-batch-norm", "folded into the batch norm before it",
+           Pattern(concat("%norm = BatchNormalization(...) {...} ", affinePattern("%norm"))), afterBatchNorm},
+      });
 }
 
 }  // namespace netfold::passes

@@ -5,9 +5,8 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "ops/convolution.h"
+#include "ir/op_facts.h"
 #include "ops/cost.h"
-#include "ops/matrix.h"
 
 namespace netfold {
 namespace {
@@ -41,7 +40,7 @@ Cost costOf(const Node& node) {
 }
 
 bool isPrepacked(const Node& node) {
-  if (!node.is(ops::Conv) && !node.is(ops::ConvTranspose) && !node.is(ops::Linear)) return false;
+  if (!node.has(kWeighted)) return false;
   return std::all_of(node.operands().begin() + 1, node.operands().end(),
                      [](const Value* operand) { return operand->constant() != nullptr; });
 }

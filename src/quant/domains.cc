@@ -6,11 +6,7 @@
 #include "ir/constants.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
-#include "ops/matrix.h"
-#include "ops/normalization.h"
-#include "ops/pooling.h"
 #include "ops/reduction.h"
-#include "ops/sampling.h"
 #include "ops/unary.h"
 #include "passes/support/facts.h"
 #include "quant/network.h"
@@ -44,19 +40,17 @@ bool hasNegatives(const Value* value) {
 /// What an operator asks of an operand for its own sake.
 Needs domainOf(const Node& node, size_t operand) {
   if (node.is(ops::Sqrt)) return kNotNegative;
-  if (isAny(node, {&ops::Log, &ops::Asin, &ops::Acos, &ops::Acosh, &ops::Atanh})) return kBoth;
-  if (node.is(ops::Reciprocal) || (operand == 1 && isAny(node, {&ops::Div, &ops::Mod}))) return kNotZero;
+  if (node.isAnyOf(ops::Log, ops::Asin, ops::Acos, ops::Acosh, ops::Atanh)) return kBoth;
+  if (node.is(ops::Reciprocal) || (operand == 1 && node.isAnyOf(ops::Div, ops::Mod))) return kNotZero;
   if (!node.is(ops::Pow) || operand == 1) return kNothing;
   const Value* exponent = node.operand(1);
   const bool isWhole = isConstantWith(exponent, [](float number) { return number == std::trunc(number); });
   return (isWhole ? kNothing : kNotNegative) | (isPositive(exponent) ? kNothing : kNotZero);
 }
 
-ops::Clamp clampOf(const Node& node) { return passes::clampOf(node).value_or(ops::Clamp{}); }
-
 /// Whether it stays clear of zero and of its own bounds, whatever it is given.
 bool isSelfSufficient(const Node& node) {
-  if (isAny(node, {&ops::Exp, &ops::Sigmoid, &ops::Softplus, &ops::Softmax, &ops::Tanh})) return true;
+  if (node.has(kOpenRange)) return true;
   if (node.is(ops::Max)) return isPositive(node.operand(0)) || isPositive(node.operand(1));
   const ops::Clamp clamp = clampOf(node);
   return clamp.min > 0 || (clamp.min < 0 && std::isfinite(clamp.min) && std::isfinite(clamp.max));
@@ -65,8 +59,7 @@ bool isSelfSufficient(const Node& node) {
 bool isNeverNegative(const Node& node) {
   if (node.is(ops::Mul) && node.operand(0) == node.operand(1)) return true;
   if (node.is(ops::Pow) && constantScalar(node.operand(1)) == 2.0F) return true;
-  return clampOf(node).min >= 0 || isAny(node, {&ops::Abs, &ops::Sqrt, &ops::Exp, &ops::Sigmoid, &ops::HardSigmoid,
-                                                &ops::Softplus, &ops::Softmax});
+  return clampOf(node).min >= 0 || node.has(kNonNegative);
 }
 
 /// What its float operands need, if a weightless node's result needs this.
@@ -76,12 +69,8 @@ Needs needsBefore(const Node& node, Needs needs) {
   const Values& operands = node.operands();
   if (node.is(ops::Add) && std::any_of(operands.begin(), operands.end(), isPositive)) return kNotNegative;
   // One element that rounds to zero does not bring a sum of many there.
-  if (isAny(node, {&ops::ReduceSum, &ops::ReduceMean, &ops::ReduceMax, &ops::MaxPool, &ops::AveragePool})) {
-    return needs & kNotNegative;
-  }
-  const bool keepsSigns = node.op().has(kMovesData) ||
-                          isAny(node, {&ops::Add, &ops::Mul, &ops::Div, &ops::Min, &ops::Max, &ops::Where, &ops::MatMul,
-                                       &ops::Gather, &ops::ReduceMin, &ops::ReduceProd, &ops::CumSum, &ops::Resize});
+  if (node.has(kPools) || node.isAnyOf(ops::ReduceSum, ops::ReduceMean, ops::ReduceMax)) return needs & kNotNegative;
+  const bool keepsSigns = node.has(kMovesData) || node.has(kKeepsSigns);
   if (keepsSigns && std::none_of(operands.begin(), operands.end(), hasNegatives)) return needs;
   return keepsSigns || node.op().has(kElementwise) ? kBoth : kNothing;
 }
@@ -108,9 +97,9 @@ class GuardFinder {
     Needs needs = kNothing;
     for (const Value* result : node.results()) needs |= needs_[result];
     if (needs == kNothing || !node.regions().empty() || (needs == kNotNegative && isNeverNegative(node))) return;
-    if (multipliesByWeights(node) && node.operand(1)->constant() != nullptr) return visitWeighted(node, needs);
+    if (node.has(kWeighted) && node.operand(1)->constant() != nullptr) return visitWeighted(node, needs);
     // A table's rows may be rounded where only their signs count, and a recurrent layer's weights always.
-    const bool mayRound = isRecurrent(node) || (node.is(ops::Gather) && needs == kNotNegative);
+    const bool mayRound = node.has(kRecurrent) || (node.is(ops::Gather) && needs == kNotNegative);
     guards_.byNode[&node] = mayRound ? Guard::FloatArithmetic : Guard::FloatWeights;
     const Needs before = needsBefore(node, needs);
     for (const Value* operand : node.operands()) ask(operand, before);

@@ -5,13 +5,8 @@
 #include "ops/binary.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
-#include "ops/movement.h"
-#include "ops/pooling.h"
 #include "ops/reduction.h"
-#include "ops/sampling.h"
-#include "ops/selection.h"
 #include "ops/shaping.h"
-#include "ops/unary.h"
 #include "quant/modules.h"
 
 namespace netfold::quant {
@@ -23,15 +18,7 @@ bool isFloatConstant(const Value* value) {
 
 bool isActivation(const Value* value) { return value->constant() == nullptr && value->dtype() == DType::Float32; }
 
-bool isPooling(const Node& node) { return isAny(node, {&ops::MaxPool, &ops::AveragePool, &ops::ReduceMean}); }
-
-/// How many of its leading operands a weightless node's int8 kernel takes as int8. Zero if it has none.
-size_t int8OperandCount(const Node& node) {
-  if (isAny(node, {&ops::Add, &ops::Sub, &ops::Mul, &ops::Concat})) return node.operands().size();
-  const bool isTable = isAny(node, {&ops::Relu, &ops::Clip, &ops::LeakyRelu, &ops::Elu, &ops::Sigmoid, &ops::Tanh,
-                                    &ops::HardSigmoid, &ops::HardSwish, &ops::Silu, &ops::Gelu, &ops::Softplus});
-  return isTable || isPooling(node) || node.is(ops::Resize) ? 1 : 0;
-}
+bool isPooling(const Node& node) { return node.has(kPools) || node.is(ops::ReduceMean); }
 
 Layer weightedLayer(Node* node) {
   Layer layer{node, Layer::Kind::Weighted, {1}};
@@ -44,13 +31,13 @@ Layer weightedLayer(Node* node) {
 
 Layer plainLayer(Node* node) {
   Layer layer{node, Layer::Kind::Plain};
-  const size_t count = int8OperandCount(*node);
+  const size_t count = node->has(kStaysInt8) ? int8OperandCount(*node) : 0;
   for (size_t i = 0; i < count; ++i) {
     if (isFloatConstant(node->operand(i))) layer.weightOperands.push_back(i);
     if (isActivation(node->operand(i))) layer.activations.push_back(node->operand(i));
   }
   if (layer.weightOperands.size() + layer.activations.size() < count) layer.activations.clear();
-  if (!isAny(*node, {&ops::MatMul, &ops::Div, &ops::PRelu})) return layer;
+  if (!node->isAnyOf(ops::MatMul, ops::Div, ops::PRelu)) return layer;
   for (size_t i = 0; i < node->operands().size(); ++i) {
     const Value* operand = node->operand(i);
     if (isFloatConstant(operand) && operand->constant()->count() >= kLargeConstant) layer.weightOperands.push_back(i);
@@ -59,8 +46,8 @@ Layer plainLayer(Node* node) {
 }
 
 Layer layerFor(Node* node) {
-  if (multipliesByWeights(*node) && isFloatConstant(node->operand(1))) return weightedLayer(node);
-  if (isRecurrent(*node) && isFloatConstant(node->operand(1)) && isFloatConstant(node->operand(2))) {
+  if (node->has(kWeighted) && isFloatConstant(node->operand(1))) return weightedLayer(node);
+  if (node->has(kRecurrent) && isFloatConstant(node->operand(1)) && isFloatConstant(node->operand(2))) {
     return {node, Layer::Kind::Table, {1, 2}};
   }
   if (node->is(ops::Gather) && isFloatConstant(node->operand(0))) {
@@ -90,7 +77,7 @@ void addLayers(const Graph& graph, bool sampled, const Node* host, ModuleSetting
 }
 
 bool selectsPlaces(const Node& node) {
-  if (isAny(node, {&ops::TopK, &ops::NonZero, &ops::NonMaxSuppression})) return true;
+  if (node.has(kSelectsPlaces)) return true;
   return std::any_of(node.regions().begin(), node.regions().end(), [](const auto& region) {
     const std::vector<Node*> inner = region->nodes();
     return std::any_of(inner.begin(), inner.end(), [](const Node* each) { return selectsPlaces(*each); });

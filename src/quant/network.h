@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "ir/model.h"
+#include "ir/op_facts.h"
 #include "measure/structure.h"
 #include "quant/domains.h"
 #include "quant/options.h"

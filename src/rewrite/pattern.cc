@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/op_facts.h"
 #include "rewrite/pattern_tree.h"
-#include "rewrite/scalar_step.h"
+#include "rewrite/scalar_affine.h"
 
 namespace netfold {
 namespace {
@@ -86,10 +87,10 @@ class Matcher {
   /// Tries the longest chain first.
   bool solveAffine(const Term& term, Value* value, const Goal* rest, int stepsLeft) {
     Node* node = value->producer();
-    if (stepsLeft > 0 && node != nullptr && !hasBinaryClamp(*node)) {
-      if (const std::optional<ScalarStep> step = scalarStepOf(*node)) {
+    if (stepsLeft > 0 && node != nullptr && clampOf(*node).isNone()) {
+      if (const std::optional<ScalarAffine> affine = scalarAffineOf(*node)) {
         visits_.push_back({node, nullptr});
-        if (solveAffine(term, step->operand, rest, stepsLeft - 1)) return true;
+        if (solveAffine(term, affine->operand, rest, stepsLeft - 1)) return true;
         visits_.pop_back();
       }
     }
@@ -124,8 +125,8 @@ class Matcher {
       if (!contains(match_.nodes_, node)) match_.nodes_.push_back(node);
       if (term != nullptr && term->isShared) match_.shared_.push_back(node);
     }
-    const auto holds = [&](const Filter& filter) { return filter(match_); };
-    return std::all_of(tree_.filters.begin(), tree_.filters.end(), holds) && accept_(match_);
+    const auto holds = [&](const Constraint& constraint) { return constraint(match_); };
+    return std::all_of(tree_.constraints.begin(), tree_.constraints.end(), holds) && accept_(match_);
   }
 
   bool bindAttributes(const Term& term, const Op& op) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/op_facts.h"
 #include "ir/text/literals.h"
 #include "ops/registry.h"
 #include "rewrite/pattern_tree.h"
@@ -9,6 +10,21 @@ namespace {
 
 /// Parsing and matching recurse as deep as a pattern is large.
 constexpr size_t kMaxTerms = 400;
+
+/// What a pattern may name in place of an operator: all those that have a trait or a fact.
+struct OperatorClass {
+  std::string_view name;
+  uint16_t trait = 0;
+  uint32_t fact = 0;
+};
+constexpr OperatorClass kClasses[] = {
+    {"activation", 0, kActivation},    {"clamp", 0, kClamps},
+    {"commutative", kCommutative},     {"elementwise", kElementwise},
+    {"fuses_clamp", 0, kFusesClamp},   {"moves_data", kMovesData},
+    {"non_negative", 0, kNonNegative}, {"pool", 0, kPools},
+    {"recurrent", 0, kRecurrent},      {"reduction", 0, kReduces},
+    {"weighted", 0, kWeighted},
+};
 
 bool alwaysMatchesNode(const Term& term) {
   if (term.kind != Term::Kind::Named && term.kind != Term::Kind::Either) return term.kind == Term::Kind::Operation;
@@ -36,7 +52,7 @@ class PatternParser {
     }
     if (lexer_.accept("where")) {
       do {
-        tree_.filters.push_back(parseFilter(lexer_, tree_));
+        tree_.constraints.push_back(parseConstraint(lexer_, tree_));
       } while (lexer_.accept(","));
     }
     return std::move(tree_);
@@ -73,17 +89,29 @@ class PatternParser {
     if (lexer_.sees("const")) return constant();
     if (lexer_.accept("affine")) return &add(Term::Kind::Affine, {parenthesized()});
     if (seesNumber(lexer_) || seesType(lexer_)) return literal();
-    if (lexer_.accept("_")) return lexer_.sees("(") ? operation({}, false) : &add(Term::Kind::Any);
+    if (lexer_.accept("_")) return lexer_.sees("(") ? operation({}, {}, false) : &add(Term::Kind::Any);
     if (!lexer_.sees(TokenKind::Word)) lexer_.failExpecting("an operator, a %name, \"_\" or a constant");
 
     const bool isShared = lexer_.accept("shared");
     std::vector<const OpDef*> operators;
+    std::vector<const OpDef*> members;
     if (!lexer_.accept("_")) {
       do {
-        operators.push_back(&parseOperator(lexer_));
+        if (!acceptClass(members)) operators.push_back(&parseOperator(lexer_));
       } while (lexer_.accept("|"));
     }
-    return operation(std::move(operators), isShared);
+    return operation(operators, members, isShared);
+  }
+
+  bool acceptClass(std::vector<const OpDef*>& members) {
+    for (const auto& [name, trait, fact] : kClasses) {
+      if (!lexer_.accept(name)) continue;
+      for (const OpDef* def : ops::all()) {
+        if ((def->traits & trait) != 0 || (factsOf(*def).flags & fact) != 0) members.push_back(def);
+      }
+      return true;
+    }
+    return false;
   }
 
   const Term* parenthesized() {
@@ -132,9 +160,11 @@ class PatternParser {
     return names_[*slot].term;
   }
 
-  const Term* operation(std::vector<const OpDef*> operators, bool isShared) {
+  /// Each of `operators` must be able to have the operands. Of the `members` of classes, those that cannot drop out.
+  const Term* operation(const std::vector<const OpDef*>& operators, const std::vector<const OpDef*>& members,
+                        bool isShared) {
     Term& term = add(Term::Kind::Operation);
-    term.operators = std::move(operators);
+    term.operators = operators;
     term.isShared = isShared;
     const Token start = lexer_.peek();
     size_t required = 0;
@@ -147,11 +177,15 @@ class PatternParser {
       if (!isOptional && required++ != term.children.size()) lexer_.failExpecting("\"?\", as on the operand before");
       term.children.push_back(isOptional ? &add(Term::Kind::Optional, {operand}) : operand);
     });
-    for (const OpDef* def : term.operators) {
-      if (required > def->operands.max || (!term.allowsMoreOperands && term.children.size() < def->operands.min)) {
-        lexer_.failAt(start, concat(def->name, " never has ", required, required == 1 ? " operand" : " operands"));
-      }
+    const auto fits = [&](const OpDef* def) {
+      return required <= def->operands.max && (term.allowsMoreOperands || term.children.size() >= def->operands.min);
+    };
+    const std::string count = concat(required, required == 1 ? " operand" : " operands");
+    for (const OpDef* def : operators) {
+      if (!fits(def)) lexer_.failAt(start, concat(def->name, " never has ", count));
     }
+    std::copy_if(members.begin(), members.end(), std::back_inserter(term.operators), fits);
+    if (!members.empty() && term.operators.empty()) lexer_.failAt(start, "no operator with that trait has " + count);
     if (lexer_.sees("{")) attributes(term);
     return &term;
   }

@@ -44,22 +44,22 @@ struct Term {
   bool isShared = false;
 };
 
-using Filter = std::function<bool(const Match&)>;
+using Constraint = std::function<bool(const Match&)>;
 
 struct PatternTree {
   std::deque<Term> terms;
   const Term* root = nullptr;
   std::vector<std::string> valueNames;
   std::vector<std::string> attributeNames;
-  std::vector<Filter> filters;
+  std::vector<Constraint> constraints;
 };
 
 /// The place of a name in its list.
 std::optional<size_t> slotOf(const std::vector<std::string>& names, std::string_view name);
 
 PatternTree parsePattern(Lexer& lexer);
-/// One filter after `where`, on the names that `tree` has.
-Filter parseFilter(Lexer& lexer, const PatternTree& tree);
+/// One constraint after `where`, on the names that `tree` has.
+Constraint parseConstraint(Lexer& lexer, const PatternTree& tree);
 
 /// Reads an operator's name.
 const OpDef& parseOperator(Lexer& lexer);

@@ -24,8 +24,8 @@ Tensor numberBeside(const Tensor& number, DType neighbour) {
 
 class Replacement::Parser {
  public:
-  Parser(Lexer& lexer, const PatternTree& pattern, std::vector<Step>& steps)
-      : lexer_(lexer), pattern_(pattern), steps_(steps) {}
+  Parser(Lexer& lexer, const PatternTree& pattern, std::vector<Instruction>& instructions)
+      : lexer_(lexer), pattern_(pattern), instructions_(instructions) {}
 
   /// Gives the step of the last statement.
   size_t parse() {
@@ -44,62 +44,63 @@ class Replacement::Parser {
   size_t expression() {
     if (++termCount_ > kMaxSteps)
       lexer_.failAt(lexer_.peek(), concat("a replacement has at most ", kMaxSteps, " terms"));
-    Step step;
+    Instruction instruction;
     if (lexer_.sees(TokenKind::ValueName)) {
       if (const std::optional<size_t> local = slotOf(localNames_, lexer_.peek().text)) {
         lexer_.take();
         return localSteps_[*local];
       }
-      step.matched = parseKnownName(lexer_, pattern_);
+      instruction.matched = parseKnownName(lexer_, pattern_);
     } else if (seesNumber(lexer_)) {
-      step.literal = parseNumber(lexer_);
-      step.isNumber = true;
+      instruction.literal = parseNumber(lexer_);
+      instruction.isNumber = true;
     } else if (lexer_.accept("const") || seesType(lexer_)) {
-      step.literal = parseTensor(lexer_);
+      instruction.literal = parseTensor(lexer_);
     } else {
-      operation(step);
+      operation(instruction);
     }
-    steps_.push_back(std::move(step));
-    return steps_.size() - 1;
+    instructions_.push_back(std::move(instruction));
+    return instructions_.size() - 1;
   }
 
-  void operation(Step& step) {
+  void operation(Instruction& instruction) {
     if (!lexer_.sees(TokenKind::Word)) lexer_.failExpecting("an operator, a %name or a constant");
     const Token start = lexer_.peek();
-    step.def = &parseOperator(lexer_);
-    if ((step.def->traits & kControlFlow) != 0) lexer_.failAt(start, "a replacement cannot hold control flow");
-    lexer_.list("(", ")", [&] { step.operands.push_back(expression()); });
-    const size_t count = step.operands.size();
-    if (count < step.def->operands.min || count > step.def->operands.max) {
-      lexer_.failAt(start, concat(step.def->name, " never has ", count, count == 1 ? " operand" : " operands"));
+    instruction.def = &parseOperator(lexer_);
+    if ((instruction.def->traits & kControlFlow) != 0) lexer_.failAt(start, "a replacement cannot hold control flow");
+    lexer_.list("(", ")", [&] { instruction.operands.push_back(expression()); });
+    const size_t count = instruction.operands.size();
+    if (count < instruction.def->operands.min || count > instruction.def->operands.max) {
+      lexer_.failAt(start, concat(instruction.def->name, " never has ", count, count == 1 ? " operand" : " operands"));
     }
-    if (lexer_.sees("{")) attributes(step);
+    if (lexer_.sees("{")) attributes(instruction);
   }
 
-  void attributes(Step& step) {
+  void attributes(Instruction& instruction) {
     const Token start = lexer_.peek();
     std::vector<std::string> copiedNames;
     lexer_.list("{", "}", [&] {
       if (lexer_.accept("...")) {
-        step.attributesOf = parseKnownName(lexer_, pattern_);
+        instruction.attributesOf = parseKnownName(lexer_, pattern_);
         return;
       }
       std::string name = lexer_.expect(TokenKind::Word, "an attribute's name");
       lexer_.expect("=");
-      if (!lexer_.sees(TokenKind::ValueName)) return step.attributes.push_back({name, parseAttributeValue(lexer_)});
+      if (!lexer_.sees(TokenKind::ValueName))
+        return instruction.attributes.push_back({name, parseAttributeValue(lexer_)});
       const Token bound = lexer_.take();
       if (!slotOf(pattern_.attributeNames, bound.text)) {
         lexer_.failAt(bound, concat("the pattern has no attribute ", quote('%' + bound.text)));
       }
-      step.copiedAttributes.push_back({name, bound.text});
+      instruction.copiedAttributes.push_back({name, bound.text});
       copiedNames.push_back(std::move(name));
     });
-    checkAttributes(lexer_, start, *step.def, step.attributes, copiedNames);
+    checkAttributes(lexer_, start, *instruction.def, instruction.attributes, copiedNames);
   }
 
   Lexer& lexer_;
   const PatternTree& pattern_;
-  std::vector<Step>& steps_;
+  std::vector<Instruction>& instructions_;
   std::vector<std::string> localNames_;
   std::vector<size_t> localSteps_;
   size_t termCount_ = 0;
@@ -114,24 +115,27 @@ struct Replacement::Resolved {
   std::vector<size_t> operands;
 };
 
-Replacement::Replacement(Lexer& lexer, const PatternTree& pattern) { result_ = Parser(lexer, pattern, steps_).parse(); }
-
-Op Replacement::opAt(const Step& step, const Match& match) {
-  Attributes attributes;
-  if (step.attributesOf) {
-    const Node* node = match.node(*step.attributesOf);
-    if (node == nullptr) fail(ErrorCode::InvalidModel, quote('%' + *step.attributesOf), " is not a node here");
-    attributes = node->op().attributes();
-  }
-  attributes.insert(attributes.end(), step.attributes.begin(), step.attributes.end());
-  for (const auto& [name, boundAs] : step.copiedAttributes) {
-    if (const AttributeValue* value = match.attribute(boundAs)) attributes.push_back({name, *value});
-  }
-  return {*step.def, attributes};
+Replacement::Replacement(Lexer& lexer, const PatternTree& pattern) {
+  result_ = Parser(lexer, pattern, instructions_).parse();
 }
 
-void Replacement::resolveOperation(const Step& step, const Match& match, std::vector<Resolved>& resolved) const {
-  Resolved operation{.op = opAt(step, match), .operands = step.operands};
+Op Replacement::opAt(const Instruction& instruction, const Match& match) {
+  Attributes attributes;
+  if (instruction.attributesOf) {
+    const Node* node = match.node(*instruction.attributesOf);
+    if (node == nullptr) fail(ErrorCode::InvalidModel, quote('%' + *instruction.attributesOf), " is not a node here");
+    attributes = node->op().attributes();
+  }
+  attributes.insert(attributes.end(), instruction.attributes.begin(), instruction.attributes.end());
+  for (const auto& [name, boundAs] : instruction.copiedAttributes) {
+    if (const AttributeValue* value = match.attribute(boundAs)) attributes.push_back({name, *value});
+  }
+  return {*instruction.def, attributes};
+}
+
+void Replacement::resolveOperation(const Instruction& instruction, const Match& match,
+                                   std::vector<Resolved>& resolved) const {
+  Resolved operation{.op = opAt(instruction, match), .operands = instruction.operands};
   std::vector<size_t>& operands = operation.operands;
   while (!operands.empty() && !resolved[operands.back()].info) operands.pop_back();
 
@@ -139,12 +143,12 @@ void Replacement::resolveOperation(const Step& step, const Match& match, std::ve
   DType neighbour = DType::Float32;
   for (const size_t operand : operands) {
     const std::optional<ValueInfo>& info = resolved[operand].info;
-    if (!info) fail(ErrorCode::InvalidModel, "an operand of ", step.def->name, " is absent here");
-    if (!steps_[operand].isNumber && info->type.dtype() != DType::Bool) neighbour = info->type.element.decoded();
+    if (!info) fail(ErrorCode::InvalidModel, "an operand of ", instruction.def->name, " is absent here");
+    if (!instructions_[operand].isNumber && info->type.dtype() != DType::Bool) neighbour = info->type.element.decoded();
     infos.push_back(&*info);
   }
   for (const size_t operand : operands) {
-    const Step& source = steps_[operand];
+    const Instruction& source = instructions_[operand];
     if (source.isNumber && source.literal)
       resolved[operand].info = ValueInfo::of(numberBeside(*source.literal, neighbour));
   }
@@ -154,16 +158,17 @@ void Replacement::resolveOperation(const Step& step, const Match& match, std::ve
 
 std::vector<Replacement::Resolved> Replacement::resolve(const Match& match) const {
   std::vector<Resolved> resolved;
-  for (const Step& step : steps_) {
-    if (step.matched) {
-      Value* value = match[*step.matched];
+  for (const Instruction& instruction : instructions_) {
+    if (instruction.matched) {
+      Value* value = match[*instruction.matched];
       if (value == match.root()->result()) fail(ErrorCode::InvalidModel, "it reads the value that it replaces");
       resolved.push_back(value == nullptr ? Resolved{} : Resolved{value->info(), value});
-    } else if (step.literal) {
+    } else if (instruction.literal) {
       const DType wanted = match.root()->result()->dtype();
-      resolved.push_back({ValueInfo::of(step.isNumber ? numberBeside(*step.literal, wanted) : *step.literal)});
+      resolved.push_back(
+          {ValueInfo::of(instruction.isNumber ? numberBeside(*instruction.literal, wanted) : *instruction.literal)});
     } else {
-      resolveOperation(step, match, resolved);
+      resolveOperation(instruction, match, resolved);
     }
   }
   return resolved;
@@ -185,15 +190,15 @@ Verdict Replacement::check(const Match& match) const {
 
   return replaceBy([resolved = std::move(resolved), last = result_](Rewriter& rewriter) {
     Values values;
-    for (const Resolved& step : resolved) {
-      if (step.op) {
+    for (const Resolved& instruction : resolved) {
+      if (instruction.op) {
         Values operands;
-        for (const size_t operand : step.operands) operands.push_back(values[operand]);
-        values.push_back(rewriter.add(*step.op, operands));
-      } else if (step.existing == nullptr && step.info && step.info->constant) {
-        values.push_back(rewriter.constant(*step.info->constant));
+        for (const size_t operand : instruction.operands) operands.push_back(values[operand]);
+        values.push_back(rewriter.add(*instruction.op, operands));
+      } else if (instruction.existing == nullptr && instruction.info && instruction.info->constant) {
+        values.push_back(rewriter.constant(*instruction.info->constant));
       } else {
-        values.push_back(step.existing);
+        values.push_back(instruction.existing);
       }
     }
     return values[last];

@@ -24,7 +24,7 @@ class Replacement {
   };
 
   /// A value of the match, a constant or an operation. Operands are earlier steps.
-  struct Step {
+  struct Instruction {
     std::optional<std::string> matched;
     std::optional<Tensor> literal;
     /// The literal was a bare number, and takes the type of the operand beside it.
@@ -37,11 +37,11 @@ class Replacement {
     std::vector<CopiedAttribute> copiedAttributes;
   };
 
-  static Op opAt(const Step& step, const Match& match);
-  void resolveOperation(const Step& step, const Match& match, std::vector<Resolved>& resolved) const;
+  static Op opAt(const Instruction& instruction, const Match& match);
+  void resolveOperation(const Instruction& instruction, const Match& match, std::vector<Resolved>& resolved) const;
   std::vector<Resolved> resolve(const Match& match) const;
 
-  std::vector<Step> steps_;
+  std::vector<Instruction> instructions_;
   size_t result_ = 0;
 };
 

@@ -137,9 +137,7 @@ StepPointer makeFastStep(const NodeInfo& node) {
 bool isWorthDecoding(const NodeInfo& node) {
   if (node.op.has(kSeesStorage) || !node.hasEncodedTensors()) return false;
   // The reference kernels move stored bytes as they are.
-  const bool onlyMoves = (node.op.has(kMovesData) && !node.op.is(ops::Concat)) || node.op.is(ops::Pad) ||
-                         (node.op.is(ops::Resize) && node.op.attrs(ops::Resize).mode == ops::Interpolation::Nearest);
-  if (onlyMoves && node.keepsStoredElements()) return false;
+  if (copiesElements(node.op) && !node.op.is(ops::Concat) && node.keepsStoredElements()) return false;
   return binaryKernelOf(node.op) ||
          std::any_of(std::begin(kLowerings), std::end(kLowerings),
                      [&](const Lowering& lowering) { return lowering.op == &node.op.def(); });
@@ -147,9 +145,7 @@ bool isWorthDecoding(const NodeInfo& node) {
 
 }  // namespace
 
-bool onlyReshapes(const Op& op) {
-  return op.has(kReshapes) || op.is(ops::Identity) || op.is(ops::Dropout) || op.is(ops::Reinterpret);
-}
+bool onlyReshapes(const Op& op) { return op.has(kReshapes) || op.is(ops::Reinterpret); }
 
 bool isAlias(const NodeInfo& node) {
   if (!onlyReshapes(node.op) || node.results.size() != 1) return false;

@@ -73,6 +73,16 @@ TEST(Patterns, HaveAlternativesOfOperatorsAndOfTerms) {
   EXPECT_FALSE(fits("Sin|Cos(_)", "%y = Tan(%x)"));
 }
 
+TEST(Patterns, NameTraitsInPlaceOfOperators) {
+  EXPECT_TRUE(fits("activation(_)", "%y = Silu(%x)"));
+  EXPECT_FALSE(fits("activation(_)", "%y = Cos(%x)"));
+  EXPECT_TRUE(fits("Cos|activation(_)", "%y = Cos(%x)"));
+  EXPECT_TRUE(fits("elementwise(_, const)", "%y = Sub(%x, f32[] 1)"));
+  EXPECT_FALSE(fits("elementwise(_, const)", "%y = Neg(%x)"));
+  EXPECT_TRUE(fits("weighted(_, _) {min=0}", "%y = Linear(%x, f32[1,4] 1) {min=0}"));
+  expectRewrite("rule r { Relu(%p = non_negative(...) {...}) -> %p }", "%e = Exp(%x)  %y = Relu(%e)", "%y = Exp(%x)");
+}
+
 TEST(Patterns, TellConstantsByKindByNumberAndByTensor) {
   EXPECT_TRUE(fits("Sub(_, const %c)", "%y = Sub(%x, f32[4] random(1))"));
   EXPECT_FALSE(fits("Sub(_, const)", "%y = Sub(%x, %z)"));
@@ -100,15 +110,15 @@ TEST(Patterns, WantDefaultsForAttributesThatTheyDoNotName) {
   EXPECT_FALSE(fits("Add(_, _) {min=%same, max=%same}", clamped));
 }
 
-TEST(Patterns, FilterOnWhatIsKnown) {
+TEST(Patterns, ConstrainByWhatIsKnown) {
   const char* graph = "%y = Div(%x, f32[1] 2)";
-  for (const char* filter : {"rank(%a) == 2", "dim(%a, -1) >= 4", "float(%a)", "scalar(%b)", "all(%b) != 0",
-                             "%a: f32[?,4]", "all(%b) > 1.5, all(%b) <= 2", "same_shape(%a, %y)"}) {
-    EXPECT_TRUE(fits(concat("%y = Div(%a, %b) where ", filter).c_str(), graph)) << filter;
+  for (const char* constraint : {"rank(%a) == 2", "dim(%a, -1) >= 4", "float(%a)", "scalar(%b)", "all(%b) != 0",
+                                 "%a: f32[?,4]", "all(%b) > 1.5, all(%b) <= 2", "same_shape(%a, %y)"}) {
+    EXPECT_TRUE(fits(concat("%y = Div(%a, %b) where ", constraint).c_str(), graph)) << constraint;
   }
-  for (const char* filter : {"rank(%a) < 2", "dim(%a, 0) > 0", "dim(%a, 5) != 0", "integer(%a)", "scalar(%a)",
-                             "all(%a) != 0", "%a: i32[*]", "%a: f32[3,4]", "same_shape(%a, %b)"}) {
-    EXPECT_FALSE(fits(concat("%y = Div(%a, %b) where ", filter).c_str(), graph)) << filter;
+  for (const char* constraint : {"rank(%a) < 2", "dim(%a, 0) > 0", "dim(%a, 5) != 0", "integer(%a)", "scalar(%a)",
+                                 "all(%a) != 0", "%a: i32[*]", "%a: f32[3,4]", "same_shape(%a, %b)"}) {
+    EXPECT_FALSE(fits(concat("%y = Div(%a, %b) where ", constraint).c_str(), graph)) << constraint;
   }
 }
 
@@ -185,13 +195,15 @@ TEST(TextRules, SayWhereTheyAreWrong) {
       {"rule r { Relu(%x) -> %q }", R"(column 22: the pattern has no value "%q")"},
       {"rule r { Relu(%x) %x }", R"(expected "->")"},
       {"rule r { Relu(%x, %y) -> %x }", "Relu never has 2 operands"},
+      {"rule r { weighted(%x) -> %x }", "no operator with that trait has 1 operand"},
+      {"rule r { Relu(%x) -> activation(%x) }", R"(there is no operator "activation")"},
       {"rule r { Relu(%x) -> Add(%x) }", "Add never has 1 operand"},
       {"rule r { Elu(%x) {beta=1} -> %x }", R"(Elu has no attribute "beta")"},
       {"rule r { Elu(%x) -> Elu(%x) {alpha=%k} }", R"(the pattern has no attribute "%k")"},
       {"rule r { %x -> %x }", "a pattern must end in an operator"},
       {"rule r { %a = Exp(%x)  Relu(%x) -> %x }", R"(nothing in the pattern reads "%a")"},
       {"rule r { %a = Exp(%a) -> %a }", "defined twice, or after its use"},
-      {"rule r { Relu(%x) where huge(%x) -> %x }", R"(there is no filter "huge")"},
+      {"rule r { Relu(%x) where huge(%x) -> %x }", R"(there is no constraint "huge")"},
       {"rule r { Relu(%x) where rank(%x) -> %x }", "expected a comparison"},
       {"rule r { Relu(affine(%x)) -> %x }", "needs a check in C++"},
       {"rule r { " + std::string(100'000, '('), "at most 400 terms"},

@@ -2,13 +2,9 @@
 
 #include "base/error.h"
 #include "ir/builder.h"
+#include "ir/op_facts.h"
 #include "ir/permutation.h"
-#include "ops/convolution.h"
 #include "ops/movement.h"
-#include "ops/normalization.h"
-#include "ops/pooling.h"
-#include "ops/roi_align.h"
-#include "ops/sampling.h"
 
 namespace netfold::onnx::out {
 namespace {
@@ -17,12 +13,6 @@ namespace {
 const OpKind<ops::TransposeAttrs>& pinnedTranspose() {
   static const OpKind<ops::TransposeAttrs> kCopy = ops::Transpose;
   return kCopy;
-}
-
-bool isChannelsLast(const Node& node) {
-  return node.is(ops::Conv) || node.is(ops::ConvTranspose) || node.is(ops::MaxPool) || node.is(ops::AveragePool) ||
-         node.is(ops::DepthToSpace) || node.is(ops::SpaceToDepth) || node.is(ops::GridSample) ||
-         node.is(ops::GroupNormalization) || node.is(ops::LRN) || node.is(ops::RoiAlign);
 }
 
 Encoding encodingOf(const Value& value) {
@@ -68,7 +58,7 @@ void wrap(Graph& graph, Node* node) {
 void wrapChannelsFirst(Graph& graph) {
   for (Graph* nested : nestedGraphs(graph)) {
     for (Node* node : nested->nodes()) {
-      if (isChannelsLast(*node)) wrap(*nested, node);
+      if (node->has(kChannelsLast)) wrap(*nested, node);
     }
   }
 }

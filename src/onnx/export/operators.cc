@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "ir/op_facts.h"
 #include "onnx/export/channels_first.h"
 #include "ops/control_flow.h"
 #include "ops/convert.h"
@@ -12,53 +13,13 @@
 namespace netfold::onnx::out {
 namespace {
 
-/// Operators with ONNX's name and operands. Their attributes have its names too, but for these.
+/// An operator that is the same in ONNX has ONNX's names for its attributes too, but for these.
 const std::unordered_map<std::string_view, std::string_view> kAttributeNames = {
     {"allow_zero", "allowzero"},
     {"keep_dims", "keepdims"},
     {"select_last", "select_last_index"},
     {"empty_means_none", "noop_with_empty_axes"},
 };
-const std::unordered_set<std::string_view> kSameInOnnx = {"Abs",         "Acos",
-                                                          "Acosh",       "Add",
-                                                          "And",         "ArgMax",
-                                                          "ArgMin",      "Asin",
-                                                          "Asinh",       "Atan",
-                                                          "Atanh",       "BitwiseAnd",
-                                                          "BitwiseNot",  "BitwiseOr",
-                                                          "BitwiseXor",  "Ceil",
-                                                          "Concat",      "Cos",
-                                                          "Cosh",        "CumSum",
-                                                          "Div",         "Elu",
-                                                          "Equal",       "Erf",
-                                                          "Exp",         "Expand",
-                                                          "Flatten",     "Floor",
-                                                          "Gather",      "GatherElements",
-                                                          "Greater",     "GreaterOrEqual",
-                                                          "HardSigmoid", "HardSwish",
-                                                          "IsNaN",       "LeakyRelu",
-                                                          "Less",        "LessOrEqual",
-                                                          "Log",         "LogSoftmax",
-                                                          "MatMul",      "Max",
-                                                          "Min",         "Mul",
-                                                          "Neg",         "NonMaxSuppression",
-                                                          "NonZero",     "Not",
-                                                          "Or",          "Pow",
-                                                          "Range",       "Reciprocal",
-                                                          "ReduceMax",   "ReduceMin",
-                                                          "ReduceProd",  "ReduceSum",
-                                                          "Relu",        "Reshape",
-                                                          "Round",       "ScatterElements",
-                                                          "Shape",       "Sigmoid",
-                                                          "Sign",        "Sin",
-                                                          "Sinh",        "Size",
-                                                          "Slice",       "Softmax",
-                                                          "Softplus",    "Sqrt",
-                                                          "Squeeze",     "Sub",
-                                                          "Tan",         "Tanh",
-                                                          "Tile",        "Transpose",
-                                                          "Unsqueeze",   "Where",
-                                                          "Xor"};
 
 Spelling specialSpelling(const OpDef& def) {
   for (const auto operators :
@@ -113,7 +74,7 @@ bool movesStoredData(const Node& node) {
   const ElementType& type = node.result()->type().element;
   if (!node.op().has(kMovesData) || !type.isEncoded() || type.storage() == DType::Int4) return false;
   if (type.isQuantized() && !type.quantization()->isPerTensor()) return false;
-  const size_t dataCount = node.is(ops::Concat) ? node.operands().size() : 1;
+  const size_t dataCount = dataOperandCount(node.op(), node.operands().size());
   return std::all_of(node.operands().begin(), node.operands().begin() + static_cast<ptrdiff_t>(dataCount),
                      [&](const Value* operand) { return operand->type().element == type; });
 }
@@ -173,16 +134,16 @@ std::optional<Names> spellOnStorage(const Node& node, GraphWriter& writer) {
   if (node.is(ops::Cast)) return Names{spellCast(node, writer)};
   const bool isSameType = node.operand(0)->type().element == node.result()->type().element;
   if (keepsStoredData(node.op().def()) || (isPinnedTranspose(node) && isSameType)) return storedOperands(node, writer);
-  if (!kSameInOnnx.contains(node.op().name())) return std::nullopt;
-  const bool readsOnlyShape = node.op().name() == "Shape" || node.op().name() == "Size";
-  if (readsOnlyShape || movesStoredData(node)) return spellAlike(node, writer, storedOperands(node, writer));
+  if (!node.has(kSameInOnnx)) return std::nullopt;
+  if (node.isAnyOf(ops::ShapeOf, ops::Size) || movesStoredData(node))
+    return spellAlike(node, writer, storedOperands(node, writer));
   return std::nullopt;
 }
 
 Names spellOnReals(const Node& node, GraphWriter& writer) {
   if (isPinnedTranspose(node)) return writer.reals(node.operands());
   if (const Spelling spell = specialSpelling(node.op().def())) return spell(node, writer);
-  if (!kSameInOnnx.contains(node.op().name())) failUnexportable("this operator");
+  if (!node.has(kSameInOnnx)) failUnexportable("this operator");
   return spellAlike(node, writer, writer.reals(node.operands()));
 }
 
@@ -210,7 +171,7 @@ void writeNodes(const Graph& graph, GraphWriter& writer) {
 
 bool hasSpelling(const OpDef& def) {
   return (def.traits & kControlFlow) != 0 || &def == &ops::Cast || keepsStoredData(def) ||
-         kSameInOnnx.contains(def.name) || specialSpelling(def) != nullptr;
+         (factsOf(def).flags & kSameInOnnx) != 0 || specialSpelling(def) != nullptr;
 }
 
 void failUnexportable(std::string_view what) {

@@ -2,19 +2,13 @@
 
 #include <algorithm>
 
+#include "ir/op_facts.h"
 #include "onnx/declared_rank.h"
 #include "onnx/export/operators.h"
 #include "ops/convert.h"
-#include "ops/convolution.h"
-#include "ops/matrix.h"
 
 namespace netfold::onnx::out {
 namespace {
-
-/// Operators that nobody widens to float32 to keep a float16 model from overflowing.
-const std::unordered_set<std::string_view> kSafeInFloat16 = {
-    "Conv", "ConvTranspose", "Linear", "MaxPool", "AveragePool", "ReduceMean", "Add",  "Relu",
-    "Clip", "HardSwish",     "Silu",   "Sigmoid", "Softmax",     "Cast",       "Shape"};
 
 /// Whether the model takes, gives and stores only halves, and so was made to compute in them.
 bool isFloat16Throughout(const Graph& graph) {
@@ -27,8 +21,7 @@ bool isFloat16Throughout(const Graph& graph) {
   }
   const std::vector<Node*> nodes = graph.nodes();
   return hasHalves && std::all_of(nodes.begin(), nodes.end(), [](const Node* node) {
-           return (node->op().has(kMovesData) || kSafeInFloat16.contains(node->op().name())) &&
-                  !node->result()->type().element.isQuantized();
+           return (node->has(kMovesData) || node->has(kSafeInFloat16)) && !node->result()->type().element.isQuantized();
          });
 }
 
@@ -44,8 +37,7 @@ void chooseSigns(Graph& root, ModelState& state) {
   }
   for (const Graph* graph : nestedGraphs(root)) {
     for (const Node* node : graph->nodes()) {
-      const bool multiplies = node->is(ops::Conv) || node->is(ops::ConvTranspose) || node->is(ops::Linear);
-      if (multiplies && node->operand(0)->type().element.isQuantized()) state.hasUnsignedWeights = true;
+      if (node->has(kWeighted) && node->operand(0)->type().element.isQuantized()) state.hasUnsignedWeights = true;
       if (node->is(ops::Reinterpret) && (isSigned(node->operand(0)) || isSigned(node->result()))) showsCodes = true;
     }
   }

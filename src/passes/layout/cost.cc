@@ -4,10 +4,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "ir/op_facts.h"
 #include "ir/permutation.h"
-#include "ops/convolution.h"
 #include "ops/normalization.h"
-#include "ops/pooling.h"
 #include "ops/shaping.h"
 #include "passes/layout/relayout.h"
 #include "passes/layout/transposes.h"
@@ -29,8 +28,7 @@ constexpr int kStridedSoftmaxCost = 50;
 constexpr size_t kMaxLayoutsTried = 4;
 
 bool isSpatial(const Node* node) {
-  return node != nullptr &&
-         (node->is(ops::Conv) || node->is(ops::ConvTranspose) || node->is(ops::MaxPool) || node->is(ops::AveragePool));
+  return node != nullptr && node->has(kChannelsLast) && (node->has(kWeighted) || node->has(kPools));
 }
 
 int costOf(const ElementType& type) {

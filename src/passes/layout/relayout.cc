@@ -4,13 +4,10 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
+#include "ir/op_facts.h"
 #include "ir/permutation.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
-#include "ops/normalization.h"
-#include "ops/reduction.h"
-#include "ops/sampling.h"
-#include "ops/selection.h"
 #include "ops/shaping.h"
 #include "ops/transposed.h"
 #include "passes/layout/transposes.h"
@@ -18,40 +15,12 @@
 namespace netfold::layout {
 namespace {
 
-/// Where an operator names axes.
-enum class AxesIn : uint8_t {
-  Nothing,
-  /// The attribute `axis`.
-  Attribute,
-  /// A constant operand that lists some.
-  Operand,
-  /// An operand with an entry for every axis, or with two such runs.
-  PerAxisOperand,
-};
-
-struct AxisUse {
-  AxesIn place;
-  size_t operand = 0;
-};
-
-bool isReduction(const Node& node) {
-  return node.is(ops::ReduceSum) || node.is(ops::ReduceMean) || node.is(ops::ReduceMax) || node.is(ops::ReduceMin) ||
-         node.is(ops::ReduceProd);
-}
-
-bool isArgReduction(const Node& node) { return node.is(ops::ArgMax) || node.is(ops::ArgMin); }
-
-std::optional<AxisUse> axisUseOf(const Node& node) {
-  if (node.op().has(kElementwise)) return AxisUse{AxesIn::Nothing};
-  if (node.is(ops::Concat) || node.is(ops::Split) || node.is(ops::Softmax) || node.is(ops::LogSoftmax) ||
-      node.is(ops::BatchNormalization) || isArgReduction(node) ||
-      (node.is(ops::Gather) && node.operand(1)->type().hasRank(1))) {
-    return AxisUse{AxesIn::Attribute};
-  }
-  if (node.is(ops::Slice)) return AxisUse{AxesIn::Operand, 3};
-  if (isReduction(node)) return AxisUse{AxesIn::Operand, 1};
-  if (node.is(ops::Pad) || node.is(ops::Resize) || node.is(ops::Tile)) return AxisUse{AxesIn::PerAxisOperand, 1};
-  return std::nullopt;
+bool worksInAnyLayout(const Node& node) {
+  const OpFacts& facts = factsOf(node);
+  // Indices of another rank would add or drop axes.
+  if (node.is(ops::Gather)) return node.operand(1)->type().hasRank(1);
+  if (facts.axesIn == AxesIn::Operand) return constantInts(node.operand(facts.axesOperand)).has_value();
+  return facts.axesIn != AxesIn::Nothing || node.has(kElementwise);
 }
 
 int64_t axisAttribute(const Node& node) {
@@ -112,9 +81,7 @@ Value* inNewLayout(Rewriter& rewriter, Node* reader, Value* operand, const Ints&
 }  // namespace
 
 std::optional<size_t> relayoutRank(const Node& node) {
-  const std::optional<AxisUse> use = axisUseOf(node);
-  if (!use || (use->place == AxesIn::Operand && !constantInts(node.operand(use->operand)))) return std::nullopt;
-  if (!node.result()->type().dims || isQuantizedPerAxis(node.result())) return std::nullopt;
+  if (!worksInAnyLayout(node) || !node.result()->type().dims || isQuantizedPerAxis(node.result())) return std::nullopt;
   size_t rank = 0;
   for (const Value* operand : dataOperands(node)) {
     if (!operand->type().dims || isQuantizedPerAxis(operand)) return std::nullopt;
@@ -137,7 +104,7 @@ bool suitsAnyLayout(const Value& operand) {
 Ints resultPermutation(const Node& node, const Ints& perm) {
   if (node.result()->type().hasRank(perm.size())) return perm;
   if (node.result()->type().hasRank(0)) return {};
-  Ints dropped = isArgReduction(node) ? Ints{axisAttribute(node)} : *constantInts(node.operand(1));
+  Ints dropped = node.has(kReduces) ? *constantInts(node.operand(1)) : Ints{axisAttribute(node)};
   for (int64_t& axis : dropped) axis = movedAxis(axis, perm);
   Ints kept;
   for (const int64_t axis : perm) {
@@ -160,13 +127,14 @@ void relayout(Rewriter& rewriter, Node* node, const Ints& perm, const Sources& t
 
   rewriter.startAt(node);
   Op op = node->op();
-  const auto [place, index] = *axisUseOf(*node);
+  const AxesIn place = factsOf(*node).axesIn;
+  const size_t index = factsOf(*node).axesOperand;
   if (place == AxesIn::Attribute) {
     op = op.with({{"axis", movedAxis(axisAttribute(*node), perm)}});
   } else if (place == AxesIn::Operand) {
     Ints axes = *constantInts(operands[index]);
     for (int64_t& axis : axes) axis = movedAxis(axis, perm);
-    if (isReduction(*node)) std::sort(axes.begin(), axes.end());
+    if (node->has(kReduces)) std::sort(axes.begin(), axes.end());
     operands[index] = rewriter.ints(axes);
   } else if (place == AxesIn::PerAxisOperand) {
     operands[index] = gatherList(rewriter, operands[index], perAxisIndices(*node, perm));

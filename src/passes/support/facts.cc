@@ -2,19 +2,10 @@
 
 #include <algorithm>
 
-#include "ops/binary.h"
-#include "ops/convolution.h"
-#include "ops/matrix.h"
 #include "ops/unary.h"
 #include "rewrite/pattern_tree.h"
-#include "rewrite/scalar_step.h"
 
 namespace netfold::passes {
-namespace {
-
-constexpr ops::Clamp kRelu{.min = 0};
-
-}  // namespace
 
 bool movesExactly(const Node& node) { return !node.encoding() || hasSameElements(node.result(), node.operand(0)); }
 
@@ -56,18 +47,8 @@ bool isLastAxis(int64_t axis, const Value* value) {
   return axis == -1 || (axis >= 0 && value->type().hasRank(static_cast<size_t>(axis) + 1));
 }
 
-std::optional<ops::Clamp> clampOf(const Node& node) {
-  if (node.is(ops::Relu)) return kRelu;
-  if (node.is(ops::Clip)) return node.attrs(ops::Clip);
-  if (isClampedBinary(node)) return node.attrs(ops::Add);
-  if (node.is(ops::Conv)) return node.attrs(ops::Conv).clamp;
-  if (node.is(ops::ConvTranspose)) return node.attrs(ops::ConvTranspose).clamp;
-  if (node.is(ops::Linear)) return node.attrs(ops::Linear).clamp;
-  return std::nullopt;
-}
-
 Op withClamp(const Op& op, const ops::Clamp& clamp) { return op.with({{"min", clamp.min}, {"max", clamp.max}}); }
 
-Op clampOp(const ops::Clamp& clamp) { return clamp == kRelu ? ops::Relu() : ops::Clip(clamp); }
+Op clampOp(const ops::Clamp& clamp) { return clamp == ops::Clamp{.min = 0} ? ops::Relu() : ops::Clip(clamp); }
 
 }  // namespace netfold::passes

@@ -1,8 +1,7 @@
 // What several passes ask about values and nodes. A true answer holds in every run.
 #pragma once
 
-#include "ir/graph.h"
-#include "ops/clamp.h"
+#include "ir/op_facts.h"
 
 namespace netfold::passes {
 
@@ -24,8 +23,6 @@ std::optional<size_t> rankOf(const Value* value);
 /// Whether an axis, which may count from the end, is the value's last.
 bool isLastAxis(int64_t axis, const Value* value);
 
-/// What a Relu or a Clip does, or what an operator that can fuse a clamp has fused. Empty for any other.
-std::optional<ops::Clamp> clampOf(const Node& node);
 /// The operator, which must be able to fuse one, with that clamp.
 Op withClamp(const Op& op, const ops::Clamp& clamp);
 /// The Relu or Clip that does the clamp.

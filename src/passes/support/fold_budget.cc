@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/text.h"
+#include "ir/op_facts.h"
 #include "ops/binary.h"
-#include "ops/convolution.h"
 #include "ops/matrix.h"
 
 namespace netfold::passes {
@@ -27,8 +27,7 @@ bool isWeights(const Value* value, int movesLeft = 4) {
     // A Fourier basis is multiplied by a window on its way.
     const bool passesOn = user->op().has(kMovesData) || user->is(ops::Mul);
     if (passesOn) return use.index == 0 && movesLeft > 0 && isWeights(user->result(), movesLeft - 1);
-    return use.index == 1 &&
-           (user->is(ops::Conv) || user->is(ops::ConvTranspose) || user->is(ops::Linear) || user->is(ops::MatMul));
+    return use.index == 1 && (user->has(kWeighted) || user->is(ops::MatMul));
   });
 }
 

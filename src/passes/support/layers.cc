@@ -77,7 +77,7 @@ std::optional<Floats> biasOf(const Node& layer, size_t channels) {
 }
 
 /// `weights` is empty where they stay as they are.
-Verdict rebuild(Op op, const Node& layer, Value* x, const Step& first, std::optional<Tensor> weights, Floats bias,
+Verdict rebuild(Op op, const Node& layer, Value* x, const Affine& first, std::optional<Tensor> weights, Floats bias,
                 Encoding encoding) {
   if (!allFinite(bias)) return decline("the bias of ", describe(layer), " would not be finite");
   return replaceBy([op = std::move(op), &layer, x, first, weights = std::move(weights), bias = std::move(bias),
@@ -85,7 +85,7 @@ Verdict rebuild(Op op, const Node& layer, Value* x, const Step& first, std::opti
     const auto successor = [&](const Tensor& tensor, const Value* old) {
       return rewriter.graph().addConstant(tensor, old != nullptr && old->uses().size() == 1 ? old->name : "");
     };
-    Values operands{buildStep(rewriter, x, first, {}),
+    Values operands{buildAffine(rewriter, x, first, {}),
                     weights ? successor(*weights, layer.operand(1)) : layer.operand(1)};
     if (!allEqual(bias, 0)) operands.push_back(successor(Tensor::list(bias), layer.operand(2)));
     return rewriter.add(op, operands, encoding);
@@ -106,49 +106,49 @@ bool readsNoPadding(const Node& layer) {
   return std::all_of(window.pads.begin(), window.pads.end(), [](int64_t pad) { return pad == 0; });
 }
 
-Verdict foldAfter(const Node& layer, const ChannelStep& step, const Node& root, const ops::Clamp& clamp) {
+Verdict foldAfter(const Node& layer, const ChannelAffine& affine, const Node& root, const ops::Clamp& clamp) {
   if (clampOf(layer) != ops::Clamp{}) return decline(describe(layer), " clamps its result first");
   if (layer.encoding()) return decline(describe(layer), " rounds its result to ", layer.result()->dtype(), " first");
   if (layer.operand(0)->type().element.isQuantized()) return decline(describe(layer), " runs on quantized numbers");
-  std::optional<Floats> bias = biasOf(layer, step.shift.size());
+  std::optional<Floats> bias = biasOf(layer, affine.shift.size());
   if (!bias) return decline("the bias of ", describe(layer), " is not constant");
-  for (size_t i = 0; i < bias->size(); ++i) (*bias)[i] = (*bias)[i] * step.scale[i] + step.shift[i];
+  for (size_t i = 0; i < bias->size(); ++i) (*bias)[i] = (*bias)[i] * affine.scale[i] + affine.shift[i];
 
   std::optional<Tensor> weights;
-  if (!allEqual(step.scale, 1)) {
+  if (!allEqual(affine.scale, 1)) {
     const Tensor* original = layer.operand(1)->constant();
     if (original == nullptr) return decline("the weights of ", describe(layer), " are not constant");
     if (original->type().isQuantized()) return decline("the weights of ", describe(layer), " are quantized");
-    weights = scaledWeights(layer, *original, step.scale, Side::Outputs);
+    weights = scaledWeights(layer, *original, affine.scale, Side::Outputs);
     if (!weights) return declineWeights(layer);
   }
   return rebuild(withClamp(layer.op(), clamp), layer, layer.operand(0), {}, weights, std::move(*bias), root.encoding());
 }
 
-Verdict foldBefore(const Node& layer, Value* x, const ChannelStep& step, const Step& remaining) {
+Verdict foldBefore(const Node& layer, Value* x, const ChannelAffine& affine, const Affine& remaining) {
   const Tensor* original = layer.operand(1)->constant();
   if (original == nullptr) return decline("the weights of ", describe(layer), " are not constant");
   std::optional<Floats> bias = biasOf(layer, static_cast<size_t>(original->shape()[0]));
   if (!bias) return decline("the bias of ", describe(layer), " is not constant");
   if (original->type().isQuantized()) return decline("the weights of ", describe(layer), " are quantized");
 
-  if (!allEqual(step.shift, 0)) {
+  if (!allEqual(affine.shift, 0)) {
     if (!readsNoPadding(layer)) {
       return decline(describe(layer), " pads with zeros, which the shift must not reach");
     }
-    if (largestMagnitude(Tensor::list(step.shift)) > kMaxCancellation) {
+    if (largestMagnitude(Tensor::list(affine.shift)) > kMaxCancellation) {
       return decline("the shift is so large that precision would be lost");
     }
     const Floats weights = toFloats(*original);
     std::vector<double> sums(bias->begin(), bias->end());
     forEachWeight(layer, original->shape(), [&](size_t index, size_t output, size_t input) {
-      sums[output] += static_cast<double>(weights[index]) * step.shift[input];
+      sums[output] += static_cast<double>(weights[index]) * affine.shift[input];
     });
     std::transform(sums.begin(), sums.end(), bias->begin(), [](double sum) { return static_cast<float>(sum); });
   }
   std::optional<Tensor> weights;
-  if (!allEqual(step.scale, 1)) {
-    weights = scaledWeights(layer, *original, step.scale, Side::Inputs);
+  if (!allEqual(affine.scale, 1)) {
+    weights = scaledWeights(layer, *original, affine.scale, Side::Inputs);
     if (!weights) return declineWeights(layer);
   }
   return rebuild(layer.op(), layer, x, remaining, weights, std::move(*bias), layer.encoding());

@@ -3,21 +3,21 @@
 #pragma once
 
 #include "ops/clamp.h"
-#include "passes/support/step.h"
+#include "passes/support/affine.h"
 #include "rewrite/rule.h"
 
 namespace netfold::passes {
 
 /// x * scale + shift, with an entry for each channel.
-struct ChannelStep {
+struct ChannelAffine {
   Floats scale;
   Floats shift;
 };
 
-/// The layer that also does `step` and then `clamp` on its result, as the replacement of `root`.
-Verdict foldAfter(const Node& layer, const ChannelStep& step, const Node& root, const ops::Clamp& clamp = {});
-/// The layer that first does `step` on its operand, which is `x` after `remaining`.
-Verdict foldBefore(const Node& layer, Value* x, const ChannelStep& step, const Step& remaining = {});
+/// The layer that also does `affine` and then `clamp` on its result, as the replacement of `root`.
+Verdict foldAfter(const Node& layer, const ChannelAffine& affine, const Node& root, const ops::Clamp& clamp = {});
+/// The layer that first does `affine` on its operand, which is `x` after `remaining`.
+Verdict foldBefore(const Node& layer, Value* x, const ChannelAffine& affine, const Affine& remaining = {});
 
 /// Of a layer with constant weights: whether every tap of the kernel meets a real element, at every position.
 bool readsNoPadding(const Node& layer);

@@ -34,30 +34,32 @@ class RoundingNoise {
   double weightSquares_ = 0;
 };
 
-bool centresPixels(const ChannelStep& step, const Node& layer) {
-  return layer.is(ops::Conv) && step.scale.size() <= 4 &&
-         std::all_of(step.scale.begin(), step.scale.end(), [](float scale) { return scale == 1; }) &&
-         std::all_of(step.shift.begin(), step.shift.end(), [](float shift) { return shift <= 0; });
+bool centresPixels(const ChannelAffine& affine, const Node& layer) {
+  return layer.is(ops::Conv) && affine.scale.size() <= 4 &&
+         std::all_of(affine.scale.begin(), affine.scale.end(), [](float scale) { return scale == 1; }) &&
+         std::all_of(affine.shift.begin(), affine.shift.end(), [](float shift) { return shift <= 0; });
 }
 
 }  // namespace
 
-Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelStep& step) {
-  const size_t channels = step.scale.size();
-  const float deviation = centresPixels(step, layer) ? kDeviationOfPixels : 1;
-  return unlessStandardizing(std::move(fold), layer, step, {Floats(channels), Floats(channels, deviation)});
+Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelAffine& affine) {
+  const size_t channels = affine.scale.size();
+  const float deviation = centresPixels(affine, layer) ? kDeviationOfPixels : 1;
+  return unlessStandardizing(std::move(fold), layer, affine, {Floats(channels), Floats(channels, deviation)});
 }
 
-Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelStep& step, const ChannelMoments& result) {
+Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelAffine& affine,
+                            const ChannelMoments& result) {
   if (!fold.replacement) return fold;
   const bool takesShift = readsNoPadding(layer);
   RoundingNoise apart;
   RoundingNoise folded;
-  for (size_t c = 0; c < step.scale.size(); ++c) {
-    const double scale = std::abs(step.scale[c]);
+  for (size_t c = 0; c < affine.scale.size(); ++c) {
+    const double scale = std::abs(affine.scale[c]);
     if (scale == 0) continue;
     apart.addChannel(result.mean[c], result.deviation[c], 1);
-    folded.addChannel((result.mean[c] - (takesShift ? step.shift[c] : 0)) / scale, result.deviation[c] / scale, scale);
+    folded.addChannel((result.mean[c] - (takesShift ? affine.shift[c] : 0)) / scale, result.deviation[c] / scale,
+                      scale);
   }
   if (folded.ofWeights() > kMaxNoiseGrowth * apart.ofWeights() ||
       folded.ofValues() > kMaxNoiseGrowth * apart.ofValues()) {

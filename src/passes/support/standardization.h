@@ -13,8 +13,8 @@ struct ChannelMoments {
 };
 
 /// `fold`, unless the layer would be much noisier once quantized for having taken up a step that gives `result`.
-Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelStep& step, const ChannelMoments& result);
+Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelAffine& affine, const ChannelMoments& result);
 /// Where the model does not say what the step gives, that is taken to be standardized.
-Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelStep& step);
+Verdict unlessStandardizing(Verdict fold, const Node& layer, const ChannelAffine& affine);
 
 }  // namespace netfold::passes

@@ -5,13 +5,9 @@
 #include "base/encoding.h"
 #include "ir/constants.h"
 #include "measure/runner.h"
-#include "ops/binary.h"
 #include "ops/movement.h"
-#include "ops/pooling.h"
 #include "ops/reduction.h"
-#include "ops/sampling.h"
 #include "ops/shaping.h"
-#include "ops/unary.h"
 #include "passes/support/facts.h"
 #include "quant/transform/weight_shape.h"
 
@@ -48,13 +44,12 @@ bool commutesWithGains(const Layer* layer) {
   const Node& node = *layer->node;
   if (node.is(ops::ReduceMean)) return sparesChannels(node);
   // A Resize that keeps the number of channels leaves them alone, and a group's members all have one number.
-  return node.is(ops::Relu) || node.is(ops::LeakyRelu) || node.is(ops::Clip) || node.is(ops::Add) ||
-         node.is(ops::Sub) || node.is(ops::MaxPool) || node.is(ops::AveragePool) || node.is(ops::Resize);
+  return node.has(kCommutesWithScaling);
 }
 
 /// Whether it moves one observed value into another, and keeps each element in its channel if it keeps their number.
 bool movesWithinChannels(const Node* node, const Network& network) {
-  if (node == nullptr || !isMover(*node)) return false;
+  if (node == nullptr || !copiesFirstOperand(*node)) return false;
   const auto isObserved = [&](const Value* value) {
     return std::find(network.activations().begin(), network.activations().end(), value) != network.activations().end();
   };
@@ -92,7 +87,7 @@ std::optional<ChannelGroup> growGroup(Value* seed, const Network& network, std::
       if (use.user == nullptr || !use.user->is(ops::ShapeOf)) meet(use.user, group.readers);
     }
     const Node* writer = member->producer();
-    const auto clamp = (writer != nullptr ? passes::clampOf(*writer) : std::nullopt).value_or(ops::Clamp{});
+    const ops::Clamp clamp = writer != nullptr ? clampOf(*writer) : ops::Clamp{};
     group.ceiling = std::min(group.ceiling, clamp.max);
     if (channelsOf(*member) != channelsOf(*seed) || (clamp.min != 0 && clamp.min != -INFINITY)) possible = false;
   }

@@ -128,7 +128,7 @@ bool Planner::feedsInt8(const Value* value, const Plan& plan) const {
     pending.pop_back();
     for (const Use& use : next->uses()) {
       if (isInt8(use.user, plan)) return true;
-      if (use.user == nullptr || !isMover(*use.user)) continue;
+      if (use.user == nullptr || !copiesFirstOperand(*use.user)) continue;
       for (const Value* moved : use.user->results()) pending.push_back(moved);
     }
   }

@@ -21,21 +21,12 @@ constexpr double kSaturatedShare = 0.01;
 
 /// The inputs that an activation function tells apart. Levels beyond them would be wasted.
 Range sensitiveRangeOf(const Node& node) {
-  if (node.is(ops::HardSwish)) return {-3, INFINITY};
-  if (node.is(ops::Gelu)) return {-4, INFINITY};
-  if (node.is(ops::Silu) || node.is(ops::Softplus) || node.is(ops::Elu)) return {-8, INFINITY};
-  if (node.is(ops::Sigmoid)) return {-10, 10};
-  if (node.is(ops::Tanh)) return {-4, 4};
   if (node.is(ops::HardSigmoid) && node.attrs(ops::HardSigmoid).alpha > 0) {
     const auto [alpha, beta] = node.attrs(ops::HardSigmoid);
     return Range{-beta / alpha, (1 - beta) / alpha}.withZero();
   }
-  return {-INFINITY, INFINITY};
-}
-
-/// Whether each element of the result is one of the operands' or a bound, so that rounding may come first.
-bool selects(const Node& node) {
-  return node.is(ops::Concat) || node.is(ops::MaxPool) || node.is(ops::Relu) || node.is(ops::Clip);
+  const auto [min, max] = factsOf(node).sensitiveRange;
+  return {min, max};
 }
 
 Sources sourcesOf(const Value* value) { return value->producer() != nullptr ? value->producer()->sources : Sources(); }
@@ -88,7 +79,8 @@ void Scheme::choose(const Value* activation, const LayerSettings& settings, Find
 /// What is only selected from is rounded straight to the selection's type, so that it is rounded once.
 void Scheme::shareBackward() {
   for (auto layer = network_.layers().rbegin(); layer != network_.layers().rend(); ++layer) {
-    if (!layer->hasInt8Kernel() || !selects(*layer->node) || !statisticsOf(layer->result()).finite) continue;
+    if (!layer->hasInt8Kernel() || !layer->node->has(kCommutesWithRounding) || !statisticsOf(layer->result()).finite)
+      continue;
     if (layer->node->is(ops::Concat) && (mixesRanges(*layer) || network_.isLast(*layer->node))) continue;
     for (const Value* operand : layer->activations) {
       if (operand->onlyUser() != nullptr) choices_[operand] = choices_[layer->result()];
@@ -104,11 +96,10 @@ void Scheme::shareForward(bool fromInputs) {
     if (const Value* root = beforeMovers(activation); root != activation) {
       const bool isRounded = writer != nullptr ? writer->hasInt8Kernel() : fromInputs && root->isInput();
       if (isRounded && choices_.contains(root)) origins = {root};
-    } else if (writer != nullptr && writer->weightCount == 0 && selects(*writer->node)) {
+    } else if (writer != nullptr && writer->weightCount == 0 && writer->node->has(kCommutesWithRounding)) {
       origins.assign(writer->activations.begin(), writer->activations.end());
       // A clamp's own range may be much narrower than its operand's.
-      const bool clamps = writer->node->is(ops::Relu) || writer->node->is(ops::Clip);
-      if (clamps && !origins.empty() && typeOf(origins[0]) != typeOf(activation)) continue;
+      if (writer->node->has(kClamps) && !origins.empty() && typeOf(origins[0]) != typeOf(activation)) continue;
     }
     const auto isLikeFirst = [&](const Value* origin) { return typeOf(origin) == typeOf(origins[0]); };
     if (origins.empty() || !std::all_of(origins.begin(), origins.end(), isLikeFirst)) continue;

@@ -11,21 +11,21 @@ namespace netfold::passes {
 inline constexpr float kMaxCancellation = 256;
 
 /// Both tensors are float32 and broadcast against x.
-struct Step {
+struct Affine {
   Tensor scale = Tensor::scalar(1.0F);
   Tensor shift = Tensor::scalar(0.0F);
 
-  /// The one step that does this and then `next`.
-  Step then(const Step& next) const;
+  /// The one that does this and then `next`.
+  Affine then(const Affine& next) const;
 };
 
-/// For patterns: a node that may be a step, with `inner` as its operand and `attributes` after it.
-std::string stepPattern(std::string_view inner, std::string_view attributes = "");
+/// For patterns: a node that may be affine, with `inner` as its operand and `attributes` after it.
+std::string affinePattern(std::string_view inner, std::string_view attributes = "");
 
 /// The constant that such a node reads, or null for a Neg.
 const Value* constantOf(const Node& node);
 /// What such a node does, but for its fused clamp.
-Step stepOf(const Node& node);
+Affine affineOf(const Node& node);
 
 /// Whether it is 1 throughout, give or take the rounding of a reciprocal.
 bool isOne(const Tensor& scale);
@@ -34,8 +34,8 @@ float largestMagnitude(const Tensor& tensor);
 /// Whether each element is zero or so far from overflow and underflow that ordinary inputs reach neither.
 bool isModerate(const Tensor& scale);
 
-/// How few nodes do the step on a value of this type, and those nodes.
-size_t nodesFor(const Step& step, const TensorType& type, const ops::Clamp& clamp);
-Value* buildStep(Rewriter& rewriter, Value* x, const Step& step, const ops::Clamp& clamp);
+/// The fewest nodes that compute it on a value of this type: their number, and the nodes themselves.
+size_t nodesFor(const Affine& affine, const TensorType& type, const ops::Clamp& clamp);
+Value* buildAffine(Rewriter& rewriter, Value* x, const Affine& affine, const ops::Clamp& clamp);
 
 }  // namespace netfold::passes

@@ -79,12 +79,12 @@ Test parseTest(Lexer& lexer, const Token& function) {
       return dims && std::all_of(dims->begin(), dims->end(), [](const Dim& size) { return size == 1; });
     };
   }
-  lexer.failAt(function, concat("there is no filter ", quote(function.text),
-                                ". The filters are all, dim, float, integer, rank, same_shape and scalar"));
+  lexer.failAt(function, concat("there is no constraint ", quote(function.text),
+                                ". The constraints are all, dim, float, integer, rank, same_shape and scalar"));
 }
 
-/// A filter on a value that is absent from the match holds.
-Filter filterOn(std::string name, Test test) {
+/// A constraint on a value that is absent from the match holds.
+Constraint constraintOn(std::string name, Test test) {
   return [name = std::move(name), test = std::move(test)](const Match& match) {
     return match[name] == nullptr || test(*match[name]);
   };
@@ -92,18 +92,19 @@ Filter filterOn(std::string name, Test test) {
 
 }  // namespace
 
-Filter parseFilter(Lexer& lexer, const PatternTree& tree) {
+Constraint parseConstraint(Lexer& lexer, const PatternTree& tree) {
   if (lexer.sees(TokenKind::ValueName)) {
     std::string name = parseKnownName(lexer, tree);
     lexer.expect(":");
-    return filterOn(std::move(name),
-                    [wanted = parseTensorType(lexer)](const Value& value) { return hasType(value.type(), wanted); });
+    return constraintOn(std::move(name), [wanted = parseTensorType(lexer)](const Value& value) {
+      return hasType(value.type(), wanted);
+    });
   }
   const Token function = lexer.peek();
-  lexer.expect(TokenKind::Word, "a filter");
+  lexer.expect(TokenKind::Word, "a constraint");
   lexer.expect("(");
   std::string name = parseKnownName(lexer, tree);
-  if (function.text != "same_shape") return filterOn(std::move(name), parseTest(lexer, function));
+  if (function.text != "same_shape") return constraintOn(std::move(name), parseTest(lexer, function));
   lexer.expect(",");
   std::string other = parseKnownName(lexer, tree);
   lexer.expect(")");

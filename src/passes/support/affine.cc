@@ -1,4 +1,4 @@
-#include "passes/support/step.h"
+#include "passes/support/affine.h"
 
 #include <algorithm>
 #include <cmath>
@@ -24,30 +24,30 @@ bool isNear(const Tensor& tensor, float unit) {
   return all(tensor, [&](float element) { return std::abs(element - unit) <= 0x1p-23F; });
 }
 
-/// Which parts of a step take a node. A neutral constant that widens the shape still does.
+/// Which of the scale and the shift need a node. A neutral constant still needs one if it widens the shape.
 struct Parts {
   bool scales;
   bool shifts;
   /// The scale is -1, which a Sub does along with the shift.
   bool subtracts;
 
-  Parts(const Step& step, const TensorType& type) {
-    const bool scaleFits = fitsWithin(dimsOf(step.scale.shape()), type);
-    shifts = !isZero(step.shift) || !fitsWithin(dimsOf(step.shift.shape()), type);
-    subtracts = shifts && scaleFits && isNear(step.scale, -1);
-    scales = !subtracts && !(scaleFits && isOne(step.scale));
+  Parts(const Affine& affine, const TensorType& type) {
+    const bool scaleFits = fitsWithin(dimsOf(affine.scale.shape()), type);
+    shifts = !isZero(affine.shift) || !fitsWithin(dimsOf(affine.shift.shape()), type);
+    subtracts = shifts && scaleFits && isNear(affine.scale, -1);
+    scales = !subtracts && !(scaleFits && isOne(affine.scale));
   }
 };
 
 }  // namespace
 
-Step Step::then(const Step& next) const {
+Affine Affine::then(const Affine& next) const {
   const bool hasShift = shift.shape().rank() > 0 || !isZero(shift);
   return {apply(ops::Mul(), scale, next.scale),
           hasShift ? apply(ops::Add(), apply(ops::Mul(), shift, next.scale), next.shift) : next.shift};
 }
 
-std::string stepPattern(std::string_view inner, std::string_view attributes) {
+std::string affinePattern(std::string_view inner, std::string_view attributes) {
   return concat("Add|Sub|Mul|Div(", inner, ", const) ", attributes, " | Sub(const, ", inner, ") ", attributes,
                 " | Neg(", inner, ")");
 }
@@ -57,7 +57,7 @@ const Value* constantOf(const Node& node) {
   return node.operand(node.operand(1)->constant() != nullptr ? 1 : 0);
 }
 
-Step stepOf(const Node& node) {
+Affine affineOf(const Node& node) {
   const Tensor minusOne = Tensor::scalar(-1.0F);
   const Value* operand = constantOf(node);
   if (operand == nullptr) return {.scale = minusOne};
@@ -87,16 +87,17 @@ bool isModerate(const Tensor& scale) {
   return all(scale, [](float each) { return each == 0 || (std::abs(each) > 1e-18F && std::abs(each) < 1e18F); });
 }
 
-size_t nodesFor(const Step& step, const TensorType& type, const ops::Clamp& clamp) {
-  const Parts parts(step, type);
+size_t nodesFor(const Affine& affine, const TensorType& type, const ops::Clamp& clamp) {
+  const Parts parts(affine, type);
   return parts.scales && parts.shifts ? 2 : static_cast<size_t>(parts.scales || parts.shifts || !clamp.isNone());
 }
 
-Value* buildStep(Rewriter& rewriter, Value* x, const Step& step, const ops::Clamp& clamp) {
-  const Parts parts(step, x->type());
-  if (parts.subtracts) return rewriter.add(ops::Sub(clamp), {rewriter.constant(step.shift), x});
-  if (parts.scales) x = rewriter.add(ops::Mul(parts.shifts ? ops::Clamp{} : clamp), {x, rewriter.constant(step.scale)});
-  if (parts.shifts) return rewriter.add(ops::Add(clamp), {x, rewriter.constant(step.shift)});
+Value* buildAffine(Rewriter& rewriter, Value* x, const Affine& affine, const ops::Clamp& clamp) {
+  const Parts parts(affine, x->type());
+  if (parts.subtracts) return rewriter.add(ops::Sub(clamp), {rewriter.constant(affine.shift), x});
+  if (parts.scales)
+    x = rewriter.add(ops::Mul(parts.shifts ? ops::Clamp{} : clamp), {x, rewriter.constant(affine.scale)});
+  if (parts.shifts) return rewriter.add(ops::Add(clamp), {x, rewriter.constant(affine.shift)});
   return parts.scales || clamp.isNone() ? x : rewriter.add(clampOp(clamp), {x});
 }
 

@@ -5,7 +5,7 @@
 namespace netfold {
 
 /// What a node computes, but for its fused clamp, if that is operand * scale + shift for two numbers.
-struct ScalarStep {
+struct ScalarAffine {
   Value* operand;
   double scale = 1;
   double shift = 0;
@@ -14,11 +14,6 @@ struct ScalarStep {
 };
 
 /// Of a float Neg, or an Add, Sub, Mul or Div with a one-element constant that leaves the operand's shape as it is.
-std::optional<ScalarStep> scalarStepOf(const Node& node);
-
-/// Whether the node is one of the binary operators that can fuse a clamp.
-bool isClampedBinary(const Node& node);
-/// Whether it is a binary operator that has fused one.
-bool hasBinaryClamp(const Node& node);
+std::optional<ScalarAffine> scalarAffineOf(const Node& node);
 
 }  // namespace netfold
