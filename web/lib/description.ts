@@ -1,6 +1,6 @@
 // What a user says about a model, as the entries of its metadata.
-import { resolvePreprocessing } from './data/preprocessing.js';
-import { Described, LABELS_KEY, PREPROCESSING_KEY, TASK_KEY } from './info.js';
+import { preprocessingEntries, resolvePreprocessing } from './data/preprocessing.js';
+import { Described, LABELS_KEY, TASK_KEY } from './info.js';
 import { anything, type Check, strings } from './options.js';
 import { chooseTask } from './tasks/table.js';
 import type { Description, ModelInfo, Task } from './types/index.js';
@@ -32,6 +32,6 @@ export function entriesOf(
     description.task === undefined ? undefined : chooseTask(withEntries(model, entries), model.task, description.task);
   if (task) add(TASK_KEY, task);
   const described = { ...withEntries(model, entries), task: task ?? model.task };
-  if (preprocessing) add(PREPROCESSING_KEY, resolvePreprocessing(described, preprocessing));
-  return { entries, task };
+  const resolved = [preprocessing ?? []].flat().map((choice) => resolvePreprocessing(described, choice));
+  return { entries: [...entries, ...preprocessingEntries(model, resolved)], task };
 }

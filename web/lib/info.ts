@@ -3,6 +3,7 @@ import { isListOf, isRecord, isString } from './options.js';
 import type { Model, ModelInfo, Port, Preprocessing } from './types/index.js';
 
 export const PREPROCESSING_KEY = 'netfold.preprocessing';
+export const OTHER_PREPROCESSING_KEY = 'netfold.other-preprocessing';
 export const LABELS_KEY = 'netfold.labels';
 /** Where a model takes a picture's bytes, the preprocessing that the float model needed. */
 export const FOLDED_KEY = 'netfold.folded-preprocessing';
@@ -57,6 +58,7 @@ export class Described implements ModelInfo {
   readonly methods: readonly string[];
   readonly metadata: Readonly<Record<string, string>>;
   readonly preprocessing: Preprocessing | undefined;
+  readonly otherPreprocessing: readonly Preprocessing[] | undefined;
   readonly labels: readonly string[] | undefined;
 
   constructor({ inputs, outputs, methods, metadata }: NativeInfo) {
@@ -65,8 +67,10 @@ export class Described implements ModelInfo {
     this.methods = Object.freeze(methods);
     this.metadata = Object.freeze(Object.fromEntries(metadata));
     const preprocessing = parseEntry(this.metadata[PREPROCESSING_KEY]);
+    const others = parseEntry(this.metadata[OTHER_PREPROCESSING_KEY]);
     const labels = parseEntry(this.metadata[LABELS_KEY]);
     this.preprocessing = isPreprocessing(preprocessing) ? deepFreeze(preprocessing) : undefined;
+    this.otherPreprocessing = isListOf(others, isPreprocessing) ? deepFreeze(others) : undefined;
     this.labels = isListOf(labels, isString) ? Object.freeze(labels) : undefined;
   }
 }

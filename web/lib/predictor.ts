@@ -82,9 +82,8 @@ export async function createPredictor<Kind extends TaskKind = TaskKind>(
   checkOptions('createPredictor', { ...description, feeds }, checks);
   const session = await createSession(source, sessionOptions);
   try {
-    const { inputs, outputs, metadata } = session;
     const saved = taskOf(session);
-    const { entries, task: chosen = saved } = entriesOf({ inputs, outputs, metadata, task: saved }, description);
+    const { entries, task: chosen = saved } = entriesOf({ ...withEntries(session, []), task: saved }, description);
     const predictor = new SessionPredictor(session, deepFreeze(chosen), withEntries(session, entries), feeds);
     definitionOf(chosen).checkDecodable?.(chosen);
     return predictor as unknown as Predictor<Kind>;

@@ -21,7 +21,8 @@ const CHECKS: Record<keyof CompareOptions, Check> = {
 function describedLike(a: Model, b: Model): ModelInfo {
   const { inputs, outputs, metadata } = a;
   const preprocessing = a.preprocessing ?? foldedPreprocessingOf(b) ?? b.preprocessing;
-  return { inputs, outputs, metadata, preprocessing, labels: a.labels ?? b.labels };
+  const otherPreprocessing = a.otherPreprocessing ?? b.otherPreprocessing;
+  return { inputs, outputs, metadata, preprocessing, otherPreprocessing, labels: a.labels ?? b.labels };
 }
 
 function worstFirst(x: SampleComparison, y: SampleComparison): number {

@@ -1,11 +1,12 @@
 // Turns one piece of media into a model's feeds.
 import { fail, kindOf, quote } from '../errors.js';
 import { isSource, readSource } from '../source.js';
-import { ARRAYS, checkFeeds, countOf } from '../tensor.js';
+import { ARRAYS, checkFeeds, countOf, isTensorLike } from '../tensor.js';
 import type {
   DataOptions,
   Feeds,
   Media,
+  MediaByInput,
   ModelInfo,
   Pixels,
   Port,
@@ -15,6 +16,7 @@ import type {
 } from '../types/index.js';
 import { samplesOfArrays } from './arrays.js';
 import { Windows } from './audio.js';
+import { inStep, isMediaByInput } from './by-input.js';
 import { videoFrames } from './capture.js';
 import { decodedKindOf, decodeImage, openAudio } from './decode.js';
 import { isPixelMaskInput, isSampleRateInput, isStateInput } from './guess.js';
@@ -22,7 +24,7 @@ import { imageToTensor } from './image.js';
 import { openNpy } from './npy.js';
 import { parseNpz } from './npz.js';
 import { fromNumbers } from './numbers.js';
-import { guessPreprocessing, portNamed, resolvePreprocessing } from './preprocessing.js';
+import { choiceFor, guessPreprocessing, portNamed, resolvePreprocessing } from './preprocessing.js';
 import { sniff } from './sniff.js';
 
 export interface Fed {
@@ -38,6 +40,8 @@ export class Feeder {
   /** Settled by the first picture or sound. */
   preprocessing: Preprocessing | undefined;
   #windows: Windows | undefined;
+  /** One for each input that was given media of its own. */
+  readonly #byInput = new Map<string, Feeder>();
 
   /** With `split`, an array that holds a batch gives a sample for each row. */
   constructor(
@@ -47,7 +51,12 @@ export class Feeder {
   ) {
     // Wrong settings fail now, and not once for each file.
     if (options.preprocessing === undefined) guessPreprocessing(info);
-    else resolvePreprocessing(info, options.preprocessing);
+    else for (const choice of [options.preprocessing].flat()) resolvePreprocessing(info, choice);
+  }
+
+  get otherPreprocessing(): Preprocessing[] {
+    const all = [...this.#byInput.values()].flatMap((feeder) => feeder.preprocessing ?? []);
+    return all.filter(({ input }) => input !== this.preprocessing?.input);
   }
 
   /** The inputs that samples must feed. */
@@ -60,7 +69,35 @@ export class Feeder {
     return checkFeeds(this.info.inputs, { ...this.options.feeds, ...feeds });
   }
 
-  async *feed(media: Media): AsyncGenerator<Fed, void> {
+  async *feed(given: Media | MediaByInput): AsyncGenerator<Fed, void> {
+    yield* isMediaByInput(this.info, given) ? this.#feedEach(given) : this.#feedOne(given);
+  }
+
+  /** The feeder of a model that had only this input, and those that are filled in without being given. */
+  #feederFor(input: string, given: MediaByInput): Feeder {
+    const port = { ...portNamed(this.info, input), optional: undefined };
+    const inputs = [port, ...this.openPorts.filter(({ name }) => !Object.hasOwn(given, name))];
+    const preprocessing = guessPreprocessing(this.info, choiceFor(input, this.options.preprocessing));
+    return new Feeder({ ...this.info, inputs, preprocessing }, { signal: this.options.signal }, this.split);
+  }
+
+  /** The picture and the preprocessing of a sample are those of the model's main input, or else of the first. */
+  async *#feedEach(given: MediaByInput): AsyncGenerator<Fed, void> {
+    const main = guessPreprocessing(this.info)?.input;
+    const isMedia = (name: string): boolean => given[name] !== undefined && !isTensorLike(given[name]);
+    const names = Object.keys(given)
+      .filter(isMedia)
+      .sort((a, b) => Number(b === main) - Number(a === main));
+    const feeders = names.map((name) => this.#byInput.get(name) ?? this.#feederFor(name, given));
+    for await (const all of inStep(feeders.map((feeder, i) => feeder.feed(given[names[i]!] as Media)))) {
+      feeders.forEach((feeder, i) => this.#byInput.set(names[i]!, feeder));
+      this.preprocessing ??= feeders.find((feeder) => feeder.preprocessing)?.preprocessing;
+      const feeds = Object.assign({}, given, ...all.map((fed) => fed.feeds)) as Feeds;
+      yield { ...all[0], feeds, row: all.find((fed) => fed.row !== undefined)?.row };
+    }
+  }
+
+  async *#feedOne(media: Media): AsyncGenerator<Fed, void> {
     const contents = isSource(media) ? await readSource(media, { signal: this.options.signal }) : undefined;
     const format = contents && sniff(contents);
     const kind = contents ? format?.kind : decodedKindOf(media);
@@ -123,7 +160,7 @@ export class Feeder {
       return fail(
         'invalid-argument',
         `media feeds input ${quote(preprocessing.input)} alone; give ${quote(port.name)} in the option feeds, ` +
-          'or use .npz files that hold every input',
+          'name the input that each file is for, or use .npz files that hold every input',
       );
     });
     return Object.fromEntries(entries);

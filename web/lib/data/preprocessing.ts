@@ -1,5 +1,6 @@
 // Settles a model's preprocessing from what was asked for, what it has saved, and a guess.
 import { fail, quote } from '../errors.js';
+import { foldedPreprocessingOf, OTHER_PREPROCESSING_KEY, PREPROCESSING_KEY } from '../info.js';
 import { aCount, aString, type Check, checkOptions, isListOf, isRecord, oneOf } from '../options.js';
 import { usualPreprocessingOf } from '../tasks/table.js';
 import { fitsDims, showDims } from '../tensor.js';
@@ -9,6 +10,7 @@ import type {
   ModelInfo,
   Port,
   Preprocessing,
+  PreprocessingChanges,
   PreprocessingChoice,
   PresetName,
 } from '../types/index.js';
@@ -44,6 +46,7 @@ const CHECKS = {
 } satisfies Record<Kind, Record<string, Check>>;
 
 function settingsOf(choice: PreprocessingChoice = {}): Settings {
+  if (Array.isArray(choice)) return settingsOf(choice[0]);
   const given = typeof choice === 'string' ? { preset: choice } : choice;
   checkOptions('preprocessing', given, { preset: oneOf(...Object.keys(presets)), ...CHECKS.image, ...CHECKS.audio });
   const { preset, ...changes } = given as Settings & { preset?: PresetName };
@@ -100,17 +103,45 @@ function withValuePerChannel(image: ImagePreprocessing): ImagePreprocessing {
   return { ...image, mean: fit(image.mean), std: fit(image.std) };
 }
 
+function savedOf({ preprocessing, otherPreprocessing = [] }: ModelInfo): Preprocessing[] {
+  return preprocessing ? [preprocessing, ...otherPreprocessing] : [];
+}
+
+/** A model's pictures are mostly normalized alike, so an input with nothing saved follows the one that has. */
+function withSavedColors(guessed: Preprocessing, info: ModelInfo): Preprocessing {
+  const saved = foldedPreprocessingOf(info) ?? info.preprocessing;
+  if (guessed.kind !== 'image' || saved?.kind !== 'image') return guessed;
+  const isAlike = (guessed.color === 'gray') === (saved.color === 'gray');
+  const isFloat = portNamed(info, guessed.input).type.startsWith('float');
+  return isAlike && isFloat ? { ...guessed, color: saved.color, mean: saved.mean, std: saved.std } : guessed;
+}
+
+/** The part of a choice that concerns this input. One that names no input concerns all. */
+export function choiceFor(input: string, choice: PreprocessingChoice = {}): PreprocessingChanges {
+  const all = [choice].flat().map((each) => (typeof each === 'string' ? { preset: each } : each));
+  return { ...(all.find((each) => each.input === input) ?? all.find((each) => each.input === undefined)), input };
+}
+
+/** The metadata that saves these, the first as the main one. It keeps what is saved for the other inputs. */
+export function preprocessingEntries(info: ModelInfo, given: readonly Preprocessing[]): [key: string, value: string][] {
+  if (given.length === 0) return [];
+  const kept = savedOf(info).filter(({ input }) => !given.some((each) => each.input === input));
+  const [main, ...others] = [...given, ...kept];
+  const entries: [string, string][] = [[PREPROCESSING_KEY, JSON.stringify(main)]];
+  return others.length === 0 ? entries : [...entries, [OTHER_PREPROCESSING_KEY, JSON.stringify(others)]];
+}
+
 function settle(info: ModelInfo, choice: PreprocessingChoice | undefined, mediaKind?: Kind): Preprocessing | undefined {
   if (!isRecord(info) || !Array.isArray(info.inputs)) fail('invalid-argument', 'expected a model or a session');
   const settings = settingsOf(choice);
-  const saved = info.preprocessing;
+  const saved = savedOf(info).find(({ input }) => input === settings.input) ?? info.preprocessing;
   const kind = kindImpliedBy(settings) ?? saved?.kind ?? mediaKind;
   const keepsSaved = saved && saved.kind === kind && (settings.input ?? saved.input) === saved.input;
   const guessed = guess(info, { ...(keepsSaved ? saved : {}), ...settings }, kind);
   if (!guessed) return undefined;
 
-  const base = { ...guessed, ...(keepsSaved ? saved : {}) };
-  const staysGray = base.kind === 'image' && base.color === 'gray' && !(isRecord(choice) && 'color' in choice);
+  const base = keepsSaved ? { ...guessed, ...saved } : withSavedColors(guessed, info);
+  const staysGray = base.kind === 'image' && base.color === 'gray' && !('color' in Object([choice].flat()[0]));
   const merged = { ...base, ...settings, ...(staysGray ? { color: 'gray' } : {}) } as Preprocessing;
   checkOptions(`${guessed.kind} preprocessing`, merged, CHECKS[guessed.kind]);
   const port = portNamed(info, merged.input);

@@ -19,6 +19,7 @@ import type {
   Feeds,
   Labels,
   Media,
+  MediaByInput,
   ModelInfo,
   Preprocessing,
   Sample,
@@ -26,6 +27,7 @@ import type {
   SkippedSample,
   Tensors,
 } from '../types/index.js';
+import { groupByFolder, isMediaByInput, samplesByInput } from './by-input.js';
 import { Classes, fitClasses } from './classes.js';
 import { decodedKindOf } from './decode.js';
 import { type Fed, Feeder } from './feeder.js';
@@ -37,7 +39,7 @@ import { hasNaN } from './numbers.js';
 interface Item {
   readonly name?: string;
   readonly label?: number | string;
-  readonly media?: Media;
+  readonly media?: Media | MediaByInput;
   readonly feeds?: Feeds;
 }
 
@@ -70,7 +72,8 @@ async function itemsOf(given: unknown, feeder: Feeder): Promise<Item[]> {
   if (!isRecord(given))
     fail('invalid-input', `a sample must be feeds, media, a file or a folder, not ${kindOf(given)}`);
   const wraps = (key: string): boolean => given[key] !== undefined && !isTensorLike(given[key]);
-  return [wraps('media') || wraps('feeds') ? given : { feeds: given as Feeds }];
+  if (wraps('media') || wraps('feeds')) return [given];
+  return isMediaByInput(feeder.info, given) ? samplesByInput(given) : [{ feeds: given as Feeds }];
 }
 
 class Samples implements SampleSet {
@@ -90,6 +93,10 @@ class Samples implements SampleSet {
     return this.#feeder.preprocessing;
   }
 
+  get otherPreprocessing(): Preprocessing[] {
+    return this.#feeder.otherPreprocessing;
+  }
+
   get labels(): readonly string[] | undefined {
     return this.#classes.names;
   }
@@ -103,17 +110,18 @@ class Samples implements SampleSet {
     if (isSource(options.labels)) add(await readLabels(options.labels));
     else if (options.labels) add({ kind: 'classes', classes: [...options.labels] });
 
-    const items: Item[] = [];
+    const listed: Item[] = [];
     this.repeatable = !isStream(data) || ['Array', 'FileList', 'Set'].includes(kindOf(data));
     for (const given of !this.repeatable ? [] : isStream(data) ? (data as Iterable<unknown>) : [data]) {
       for (const item of await itemsOf(await given, this.#feeder)) {
-        if (!isSource(item.media) || !LABELS_FILE.test(item.name ?? '')) items.push(item);
+        if (!isSource(item.media) || !LABELS_FILE.test(item.name ?? '')) listed.push(item);
         else
           await readLabels(item.media)
             .then(add)
             .catch((error: unknown) => this.#skip(item.name!, error));
       }
     }
+    const items: readonly Item[] = groupByFolder(info, listed);
     this.#classes = new Classes(
       info,
       labels,
@@ -199,7 +207,11 @@ export async function openSamples(info: ModelInfo, data: Data, options: DataOpti
 }
 
 /** The feeds that one picture, sound, .npy or .npz becomes. Of a long sound or a video, they are its start. */
-export async function preprocess(info: ModelInfo, media: Media, options: DataOptions = {}): Promise<Tensors> {
+export async function preprocess(
+  info: ModelInfo,
+  media: Media | MediaByInput,
+  options: DataOptions = {},
+): Promise<Tensors> {
   checkOptions('preprocess', options, DATA_CHECKS);
   const feeder = new Feeder(info, options, false);
   for await (const { feeds } of feeder.feed(media)) return feeder.complete(feeds);

@@ -1,6 +1,7 @@
+import { preprocessingEntries } from '../data/preprocessing.js';
 import { DATA_CHECKS, openSamples } from '../data/samples.js';
 import { fail, kindOf } from '../errors.js';
-import { LABELS_KEY, PREPROCESSING_KEY } from '../info.js';
+import { LABELS_KEY } from '../info.js';
 import { derive, stateOf, withOptimized } from '../model-state.js';
 import { Pacer } from '../pacer.js';
 import { decodeTensor, type EncodedTensor, encodeFeeds } from '../tensor.js';
@@ -30,9 +31,10 @@ async function score(metric: Metric, model: Model, { tag, expected, actual }: Sc
 }
 
 /** What the samples have taught about the model's data, to be saved with it. */
-function entriesOf(samples: SampleSet | undefined): [key: string, value: string][] {
-  const entries = { [PREPROCESSING_KEY]: samples?.preprocessing, [LABELS_KEY]: samples?.labels };
-  return Object.entries(entries).flatMap(([key, value]) => (value ? [[key, JSON.stringify(value)]] : []));
+function entriesOf(model: Model, samples: SampleSet | undefined): [key: string, value: string][] {
+  const { preprocessing, otherPreprocessing = [], labels } = samples ?? {};
+  const entries = preprocessingEntries(model, preprocessing ? [preprocessing, ...otherPreprocessing] : []);
+  return labels ? [...entries, [LABELS_KEY, JSON.stringify(labels)]] : entries;
 }
 
 async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: boolean): Promise<Model> {
@@ -68,7 +70,7 @@ async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: b
 
     const result = engine.call((module) => module.finishQuantizing(quantizer));
     try {
-      const entries = [...entriesOf(samples), ...(folded ? foldedEntries(folded) : [])];
+      const entries = [...entriesOf(model, samples), ...(folded ? foldedEntries(folded) : [])];
       const described = engine.call((module) => module.withMetadata(result.handle, entries));
       const quantization = { mode: options.mode ?? 'static', ...result.report, skipped: [...(samples?.skipped ?? [])] };
       return derive(model, described, { ...model.report, quantization, tuning: undefined }, engine);

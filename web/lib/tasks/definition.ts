@@ -71,5 +71,5 @@ export function scoresField(model: Subject, output: string): { scores?: ScoreKin
 
 /** A `doubt`: what is not certain, and how to say otherwise. */
 export function doubtThat(reason: string): string {
-  return `${reason}. To confirm or change it, give the task with describe({ task }) or --task.`;
+  return `${reason}. To confirm or change it, choose the task yourself.`;
 }

@@ -44,8 +44,13 @@ export interface Preset {
   readonly settings: PreprocessingSettings;
 }
 
-/** A preset, or changes to one. What is left out is as the model has saved it, or else is guessed. */
-export type PreprocessingChoice = PresetName | (PreprocessingSettings & { readonly preset?: PresetName });
+export type PreprocessingChanges = PreprocessingSettings & { readonly preset?: PresetName };
+
+/**
+ * A preset, or changes to one, or a list of changes that each name their `input`. What is left out is as the model has
+ * saved it, or else is guessed.
+ */
+export type PreprocessingChoice = PresetName | PreprocessingChanges | PreprocessingChanges[];
 
 /** What models and sessions both say of themselves. */
 export interface ModelInfo {
@@ -55,6 +60,8 @@ export interface ModelInfo {
   readonly metadata: Readonly<Record<string, string>>;
   /** As saved in the model. `guessPreprocessing` also guesses. */
   readonly preprocessing?: Preprocessing;
+  /** Where several inputs take media, what the model has saved for those other than that of `preprocessing`. */
+  readonly otherPreprocessing?: readonly Preprocessing[];
   /** The names of the classes, as saved in the model. */
   readonly labels?: readonly string[];
 }
@@ -77,6 +84,9 @@ export interface Sound {
 /** A picture, a sound, or a file that holds one or is a .npy or .npz. A video element gives its current frame. */
 export type Media = Source | Pixels | Sound | CanvasImageSource | AudioBuffer;
 
+/** For a model with several inputs: media or a tensor for each, by name. */
+export type MediaByInput = Readonly<Record<string, Media | TensorLike>>;
+
 export interface NamedFile<Contents = Source> {
   /** Its path within what was given, with forward slashes. */
   readonly name: string;
@@ -85,11 +95,17 @@ export interface NamedFile<Contents = Source> {
 
 /** A sample with a name for reports and, to measure accuracy, its true class as an index or a name. */
 export type LabelledItem = { readonly name?: string; readonly label?: number | string } & (
-  { readonly media: Media } | { readonly feeds: Feeds }
+  { readonly media: Media | MediaByInput } | { readonly feeds: Feeds }
 );
 
 /** A folder is a `FileSystemDirectoryHandle`, a dropped `FileSystemEntry` or, in Node, a path. */
-export type DataItem = Feeds | TensorLike | Media | LabelledItem | FileSystemDirectoryHandle | FileSystemEntry;
+export type DataItem =
+  Feeds | TensorLike | Media | DataByInput | LabelledItem | FileSystemDirectoryHandle | FileSystemEntry;
+
+/** For each input, one item, a list or a folder. The first of each form one sample, the second the next. */
+export type DataByInput = Readonly<
+  Record<string, Media | TensorLike | readonly (Media | TensorLike)[] | FileSystemDirectoryHandle | FileSystemEntry>
+>;
 
 /** Samples: one item, or any iterable or async iterable of them, such as a `FileList` or `camera()`. */
 export type Data = DataItem | Iterable<DataItem> | AsyncIterable<DataItem> | SampleSet;
@@ -132,6 +148,8 @@ export interface SampleSet extends AsyncIterable<Sample> {
   readonly repeatable: boolean;
   /** What was applied to the media so far. Absent while all samples were tensors. */
   readonly preprocessing?: Preprocessing;
+  /** The same for further inputs that were given media. */
+  readonly otherPreprocessing?: readonly Preprocessing[];
   readonly labels?: readonly string[];
   /** Those met so far. */
   readonly skipped: readonly SkippedSample[];

@@ -1,5 +1,5 @@
 import type { Resource, TaskOptions } from './common.js';
-import type { Media, ModelInfo } from './data.js';
+import type { Media, MediaByInput, ModelInfo } from './data.js';
 import type { Description } from './model.js';
 import type { Session, SessionOptions } from './session.js';
 import type { Answers, Task, TaskKind } from './task.js';
@@ -17,7 +17,7 @@ export interface PredictOptions extends Pick<TaskOptions, 'signal'> {
 }
 
 /** Media, or feeds that are ready to run. */
-export type PredictInput = Media | Feeds;
+export type PredictInput = Media | MediaByInput | Feeds;
 
 type Intersection<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
   ? All
