@@ -1,5 +1,6 @@
 // The inputs of `run` and `bench`.
 import {
+  type Data,
   type DataOptions,
   type Feeds,
   generateFeeds,
@@ -67,35 +68,64 @@ export function pathOf(info: ModelInfo, argument: string): string {
   return argument.slice((portOf(info, argument)?.name.length ?? -1) + 1);
 }
 
+/** Any other file holds tensors. */
+export const isMedia = (path: string): boolean => !/\.(np[yz]|json)$/i.test(path);
+
 /** A guess that is wrong gives wrong answers, so it is never made in silence. */
-async function readFile(info: ModelInfo, path: string, options: DataOptions): Promise<Feeds> {
-  const feeds = await preprocess(info, path, options);
-  const isGuess = !info.preprocessing && !options.preprocessing && !/\.np[yz]$/i.test(path);
-  const guess = isGuess ? guessPreprocessing(info) : undefined;
+export function warnOfGuess(info: ModelInfo, { preprocessing }: DataOptions = {}): void {
+  const guess = info.preprocessing || preprocessing ? undefined : guessPreprocessing(info);
   if (guess) warn(`Guessed the preprocessing: ${showPreprocessing(guess)}. If that is wrong, see --preset.`);
-  return feeds;
+}
+
+export interface Arguments {
+  readonly feeds: Feeds;
+  /** Each is for the inputs that `feeds` leaves open. */
+  readonly files: string[];
 }
 
 /** Each argument is `NAME=FILE`, a JSON file of tensors, or a file for the inputs that are left. None gives noise. */
-export async function readFeeds(
+export async function readArguments(
   info: ModelInfo,
   args: readonly string[],
   options: DataOptions,
   shapes: Shapes | undefined,
-): Promise<Feeds> {
-  if (args.length === 0) return generateFeeds(info, { shapes });
+): Promise<Arguments> {
+  if (args.length === 0) return { feeds: generateFeeds(info, { shapes }), files: [] };
   if (shapes) refuseUsage('--shape sizes generated inputs; for pictures, use --size');
   let feeds: Feeds = {};
-  const others: string[] = [];
+  const files: string[] = [];
+  for (const argument of args) {
+    const [port, path] = [portOf(info, argument), pathOf(info, argument)];
+    if (!port && /\.json$/i.test(path)) feeds = { ...feeds, ...(await readJsonFeeds(info, path)) };
+    // An answer is about the model's main picture or sound, whether or not its input is named.
+    else if (!port || (isMedia(path) && port.name === guessPreprocessing(info)?.input)) files.push(path);
+    else {
+      const own = isMedia(path) ? guessPreprocessing(info, { input: port.name }) : undefined;
+      const alone = { ...info, inputs: [{ ...port, optional: undefined }], preprocessing: own };
+      feeds = { ...feeds, ...(await preprocess(alone, path, options)) };
+    }
+  }
+  return { feeds, files };
+}
+
+/** The feeds of one run. */
+export async function feedsOf(info: ModelInfo, { feeds, files }: Arguments, options: DataOptions): Promise<Feeds> {
+  const [path, ...others] = files;
+  if (others.length > 0) refuseUsage('give one file, or say which input each feeds, as in x=a.npy y=b.npy');
+  if (path === undefined) return feeds;
+  const all = await preprocess(info, path, { ...options, feeds });
+  if (isMedia(path)) warnOfGuess(info, options);
+  return all;
+}
+
+/** The samples that paths name. Arguments of the form `NAME=PATH` give each input its own files. */
+export function dataOf(info: ModelInfo, args: readonly string[]): Data {
+  const byInput: Record<string, string[]> = {};
   for (const argument of args) {
     const port = portOf(info, argument);
-    if (port) {
-      const preprocessing = info.preprocessing?.input === port.name ? info.preprocessing : undefined;
-      const alone = { ...info, inputs: [{ ...port, optional: undefined }], preprocessing };
-      feeds = { ...feeds, ...(await readFile(alone, pathOf(info, argument), options)) };
-    } else if (/\.json$/i.test(argument)) feeds = { ...feeds, ...(await readJsonFeeds(info, argument)) };
-    else others.push(argument);
+    if (port)
+      byInput[port.name] = [...(Object.hasOwn(byInput, port.name) ? byInput[port.name]! : []), pathOf(info, argument)];
   }
-  if (others.length > 1) refuseUsage('give one file, or say which input each feeds, as in x=a.npy y=b.npy');
-  return others[0] === undefined ? feeds : readFile(info, others[0], { ...options, feeds });
+  const others = args.filter((argument) => !portOf(info, argument));
+  return others.length === args.length ? args : [byInput, ...others];
 }

@@ -1,7 +1,7 @@
 // The session of `run` and `bench`.
 import { open } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { createSession, load, type Session } from 'netfold';
+import { createSession, load, type Session, type Source } from 'netfold';
 import { shape, type Shapes, threads } from './parsers.js';
 import { showProgress, warn } from './terminal.js';
 
@@ -32,18 +32,17 @@ async function isNfmFile(path: string): Promise<boolean> {
   return start?.buffer.toString() === 'NFML';
 }
 
-export async function openSession(path: string, flags: SessionFlags): Promise<Session> {
-  const options = { threads: flags.threads, method: flags.method };
-  let session: Session;
-  if (await isNfmFile(path)) session = await createSession(path, options);
-  else {
-    const loaded = await load(path, { onProgress: showProgress });
-    const keep = flags.method === undefined ? [] : [flags.method];
-    const optimizes = flags.optimize && loaded.format !== 'nfm';
-    session = await (optimizes ? await loaded.optimize({ keep, onProgress: showProgress }) : loaded).createSession(
-      options,
-    );
-  }
+/** The file itself if it is a .nfm, and else what it is converted to. */
+export async function nfmOf(path: string, flags: SessionFlags): Promise<Source> {
+  if (await isNfmFile(path)) return path;
+  const loaded = await load(path, { onProgress: showProgress });
+  const keep = flags.method === undefined ? [] : [flags.method];
+  const optimizes = flags.optimize && loaded.format !== 'nfm';
+  return (optimizes ? await loaded.optimize({ keep, onProgress: showProgress }) : loaded).save();
+}
+
+export async function openSession(nfm: Source, { threads, method }: SessionFlags): Promise<Session> {
+  const session = await createSession(nfm, { threads, method });
   if (session.threadsLimitedBecause) warn(`Running on one thread: ${session.threadsLimitedBecause}`);
   return session;
 }

@@ -2,7 +2,7 @@
 import { NetfoldError } from 'netfold/data';
 import { type Flag, FLAGS, isDefault, isPath, isSwitch, longName, SETTING_NAMES } from './flags.js';
 import type { DataSettings, SettingsFile } from './settings.js';
-import { expect, numbers } from './values.js';
+import { expect, numbers, task } from './values.js';
 
 export interface ReadOptions {
   /** Where a path in the file leads. */
@@ -14,6 +14,7 @@ export interface ReadOptions {
 /** Each as it would be typed after the flag. */
 export function argumentsOf(flag: Flag, value: unknown): string[] {
   if (Array.isArray(value) && flag.read === numbers) return [value.join()];
+  if (flag.read === task && typeof value === 'object' && !Array.isArray(value)) return [JSON.stringify(value)];
   const items: unknown[] = Array.isArray(value) ? value : [value];
   return items.flatMap((item) => {
     if (typeof item === 'string' || typeof item === 'number') return [String(item)];

@@ -1,7 +1,7 @@
 // The flag of each setting: how it is typed, and which values it takes.
 import { presets } from 'netfold/data';
-import type { DataSettings, FoldSettings, QuantizeSettings, SettingsFile } from './settings.js';
-import { count, each, list, moduleSettings, number, numbers, shape, share, size } from './values.js';
+import type { DataSettings, FoldSettings, QuantizeSettings, SettingsFile, TaskSettings } from './settings.js';
+import { count, each, list, moduleSettings, number, numbers, shape, share, size, task } from './values.js';
 
 export interface Flag {
   /** As `--help` shows it. One without a value in angle brackets is a switch. */
@@ -26,6 +26,10 @@ export const FOLD_FLAGS: Record<keyof FoldSettings | 'output' | 'rules' | 'verif
   verify: flag('--no-verify', 'do not run the model before and after'),
   verifyOn: flag('--verify-on <path>', 'verify on a few samples from a folder or a file, not on noise', each),
   tune: flag('--tune', 'time the kernels and precisions of each layer on this device, and keep the fastest'),
+};
+
+export const TASK_FLAGS: Record<keyof TaskSettings, Flag> = {
+  task: flag('--task <kind>', 'what the model does, or a field such as threshold=0.5, or JSON; may be repeated', task),
 };
 
 export const PRINT_FLAGS: Record<'verbose' | 'json', Flag> = {
@@ -81,6 +85,7 @@ export const DATA_FLAGS: Record<keyof DataSettings | 'labels', Flag> = {
 
 export const FLAGS: Record<keyof SettingsFile, Flag> = {
   ...FOLD_FLAGS,
+  ...TASK_FLAGS,
   ...QUANTIZE_FLAGS,
   ...DATA_FLAGS,
   ...PRINT_FLAGS,

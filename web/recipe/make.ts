@@ -68,12 +68,27 @@ export async function fold(loaded: Model, recipe: Recipe, listeners: Listeners =
   });
 }
 
-/** The second half: gives a folded model its preprocessing and labels, and quantizes and tunes it if asked. */
+/** The task comes first, since the guess of the preprocessing depends on it. */
+async function describe(
+  folded: Model,
+  recipe: Recipe,
+  listeners: Listeners,
+): Promise<{ described: Model; samples: SampleSet }> {
+  const tasked = folded.describe({ task: recipe.settings.task });
+  try {
+    const samples = await samplesOf(tasked, recipe, listeners);
+    const description = { preprocessing: preprocessingOf(recipe.settings), labels: samples.labels };
+    return { described: tasked.describe(description), samples };
+  } finally {
+    tasked.dispose();
+  }
+}
+
+/** The second half: gives a folded model its task, preprocessing and labels, and quantizes and tunes it if asked. */
 export async function finish(folded: Model, recipe: Recipe, listeners: Listeners = {}): Promise<Model> {
   const { settings, ranges } = recipe;
   const { onProgress } = listeners;
-  const samples = await samplesOf(folded, recipe, listeners);
-  const described = folded.describe({ preprocessing: preprocessingOf(settings), labels: samples.labels });
+  const { described, samples } = await describe(folded, recipe, listeners);
   if (!isQuantizing(recipe) && !settings.tune) return described;
   try {
     if (!isQuantizing(recipe)) return await described.tune({ onProgress });

@@ -1,5 +1,5 @@
 // The settings of `netfold optimize`, which its flags, its settings file and the page all give.
-import type { ImagePreprocessing, PreprocessingChoice, PresetName, QuantizeMode, QuantizeOptions } from 'netfold';
+import type { ImagePreprocessing, PreprocessingChoice, PresetName, QuantizeMode, QuantizeOptions, Task } from 'netfold';
 import type { Modules, Shapes } from './values.js';
 
 export interface FoldSettings {
@@ -10,6 +10,10 @@ export interface FoldSettings {
   printAfter?: string[];
   verify?: boolean;
   tune?: boolean;
+}
+
+export interface TaskSettings {
+  task?: Partial<Task>;
 }
 
 type Pictures = 'resize' | 'cropFraction' | 'fill' | 'layout' | 'color' | 'mean' | 'std';
@@ -34,7 +38,7 @@ export interface QuantizeSettings extends Pick<QuantizeOptions, Choices | Switch
   minAgreement?: number;
 }
 
-export type Settings = FoldSettings & DataSettings & QuantizeSettings;
+export type Settings = FoldSettings & TaskSettings & DataSettings & QuantizeSettings;
 
 /** The settings that name files. The page holds the files themselves instead. */
 export interface Paths {

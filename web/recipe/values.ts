@@ -1,5 +1,5 @@
 // Reads the values of flags. Each function throws a sentence that says what it expected.
-import type { LayerSettings } from 'netfold';
+import type { LayerSettings, Task } from 'netfold';
 
 export type Shapes = Record<string, number[]>;
 export type Modules = Record<string, LayerSettings>;
@@ -60,4 +60,22 @@ export function moduleSettings(text: string, earlier: Modules = {}): Modules {
   } catch {
     return expect('PATH=PRECISION, or PATH={"observer": "mse"}');
   }
+}
+
+function jsonOrText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** A kind, `field=value` or a JSON object, added to the earlier ones. The library checks them against the model. */
+export function task(text: string, earlier: Partial<Task> = {}): Partial<Task> {
+  const [, field, value = ''] = /^(\w+)=(.*)$/s.exec(text) ?? [];
+  // An output may be named with a number.
+  if (field) return { ...earlier, [field]: field === 'output' ? value : jsonOrText(value) };
+  const given = /^[a-z]+$/.test(text) ? { kind: text } : jsonOrText(text);
+  if (typeof given === 'object' && given !== null && !Array.isArray(given)) return { ...earlier, ...given };
+  return expect('a kind such as detect, a field such as threshold=0.5, or a JSON object');
 }

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { Feeds, Profile, Session } from 'netfold';
 import { addDataFlags, type DataFlags, dataOptionsOf } from '../data.js';
-import { readFeeds } from '../feeds.js';
+import { feedsOf, readArguments } from '../feeds.js';
 import { plural, showBytes, showMilliseconds, showPercent, showSources, table } from '../format.js';
 import { count } from '../parsers.js';
-import { addSessionFlags, openSession, type SessionFlags } from '../session.js';
+import { addSessionFlags, nfmOf, openSession, type SessionFlags } from '../session.js';
 import { print, printJson, showProgress } from '../terminal.js';
 
 interface Flags extends DataFlags, SessionFlags {
@@ -53,8 +53,9 @@ function describeSteps(profile: Profile, all: boolean): string[] {
 }
 
 async function bench(path: string, inputs: string[], flags: Flags): Promise<void> {
-  const session = await openSession(path, flags);
-  const feeds = await readFeeds(session, inputs, dataOptionsOf(flags), flags.shape);
+  const session = await openSession(await nfmOf(path, flags), flags);
+  const data = dataOptionsOf(flags);
+  const feeds = await feedsOf(session, await readArguments(session, inputs, data, flags.shape), data);
   await time(session, feeds, 'warming up', WARM_UP);
   const times = await time(session, feeds, 'timing', flags.runs ? { runs: flags.runs, milliseconds: 0 } : MEASURE);
   const at = (share: number): number => times[Math.floor(share * (times.length - 1))]!;

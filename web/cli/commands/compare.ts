@@ -1,12 +1,15 @@
 import type { Command } from 'commander';
-import { compare, type Comparison, type Data, generateFeeds, load } from 'netfold';
+import { compare, type Comparison, generateFeeds, load, type Model } from 'netfold';
+import { TASK_FLAGS } from '../../recipe/flags.js';
+import type { TaskSettings } from '../../recipe/settings.js';
 import { addDataFlags, type DataFlags, dataOptionsOf } from '../data.js';
 import { ExitCode } from '../exit.js';
+import { dataOf } from '../feeds.js';
 import { plural, showDecibels, showNumber, showPercent, table } from '../format.js';
-import { count, number, shape, type Shapes, share } from '../parsers.js';
+import { addFlags, count, number, shape, type Shapes, share } from '../parsers.js';
 import { print, printJson, showProgress, warn } from '../terminal.js';
 
-interface Flags extends DataFlags {
+interface Flags extends DataFlags, TaskSettings {
   samples?: number;
   shape?: Shapes;
   layers?: boolean;
@@ -66,8 +69,12 @@ function describe({ samples, outputs, layers, accuracy }: Comparison): string[] 
 }
 
 async function compareFiles(first: string, second: string, paths: string[], flags: Flags): Promise<void> {
-  const [a, b] = [await load(first), await load(second)];
-  let data: Data = paths;
+  const open = async (path: string): Promise<Model> => {
+    const model = await load(path);
+    return flags.task ? model.describe({ task: flags.task }) : model;
+  };
+  const [a, b] = [await open(first), await open(second)];
+  let data = dataOf(a, paths);
   if (paths.length === 0) {
     warn('No samples were given: comparing on noise, which says little of a quantized model.');
     const length = flags.samples ?? GENERATED_SAMPLES;
@@ -103,5 +110,5 @@ export function addCompare(program: Command): void {
     .option('--max-accuracy-loss <share>', 'fail if accuracy on labelled samples falls by more', share)
     .option('--json', 'print the comparison as JSON')
     .action(compareFiles);
-  addDataFlags(command);
+  addDataFlags(addFlags(command, TASK_FLAGS));
 }

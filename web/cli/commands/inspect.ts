@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { load, type Model, type Port, type Summary } from 'netfold';
+import { showTask } from '../answers.js';
 import { showPreprocessing } from '../data.js';
 import { sizeOf } from '../files.js';
 import { plural, showBytes, showCount, showNumber, showSources, showType, table } from '../format.js';
@@ -44,6 +45,7 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
   for (const warning of model.warnings) print(`Warning: ${warning}`);
   if (model.methods.length > 1) print(`Methods: ${model.methods.join(', ')}`);
   if (model.passes.length > 0) print(`Passes applied: ${model.passes.join(', ')}`);
+  print(`Task: ${showTask(model.task)}${model.task.doubt ? `. ${model.task.doubt}` : ''}`);
   if (model.preprocessing) print(`Preprocessing: ${showPreprocessing(model.preprocessing)}`);
   if (model.labels) print(`Labels: ${showSources(model.labels)}`);
   printSection('Inputs', summary.inputs.map(portRow));
@@ -67,7 +69,7 @@ async function inspect(path: string, flags: Flags): Promise<void> {
   const summary = model.summary(flags.method);
   const bytes = await sizeOf(path);
   if (flags.json) {
-    const { format, methods, passes, warnings, metadata, preprocessing, labels } = model;
+    const { format, methods, passes, warnings, metadata, task, preprocessing, labels } = model;
     const ir = flags.ir ? model.toText() : undefined;
     return printJson({
       path,
@@ -77,6 +79,7 @@ async function inspect(path: string, flags: Flags): Promise<void> {
       passes,
       warnings,
       metadata,
+      task,
       preprocessing,
       labels,
       ...summary,

@@ -1,11 +1,12 @@
 import { extname } from 'node:path';
 import type { Command } from 'commander';
 import { load, type Model, type Report, type TuningReport } from 'netfold';
-import { FOLD_FLAGS, PRINT_FLAGS, QUANTIZE_FLAGS } from '../../recipe/flags.js';
+import { FOLD_FLAGS, PRINT_FLAGS, QUANTIZE_FLAGS, TASK_FLAGS } from '../../recipe/flags.js';
 import { finish, fold, type Recipe } from '../../recipe/make.js';
 import { quantizes, type SettingsFile } from '../../recipe/settings.js';
 import { addDataFlags, showPreprocessing, warnOfSkipped } from '../data.js';
 import { ExitCode, refuseUsage } from '../exit.js';
+import { dataOf } from '../feeds.js';
 import { checkOutput, readBytes, readText, sizeOf, writeAtomically } from '../files.js';
 import { plural, showBytes, showDecibels, showMilliseconds, showSources } from '../format.js';
 import { addFlags } from '../parsers.js';
@@ -34,9 +35,9 @@ function refuseIdleFlags(command: Command): void {
 async function transform(loaded: Model, flags: Flags): Promise<Model> {
   const recipe: Recipe = {
     settings: flags,
-    calibrate: flags.calibrate,
+    calibrate: flags.calibrate && dataOf(loaded, flags.calibrate),
     labels: flags.labels,
-    verifyOn: flags.verifyOn,
+    verifyOn: flags.verifyOn && dataOf(loaded, flags.verifyOn),
     rules: await Promise.all((flags.rules ?? []).map(readText)),
     ranges: flags.ranges === undefined ? undefined : await readBytes(flags.ranges),
   };
@@ -133,7 +134,7 @@ export function addOptimize(program: Command): void {
     .argument('<model>', 'an .onnx, .tflite or .nfm file')
     .action(optimize);
   addFlags(command, FOLD_FLAGS).option('--config <file>', 'a JSON object of these flags');
-  addFlags(command, PRINT_FLAGS);
+  addFlags(command, { ...TASK_FLAGS, ...PRINT_FLAGS });
   addFlags(command.optionsGroup(QUANTIZE_GROUP), QUANTIZE_FLAGS);
   addDataFlags(command);
 }

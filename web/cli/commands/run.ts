@@ -1,69 +1,122 @@
 import { extname } from 'node:path';
 import type { Command } from 'commander';
-import { openSamples, type Port, type Tensor, type Tensors, toFloat32 } from 'netfold';
+import {
+  createPredictor,
+  decodeImage,
+  type Feeds,
+  openSamples,
+  type Prediction,
+  type Predictor,
+  preprocess,
+  type Session,
+  type Source,
+  type Tensors,
+} from 'netfold';
+import { TASK_FLAGS } from '../../recipe/flags.js';
+import type { TaskSettings } from '../../recipe/settings.js';
+import { describeAnswer, describeOutput, showTask } from '../answers.js';
 import { addDataFlags, type DataFlags, dataOptionsOf } from '../data.js';
+import { draw } from '../draw.js';
 import { refuseUsage } from '../exit.js';
-import { pathOf, readFeeds } from '../feeds.js';
+import { feedsOf, isMedia, pathOf, readArguments, warnOfGuess } from '../feeds.js';
 import { checkOutput, writeAtomically } from '../files.js';
-import { showNumber, showType, table } from '../format.js';
 import { toNpy, toNpz } from '../npz.js';
-import { count } from '../parsers.js';
-import { addSessionFlags, openSession, type SessionFlags } from '../session.js';
+import { addFlags, count } from '../parsers.js';
+import { addSessionFlags, nfmOf, openSession, type SessionFlags } from '../session.js';
 import { print, printJson, warn } from '../terminal.js';
 
-interface Flags extends DataFlags, SessionFlags {
+interface Flags extends DataFlags, SessionFlags, TaskSettings {
   output?: string;
   top: number;
   json?: boolean;
 }
 
-const LISTED_VALUES = 8;
+const DRAWN_TASKS = ['classify', 'detect', 'segment', 'image'];
 
-function describeValues(values: Float32Array): string[] {
-  const first = Array.from(values.subarray(0, LISTED_VALUES), showNumber).join(' ');
-  if (values.length <= LISTED_VALUES) return [`  ${first}`];
-  const min = values.reduce((a, b) => Math.min(a, b));
-  const max = values.reduce((a, b) => Math.max(a, b));
-  const mean = values.reduce((a, b) => a + b) / values.length;
-  return [`  ${first} ...`, `  min ${showNumber(min)}, mean ${showNumber(mean)}, max ${showNumber(max)}`];
-}
+const draws = ({ output = '' }: Flags): boolean => /\.png$/i.test(output);
 
-function describeOutput(port: Port, tensor: Tensor, labels: readonly string[] | undefined, top: number): string[] {
-  const values = toFloat32(tensor, port.quantization);
-  const title = `${port.name}: ${showType(tensor)}`;
-  const isScores = values.length > 1 && tensor.dims.length > 1 && tensor.dims.includes(values.length);
-  if (!isScores || tensor.type === 'int64' || tensor.type === 'bool') return [title, ...describeValues(values)];
-  const best = [...values.keys()].sort((a, b) => values[b]! - values[a]!).slice(0, top);
-  const names = labels?.length === values.length ? labels : undefined;
-  const rows = best.map((i) => [String(i), showNumber(values[i]!), names?.[i] ?? '']);
-  return [title, ...table([['class', 'score', names ? 'label' : ''], ...rows])];
-}
-
-function encode(path: string, outputs: Tensors): Uint8Array {
+async function saveOutputs(path: string, outputs: Tensors): Promise<void> {
+  if (extname(path).toLowerCase() === '.npz') return writeAtomically(path, toNpz(outputs));
   const [only, ...others] = Object.values(outputs);
-  if (extname(path).toLowerCase() === '.npz') return toNpz(outputs);
-  return only && others.length === 0 ? toNpy(only) : refuseUsage('the model has several outputs; write an .npz file');
+  if (!only || others.length > 0) refuseUsage('the model has several outputs; write an .npz file');
+  return writeAtomically(path, toNpy(only));
+}
+
+/** Tensors in, and tensors out. */
+async function runOnTensors(session: Session, feeds: Feeds, flags: Flags): Promise<void> {
+  const outputs = await session.run(feeds);
+  if (flags.output !== undefined) await saveOutputs(flags.output, outputs);
+  if (flags.json) return printJson({ outputs });
+  const { labels } = await openSamples(session, [], dataOptionsOf(flags));
+  for (const port of session.outputs) print(...describeOutput(port, outputs[port.name]!, { labels, top: flags.top }));
+}
+
+async function openPredictor(nfm: Source, session: Session, feeds: Feeds, flags: Flags): Promise<Predictor> {
+  const { threads, method, task } = flags;
+  const { preprocessing } = dataOptionsOf(flags);
+  const { labels } = await openSamples(session, [], { labels: flags.labels });
+  const predictor = await createPredictor(nfm, { threads, method, task, preprocessing, labels, feeds });
+  warnOfGuess(predictor);
+  if (predictor.task.doubt) warn(`Guessed the task: ${showTask(predictor.task)}. ${predictor.task.doubt}`);
+  return predictor;
+}
+
+/** What `--json` shows of an answer. */
+function jsonOf({ classes, nearMisses: _, ...others }: Partial<Prediction>, { top }: Flags): object {
+  return { classes: classes?.slice(0, top), ...others };
+}
+
+/** The first window's or the picture's outputs, as the model gives them. */
+async function rawOutputsOf(session: Session, predictor: Predictor, path: string, feeds: Feeds): Promise<Tensors> {
+  const { inputs, outputs } = session;
+  return session.run(await preprocess({ ...predictor, inputs, outputs }, path, { feeds }));
+}
+
+async function runOnMedia(nfm: Source, session: Session, paths: string[], feeds: Feeds, flags: Flags): Promise<void> {
+  const predictor = await openPredictor(nfm, session, feeds, flags);
+  const { task, labels } = predictor;
+  if (draws(flags) && !DRAWN_TASKS.includes(task.kind)) {
+    refuseUsage(
+      `the answer of the task "${task.kind}" cannot be drawn; name another with --task, or save an .npz file`,
+    );
+  }
+  const results: object[] = [];
+  for (const path of paths) {
+    const answer = await predictor.predict(path);
+    const savesOutputs = flags.output !== undefined && !draws(flags);
+    const needsOutputs = savesOutputs || (flags.json && paths.length === 1);
+    const raw = needsOutputs && { outputs: await rawOutputsOf(session, predictor, path, feeds) };
+    if (raw && savesOutputs) await saveOutputs(flags.output!, raw.outputs);
+    if (draws(flags)) await writeAtomically(flags.output!, draw(await decodeImage(path), answer));
+    if (flags.json) results.push({ input: path, ...jsonOf(answer, flags), ...raw });
+    else print(...(paths.length > 1 ? [`${path}:`] : []), ...describeAnswer(answer, task, { labels, top: flags.top }));
+  }
+  if (flags.json) printJson({ task, ...(paths.length === 1 ? results[0] : { results }) });
 }
 
 async function run(path: string, inputs: string[], flags: Flags): Promise<void> {
   const { output } = flags;
-  if (output !== undefined && !/\.np[yz]$/i.test(output)) refuseUsage('the output must be a .npy or .npz file');
-  const session = await openSession(path, flags);
+  if (output !== undefined && !/\.(np[yz]|png)$/i.test(output)) {
+    refuseUsage('the output must be a .npy, .npz or .png file');
+  }
+  const nfm = await nfmOf(path, flags);
+  const session = await openSession(nfm, flags);
   if (output !== undefined) await checkOutput(output, [path, ...inputs.map((input) => pathOf(session, input))]);
-  const data = dataOptionsOf(flags);
+  const given = await readArguments(session, inputs, dataOptionsOf(flags), flags.shape);
+  if (given.files.length > 0 && given.files.every(isMedia)) {
+    if (output !== undefined && given.files.length > 1) refuseUsage('-o writes one file; give one picture or sound');
+    return runOnMedia(nfm, session, given.files, given.feeds, flags);
+  }
+  if (draws(flags)) refuseUsage('-o draws on a picture; give one, or save an .npz file');
   if (inputs.length === 0) warn('No input was given: running on noise.');
-  const outputs = await session.run(await readFeeds(session, inputs, data, flags.shape));
-  if (output !== undefined) await writeAtomically(output, encode(output, outputs));
-  if (flags.json) return printJson({ outputs });
-  const { labels } = await openSamples(session, [], data);
-  for (const port of session.outputs) print(...describeOutput(port, outputs[port.name]!, labels, flags.top));
+  return runOnTensors(session, await feedsOf(session, given, dataOptionsOf(flags)), flags);
 }
 
 export function addRun(program: Command): void {
-  const command = addSessionFlags(program.command('run').description('run a model once, and show its outputs'))
-    .option('-o, --output <file>', 'save the outputs as .npy or .npz')
+  const command = addSessionFlags(program.command('run').description('run a model, and show its answers'))
+    .option('-o, --output <file>', 'save the outputs as .npy or .npz, or draw the answer as .png')
     .option('--top <n>', 'how many classes to show', count, 5)
-    .option('--json', 'print the outputs in full, as JSON')
+    .option('--json', 'print the answer, and the outputs in full, as JSON')
     .action(run);
-  addDataFlags(command);
+  addDataFlags(addFlags(command, TASK_FLAGS));
 }
