@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['build', 'dist'] },
+  { ignores: ['build', 'dist', 'web/lib/wasm/native.ts'] },
   js.configs.recommended,
   typescript.configs.recommended,
   {

@@ -49,3 +49,10 @@ foreach(simd simd relaxed)
   wasm_module(runtime ${simd} threads)
   wasm_module(optimizer ${simd} serial)
 endforeach()
+
+# Node runs declare.cjs, which prints the TypeScript types of what the modules export.
+add_executable(declare tools/bindings/declare.cc)
+set_target_properties(declare PROPERTIES SUFFIX .cjs)
+target_compile_options(declare PRIVATE ${Os})
+target_link_libraries(declare PRIVATE pipeline kernels-simd pthreadpool-serial)
+target_link_options(declare PRIVATE -lembind -O1 -sENVIRONMENT=node -sEXIT_RUNTIME -sSTACK_SIZE=1MB)

@@ -1,17 +1,23 @@
-// Values and errors on their way to and from JavaScript. web/lib/wasm declares the same shapes in TypeScript.
+// Converts values to and from JavaScript's. tools/bindings/declare.cc gives each the TypeScript type that matches.
+//
+// A struct crosses as a plain object. It lists its keys once, as an operator's attributes do:
+//
+//   void fields(auto& field) { field("samples", samples); }
+//
+// A type that cannot do so has an overload of `plainOf`, which gives what crosses in its place.
 #pragma once
 
 #include <emscripten/bind.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <map>
 #include <memory>
 #include <new>
-#include <string>
-#include <string_view>
-#include <type_traits>
+#include <variant>
 
-#include "ops/tensor_type.h"
+#include "base/buffer.h"
 
 /// Embind's own does not check its allocation, and would overwrite the heap's start once memory has run out.
 template <>
@@ -26,95 +32,139 @@ struct emscripten::internal::BindingType<std::string> {
     text.copy(reinterpret_cast<char*>(wire + 1), text.size());
     return wire;
   }
-  static std::string fromWireType(WireType wire) { return {reinterpret_cast<const char*>(wire + 1), *wire}; }
 };
 
 namespace netfold::js {
 
 using emscripten::val;
 
-inline val toJs(const val& value) { return value; }
-val toJs(std::string_view text);
-/// A number if it is static, else its spelling.
-val toJs(const Dim& dim);
-
-/// Every integer becomes a Number, never a BigInt.
-template <class T>
-  requires std::is_arithmetic_v<T>
-val toJs(T number) {
-  return std::is_same_v<T, bool> ? val(static_cast<bool>(number)) : val(static_cast<double>(number));
-}
-
-void push(const val& list, const val& item);
-
-template <class Items, class Convert>
-val toList(const Items& items, const Convert& convert) {
-  val list = val::array();
-  for (const auto& item : items) push(list, convert(item));
-  return list;
-}
+template <class T, template <class...> class Template>
+inline constexpr bool kIs = false;
+template <class... Arguments, template <class...> class Template>
+inline constexpr bool kIs<Template<Arguments...>, Template> = true;
 
 template <class T>
-val toJs(const std::vector<T>& items) {
-  return toList(items, [](const T& item) { return toJs(item); });
-}
+concept HasFields = requires(T& value, int& visitor) { value.fields(visitor); };
 
-/// Builds a plain object. Keys are ours: text from a model goes in values.
-class Object {
- public:
-  template <class T>
-  Object& set(const char* key, const T& value) {
-    put(key, toJs(value));
-    return *this;
-  }
-  operator val() const { return object_; }  // NOLINT(google-explicit-constructor)
+/// A Uint8Array in JavaScript's own memory.
+struct Bytes {
+  val array;
 
- private:
-  void put(const char* key, const val& value);
-
-  val object_ = val::object();
+  static Bytes copyOf(std::span<const uint8_t> bytes);
+  size_t size() const;
+  void copyTo(uint8_t* destination) const;
+  Buffer toBuffer() const;
 };
 
-/// Hands an object of a bound class to JavaScript, which must `delete` it.
-template <class T>
-val own(std::unique_ptr<T> object) {
-  return val(object.release(), emscripten::allow_raw_pointers());
-}
-
-/// Thrown when a callback asks to stop.
+/// Thrown when a callback asks to stop, by returning false.
 struct Cancelled {};
 
-/// `{value}`, or `{error}` if the work throws. Every bound function goes through this, so no exception leaves wasm.
-val runGuarded(const std::function<val()>& work);
-/// std::function would cast an Object to val, and a cast picks val's constructor for bound classes.
-template <class Work>
-val guarded(const Work& work) {
-  return runGuarded([&]() -> val { return work(); });
-}
-
-/// A Uint8Array of its own.
-val fromBytes(std::span<const uint8_t> bytes);
-/// `{type, dims, bytes}`, the bytes copied.
-val fromTensor(const TensorView& tensor);
-/// `{type, dims, unknownRank?, quantization?}`.
-Object fromType(const TensorType& type);
-Object fromPort(std::string_view name, const TensorType& type, bool optional);
-/// Key and value pairs, as `Object.fromEntries` takes them.
-template <class Pairs>
-val fromEntries(const Pairs& pairs) {
-  return toList(pairs, [](const auto& pair) { return toJs(std::vector<val>{toJs(pair.first), toJs(pair.second)}); });
-}
-
-size_t lengthOf(const val& list);
+val fromText(std::string_view text);
+std::string toText(const val& text);
+/// The position of a string among the names.
+size_t toChoice(const val& text, std::span<const std::string_view> names);
 std::vector<val> toItems(const val& list);
-/// Copies a Uint8Array to memory that has room for it.
-void copyBytes(const val& bytes, uint8_t* destination);
-Buffer toBuffer(const val& bytes);
-/// The type and shape of `{type, dims, bytes}`, with no elements yet.
-TensorView toEmptyView(const val& tensor);
+void push(const val& list, const val& item);
+
+/// Every number becomes a Number, an enum its name, and a map an object. An empty optional is undefined, and leaves
+/// its key out. A unique_ptr is moved into a handle, which JavaScript must `delete`.
+template <class T>
+val toJs(T& value) {
+  using Type = std::remove_const_t<T>;
+  if constexpr (std::is_same_v<Type, bool> || std::is_same_v<Type, std::true_type>) {
+    return val(static_cast<bool>(value));
+  } else if constexpr (std::is_arithmetic_v<Type>) {
+    return val(static_cast<double>(value));
+  } else if constexpr (std::is_enum_v<Type>) {
+    return fromText(namesOf(value)[static_cast<size_t>(value)]);
+  } else if constexpr (std::is_same_v<Type, const char*>) {
+    return val::u8string(value);  // This allocates nothing.
+  } else if constexpr (std::is_convertible_v<Type, std::string_view>) {
+    return fromText(value);
+  } else if constexpr (std::is_same_v<Type, Bytes>) {
+    return value.array;
+  } else if constexpr (std::is_same_v<Type, Buffer>) {
+    return Bytes::copyOf(value.bytes()).array;
+  } else if constexpr (kIs<Type, std::optional>) {
+    return value ? toJs(*value) : val::undefined();
+  } else if constexpr (kIs<Type, std::variant>) {
+    return std::visit([](auto& held) { return toJs(held); }, value);
+  } else if constexpr (kIs<Type, std::unique_ptr>) {
+    static const emscripten::class_<typename Type::element_type> kRegistered(typeid(*value).name());
+    return val(value.release(), emscripten::allow_raw_pointers());
+  } else if constexpr (kIs<Type, std::pair>) {
+    val pair = val::array();
+    push(pair, toJs(value.first));
+    push(pair, toJs(value.second));
+    return pair;
+  } else if constexpr (std::is_same_v<Type, std::vector<float>> || std::is_same_v<Type, std::vector<int32_t>>) {
+    // There may be millions of scales and zero points.
+    return val::global("Array").call<val>("from", emscripten::typed_memory_view(value.size(), value.data()));
+  } else if constexpr (requires { value.begin(); }) {
+    val list = val::array();
+    for (auto& item : value) push(list, toJs(item));
+    // Assigning a key such as "__proto__" would not add it.
+    return kIs<Type, std::map> ? val::global("Object").call<val>("fromEntries", list) : list;
+  } else if constexpr (HasFields<Type>) {
+    val object = val::object();
+    const auto set = [&](const char* key, auto&& field) {
+      if (const val converted = toJs(field); !converted.isUndefined()) object.set(key, converted);
+    };
+    value.fields(set);
+    return object;
+  } else {
+    auto plain = plainOf(value);
+    return toJs(plain);
+  }
+}
+
+template <class... Parameters>
+void callBack(const val& callback, Parameters... arguments) {
+  if (callback(toJs(arguments)...).isFalse()) throw Cancelled{};
+}
+
+/// The reverse. A field that is undefined keeps its default, and a pointer is the object of a handle.
+/// web/lib has checked what it passes.
+template <class T>
+T fromJs(const val& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return value.isTrue();
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return static_cast<T>(value.as<double>());
+  } else if constexpr (std::is_enum_v<T>) {
+    return static_cast<T>(toChoice(value, namesOf(T{})));
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return toText(value);
+  } else if constexpr (std::is_same_v<T, Bytes>) {
+    return {value};
+  } else if constexpr (std::is_same_v<T, Buffer>) {
+    return Bytes{value}.toBuffer();
+  } else if constexpr (kIs<T, std::optional>) {
+    return fromJs<typename T::value_type>(value);
+  } else if constexpr (std::is_pointer_v<T>) {
+    return value.as<T>(emscripten::allow_raw_pointers());
+  } else if constexpr (kIs<T, std::function>) {
+    return [value](auto... arguments) { callBack(value, arguments...); };
+  } else if constexpr (kIs<T, std::pair>) {
+    return {fromJs<typename T::first_type>(value[0]), fromJs<typename T::second_type>(value[1])};
+  } else if constexpr (kIs<T, std::map>) {
+    T map;
+    for (const val& entry : toItems(val::global("Object").call<val>("entries", value))) {
+      map.emplace(toText(entry[0]), fromJs<typename T::mapped_type>(entry[1]));
+    }
+    return map;
+  } else if constexpr (kIs<T, std::vector>) {
+    T list;
+    for (const val& item : toItems(value)) list.push_back(fromJs<typename T::value_type>(item));
+    return list;
+  } else {
+    T object{};
+    const auto get = [&]<class Field>(const char* key, Field& field) {
+      if (const val given = value[key]; !given.isUndefined()) field = fromJs<Field>(given);
+    };
+    object.fields(get);
+    return object;
+  }
+}
 
 }  // namespace netfold::js
-
-/// Left undefined, so that `val(object)`, which would fail only when run, does not compile. Use `toJs(object)`.
-template <>
-struct emscripten::internal::BindingType<netfold::js::Object>;

@@ -10,6 +10,12 @@ struct Progress {
   std::string_view stage;
   size_t done = 0;
   size_t total = 0;
+
+  void fields(auto& field) {
+    field("step", stage);
+    field("done", done);
+    field("total", total);
+  }
 };
 
 /// Long work as a queue of short tasks, so that its caller can show progress and stop between them.

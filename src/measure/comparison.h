@@ -30,12 +30,36 @@ class Comparison {
     DifferenceMeter difference;
     /// Where equalizing may have scaled the channels.
     std::optional<GainRemover> gains;
+
+    void fields(auto& field) {
+      field("name", sources.first());
+      field("op", op);
+      field("sources", sources);
+      field("decibels", difference.decibels());
+      field("maxError", difference.maxError());
+      field("cosine", difference.meanCosine());
+    }
+  };
+
+  struct TopClasses {
+    int64_t a;
+    int64_t b;
+
+    void fields(auto& field) {
+      field("a", a);
+      field("b", b);
+    }
   };
 
   struct SampleResult {
     double decibels;
     /// Each model's, if an output is one row of scores.
-    std::optional<std::pair<int64_t, int64_t>> topClasses;
+    std::optional<TopClasses> topClasses;
+
+    void fields(auto& field) {
+      field("decibels", decibels);
+      field("topClass", topClasses);
+    }
   };
 
   /// Throws ErrorCode::InvalidArgument unless the second has the first's outputs.

@@ -32,6 +32,14 @@ class DifferenceMeter {
   std::optional<double> agreement() const;
   size_t shapeMismatches() const { return shapeMismatches_; }
 
+  void fields(auto& field) {
+    field("decibels", decibels());
+    field("maxError", maxError());
+    field("cosine", meanCosine());
+    field("agreement", agreement());
+    field("shapeMismatches", shapeMismatches());
+  }
+
  private:
   NoiseMeter noise_;
   double sum_ = 0;

@@ -13,6 +13,15 @@ struct KernelChange {
   std::string to;
   /// The new time over the old.
   double timeRatio = 1;
+
+  void fields(auto& field) {
+    field("name", sources.first());
+    field("op", op);
+    field("sources", sources);
+    field("from", from);
+    field("to", to);
+    field("timeRatio", timeRatio);
+  }
 };
 
 struct Tuned {
@@ -21,6 +30,13 @@ struct Tuned {
   /// Of a run with the default kernels, and with the chosen ones.
   double millisecondsBefore = 0;
   double millisecondsAfter = 0;
+
+  void fields(auto& field) {
+    field("kernels", changes);
+    field("millisecondsBefore", millisecondsBefore);
+    field("millisecondsAfter", millisecondsAfter);
+    field("handle", model);
+  }
 };
 
 /// Finds the fastest kernel for each convolution and linear layer of the first method, and hints at it.

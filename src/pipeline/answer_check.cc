@@ -46,6 +46,11 @@ std::string describeMismatch(const Tensor& expected, const Tensor& actual, doubl
 
 }  // namespace
 
+std::span<const std::string_view> namesOf(Obstacle) {
+  static constexpr std::string_view kNames[] = {"inputs", "memory"};
+  return kNames;
+}
+
 AnswerCheck::AnswerCheck(const Model& original, const std::vector<Feeds>& inputs) : original_(original) {
   const NfmFile file(original);
   // Twice what the original may take, so that only a rewrite which has gone wrong can run out.
@@ -79,6 +84,7 @@ AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
       outcome.mismatch = concat("the model no longer runs (", error.what(), ')');
     }
   }
+  if (!outcome.verification.notRunBecause.empty()) outcome.verification.obstacle = Obstacle::Inputs;
   return outcome;
 }
 

@@ -4,12 +4,24 @@
 
 namespace netfold {
 
+/// What kept a model from being checked.
+enum class Obstacle : uint8_t { Inputs, Memory };
+std::span<const std::string_view> namesOf(Obstacle);
+
 struct Verification {
-  /// Why the model could not be checked; empty if it was.
+  std::optional<Obstacle> obstacle;
+  /// The obstacle in words.
   std::string notRunBecause;
   size_t samples = 0;
   /// The lowest signal-to-noise ratio of any output, infinite if all are equal.
   double decibels = 0;
+
+  void fields(auto& field) {
+    field("obstacle", obstacle);
+    field("notRunBecause", obstacle ? std::optional(notRunBecause) : std::nullopt);
+    field("samples", samples);
+    field("decibels", decibels);
+  }
 };
 
 /// Remembers what a model answers, to hold its rewritten versions to that.

@@ -50,8 +50,9 @@ class Optimizer {
     // Later rounds are printed only when they do something.
     const auto after = [&](const PassRun& run, bool changed) {
       if (run.round > 0 && !changed) return;
-      if (selects(options_.printBefore, run.pass)) result.printed.push_back({run.pass.name, false, textBefore});
-      if (selects(options_.printAfter, run.pass)) result.printed.push_back({run.pass.name, true, print(result.model)});
+      if (selects(options_.printBefore, run.pass)) result.printed.push_back({run.pass.name, When::Before, textBefore});
+      if (selects(options_.printAfter, run.pass))
+        result.printed.push_back({run.pass.name, When::After, print(result.model)});
     };
     result.report = runPasses(result.model, passes_, {options_.skip, before, after});
     checkWellFormed(result.model);
@@ -86,9 +87,9 @@ class Optimizer {
       return outcome.verification;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::OutOfMemory) throw;
-      return {.notRunBecause = kNoMemory};
+      return {Obstacle::Memory, kNoMemory};
     } catch (const std::bad_alloc&) {
-      return {.notRunBecause = kNoMemory};
+      return {Obstacle::Memory, kNoMemory};
     }
   }
 
@@ -113,6 +114,11 @@ class Optimizer {
 };
 
 }  // namespace
+
+std::span<const std::string_view> namesOf(When) {
+  static constexpr std::string_view kNames[] = {"before", "after"};
+  return kNames;
+}
 
 std::vector<Pass> listPasses() { return passesWith({}); }
 

@@ -27,12 +27,33 @@ struct OptimizeOptions {
   std::vector<Feeds> verifyInputs;
   /// Called before each step. It may throw, to cancel.
   std::function<void(std::string_view step, size_t done, size_t total)> onProgress;
+
+  void fields(auto& field) {
+    field("skip", skip);
+    field("keep", keep);
+    field("shapes", shapes);
+    field("rules", rules);
+    field("printBefore", printBefore);
+    field("printAfter", printAfter);
+    field("verify", verify);
+    field("verifyInputs", verifyInputs);
+    field("onProgress", onProgress);
+  }
 };
+
+enum class When : uint8_t { Before, After };
+std::span<const std::string_view> namesOf(When);
 
 struct PrintedIr {
   std::string pass;
-  bool after;
+  When when;
   std::string text;
+
+  void fields(auto& field) {
+    field("pass", pass);
+    field("when", when);
+    field("text", text);
+  }
 };
 
 struct Optimized {
@@ -40,6 +61,13 @@ struct Optimized {
   Report report;
   std::vector<PrintedIr> printed;
   std::optional<Verification> verification;
+
+  void fields(auto& field) {
+    field("passes", report);
+    field("printed", printed.empty() ? std::nullopt : std::optional(printed));
+    field("verification", verification);
+    field("handle", model);
+  }
 };
 
 /// The passes that `optimize` runs, in order.

@@ -61,7 +61,8 @@ class Summarizer {
     const size_t id = summary_.nodes.size();
     const Cost cost = costOf(node);
     NodeSummary entry{.id = id,
-                      .node = &node,
+                      .op = node.op().name(),
+                      .sources = node.sources,
                       .parent = parent,
                       .operands = idsOf(node.operands()),
                       .results = idsOf(node.results()),
@@ -70,10 +71,12 @@ class Summarizer {
     for (const Value* operand : node.operands()) {
       if (const Tensor* constant = operand->constant()) entry.weightBytes += constant->view().byteSize();
     }
+    for (const auto& [name, value] : node.op().attributes()) entry.attributes[name] = value;
     summary_.nodes.push_back(std::move(entry));
-    ++summary_.operators[std::string(node.op().name())];
-    summary_.multiplyAdds += cost.multiplyAdds;
-    if (!cost.exact || (parent && cost.multiplyAdds > 0)) summary_.multiplyAddsExact = false;
+    ++summary_.totals.nodes;
+    ++summary_.totals.operators[std::string(node.op().name())];
+    summary_.totals.multiplyAdds += cost.multiplyAdds;
+    if (!cost.exact || (parent && cost.multiplyAdds > 0)) summary_.totals.multiplyAddsExact = false;
 
     for (const auto& graph : node.regions()) {
       RegionSummary region = addGraph(*graph, id);
@@ -96,8 +99,8 @@ class Summarizer {
     summary_.values.push_back(&value);
     const Tensor* constant = value.constant();
     if (constant == nullptr || !data_.emplace(constant->view().bytes, constant->view().byteSize()).second) return;
-    summary_.parameters += constant->count();
-    summary_.weightBytes += constant->view().byteSize();
+    summary_.totals.parameters += constant->count();
+    summary_.totals.weightBytes += constant->view().byteSize();
   }
 
   Summary& summary_;

@@ -16,11 +16,19 @@ struct RegionSummary {
   Ids outputs;
   /// Those directly in it.
   Ids nodes;
+
+  void fields(auto& field) {
+    field("inputs", inputs);
+    field("outputs", outputs);
+    field("nodes", nodes);
+  }
 };
 
 struct NodeSummary {
   size_t id;
-  const Node* node;
+  std::string_view op;
+  Sources sources;
+  std::map<std::string, AttributeValue> attributes;
   /// The node in whose region it stands.
   std::optional<size_t> parent;
   Ids operands;
@@ -31,6 +39,40 @@ struct NodeSummary {
   double multiplyAdds = 0;
   /// Whether a session packs its weights once.
   bool prepacked = false;
+
+  void fields(auto& field) {
+    field("id", id);
+    field("op", op);
+    field("sources", sources);
+    field("attributes", attributes);
+    field("parent", parent);
+    field("operands", operands);
+    field("results", results);
+    field("regions", regions);
+    field("weightBytes", weightBytes);
+    field("multiplyAdds", multiplyAdds);
+    field("prepacked", prepacked);
+  }
+};
+
+struct Totals {
+  size_t nodes = 0;
+  std::map<std::string, size_t> operators;
+  /// Constants that share their data count once.
+  uint64_t parameters = 0;
+  uint64_t weightBytes = 0;
+  /// Each region counts once.
+  double multiplyAdds = 0;
+  bool multiplyAddsExact = true;
+
+  void fields(auto& field) {
+    field("nodes", nodes);
+    field("operators", operators);
+    field("parameters", parameters);
+    field("weightBytes", weightBytes);
+    field("multiplyAdds", multiplyAdds);
+    field("multiplyAddsExact", multiplyAddsExact);
+  }
 };
 
 /// It points into the graph.
@@ -39,13 +81,7 @@ struct Summary {
   std::vector<const Value*> values;
   /// In order, each followed by those in its regions.
   std::vector<NodeSummary> nodes;
-  std::map<std::string, size_t> operators;
-  /// Constants that share their data count once.
-  uint64_t parameters = 0;
-  uint64_t weightBytes = 0;
-  /// Each region counts once.
-  double multiplyAdds = 0;
-  bool multiplyAddsExact = true;
+  Totals totals;
 };
 
 Summary summarize(const Graph& graph);

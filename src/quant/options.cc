@@ -17,10 +17,21 @@ std::span<const std::string_view> namesOf(Observer) {
   return kNames;
 }
 
+std::span<const std::string_view> namesOf(ObserverKind) {
+  return namesOf(Observer{}).first(static_cast<size_t>(Observer::Auto));
+}
+
+std::span<const std::string_view> namesOf(WeightRounding) {
+  static constexpr std::string_view kNames[] = {"nearest", "compensated"};
+  return kNames;
+}
+
 std::span<const std::string_view> namesOf(InputForm) {
   static constexpr std::string_view kNames[] = {"float", "int8", "pixels"};
   return kNames;
 }
+
+std::span<const std::string_view> namesOf(OutputForm) { return namesOf(InputForm{}).first(2); }
 
 bool Quality::meets(const Quality& target) const {
   const auto reaches = [&](std::optional<double> Quality::* measure) {

@@ -15,12 +15,19 @@ namespace netfold::quant {
 enum class Mode : uint8_t { Static, Dynamic, Int8Weights, Int4Weights, Float16 };
 enum class Precision : uint8_t { Int8, Dynamic, Int4Weights, Int8Weights, Float16, Float };
 enum class Observer : uint8_t { MinMax, MovingAverage, Percentile, Entropy, Mse, Auto };
+/// An Observer other than Auto.
+enum class ObserverKind : uint8_t;
+enum class WeightRounding : uint8_t { Nearest, Compensated };
 enum class InputForm : uint8_t { Float, Int8, Pixels };
+enum class OutputForm : uint8_t { Float, Int8 };
 
 std::span<const std::string_view> namesOf(Mode);
 std::span<const std::string_view> namesOf(Precision);
 std::span<const std::string_view> namesOf(Observer);
+std::span<const std::string_view> namesOf(ObserverKind);
+std::span<const std::string_view> namesOf(WeightRounding);
 std::span<const std::string_view> namesOf(InputForm);
+std::span<const std::string_view> namesOf(OutputForm);
 
 inline bool computesOnIntegers(Precision precision) {
   return precision == Precision::Int8 || precision == Precision::Dynamic;
@@ -34,6 +41,15 @@ struct LayerSettings {
   std::optional<bool> symmetric;
   std::optional<Observer> weightObserver;
   std::optional<bool> perChannel;
+
+  void fields(auto& field) {
+    field("precision", precision);
+    field("observer", observer);
+    field("percentile", percentile);
+    field("symmetric", symmetric);
+    field("weightObserver", weightObserver);
+    field("perChannel", perChannel);
+  }
 };
 
 /// As a target, the least that must be kept. As a measurement, what was kept.
@@ -48,6 +64,13 @@ struct Quality {
 
   bool isEmpty() const { return !decibels && !headDecibels && !agreement && !metric; }
   bool meets(const Quality& target) const;
+
+  void fields(auto& field) {
+    field("decibels", decibels);
+    field("headDecibels", headDecibels);
+    field("agreement", agreement);
+    field("metric", metric);
+  }
 };
 
 /// The float model's input is (byte - mean) / deviation, with one of each for every index along `axis`.
@@ -56,6 +79,13 @@ struct Normalization {
   size_t axis = 0;
   Floats mean;
   Floats deviation;
+
+  void fields(auto& field) {
+    field("input", input);
+    field("axis", axis);
+    field("mean", mean);
+    field("std", deviation);
+  }
 };
 
 struct Options {
@@ -72,15 +102,33 @@ struct Options {
   bool tune = false;
   bool equalize = true;
   bool biasCorrection = true;
-  bool compensatedRounding = false;
+  WeightRounding rounding = WeightRounding::Nearest;
 
   InputForm inputs = InputForm::Float;
   /// For InputForm::Pixels.
   Normalization normalization;
-  bool int8Outputs = false;
+  OutputForm outputs = OutputForm::Float;
 
   std::vector<std::string> printAfter;
   std::string stopAfter;
+
+  void fields(auto& field) {
+    field("mode", mode);
+    settings.fields(field);
+    field("modules", modules);
+    field("ranges", ranges);
+    field("fallback", fallback);
+    field("budget", budget);
+    field("tune", tune);
+    field("equalize", equalize);
+    field("biasCorrection", biasCorrection);
+    field("rounding", rounding);
+    field("inputs", inputs);
+    field("normalization", normalization);
+    field("outputs", outputs);
+    field("printAfter", printAfter);
+    field("stopAfter", stopAfter);
+  }
 };
 
 }  // namespace netfold::quant

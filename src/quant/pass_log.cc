@@ -17,7 +17,7 @@ PassLog::PassLog(const Options& options) : options_(options) {
   if (isStatic && options.equalize) planned_.push_back(kEqualize);
   planned_.push_back(kQuantizeWeights);
   if (isStatic) planned_.push_back(kInsertQuantize);
-  if (options.inputs != InputForm::Float || options.int8Outputs) planned_.push_back(kQuantizeInterface);
+  if (options.inputs != InputForm::Float || options.outputs == OutputForm::Int8) planned_.push_back(kQuantizeInterface);
   if (isStatic) planned_.push_back(kFuseQuantized);
 
   const auto check = [&](const std::string& pass) {

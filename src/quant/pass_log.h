@@ -14,6 +14,11 @@ inline constexpr std::string_view kFuseQuantized = "fuse-quantized";
 struct PrintedPass {
   std::string_view step;
   std::string text;
+
+  void fields(auto& field) {
+    field("step", step);
+    field("text", text);
+  }
 };
 
 /// Puts a pass on the model's list of passes, unless it is there.

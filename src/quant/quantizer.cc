@@ -61,7 +61,7 @@ Quantizer::Quantizer(const Model& model, Options options, SampleGenerator genera
       model_(options_.ranges ? modelAsCalibrated(model, *options_.ranges) : model.clone()),
       network_(model_, options_) {
   if (options_.mode != Mode::Static &&
-      (options_.ranges || options_.inputs == InputForm::Int8 || options_.int8Outputs)) {
+      (options_.ranges || options_.inputs == InputForm::Int8 || options_.outputs == OutputForm::Int8)) {
     fail(ErrorCode::InvalidArgument, "ranges, and int8 inputs and outputs, need the mode \"static\"");
   }
   if (options_.ranges) calibration_ = loadCalibration(*options_.ranges, network_);
@@ -74,7 +74,9 @@ Quantizer::Quantizer(const Model& model, Options options, SampleGenerator genera
   if (!log_.record(kInsertObservers, observed.model)) finishWith(std::move(observed.model));
 }
 
-bool Quantizer::learnsFromSamples() const { return log_.includes(kInsertObservers) || options_.compensatedRounding; }
+bool Quantizer::learnsFromSamples() const {
+  return log_.includes(kInsertObservers) || options_.rounding == WeightRounding::Compensated;
+}
 
 void Quantizer::addSample(TaggedSample sample) {
   if (isDone()) return;
@@ -124,7 +126,7 @@ void Quantizer::endSamples() {
       fail(ErrorCode::InvalidArgument, "static quantization needs calibration samples; without data, use the mode ",
            R"("dynamic", "int8-weights", "int4-weights" or "float16")");
     }
-    if (options_.budget.agreement || options_.budget.metric || options_.compensatedRounding) {
+    if (options_.budget.agreement || options_.budget.metric || options_.rounding == WeightRounding::Compensated) {
       fail(ErrorCode::InvalidArgument,
            "a budget of agreement or of a metric, and compensated rounding, need calibration samples");
     }
@@ -157,8 +159,9 @@ void Quantizer::generateSamples() {
 
 void Quantizer::goOnUnmeasured(const std::string& why) {
   if (!options_.budget.isEmpty()) fail(ErrorCode::InvalidArgument, "a budget needs calibration samples here: ", why);
-  report_.lint.push_back({"not-measured", concat("the quantized model was not measured, and may be far off, because ",
-                                                 why, "; give calibration samples to have it judged")});
+  report_.lint.push_back(
+      {LintCheck::NotMeasured, concat("the quantized model was not measured, and may be far off, because ", why,
+                                      "; give calibration samples to have it judged")});
   prepare();
 }
 
@@ -200,7 +203,7 @@ void Quantizer::prepare() {
 
 void Quantizer::roundWeights() {
   const auto correlations = std::make_shared<std::map<const Layer*, InputCorrelations>>();
-  if (options_.compensatedRounding) {
+  if (options_.rounding == WeightRounding::Compensated) {
     Values inputs;
     for (const Layer& layer : network_.layers()) {
       if (!InputCorrelations::supports(layer) || layer.guard >= Guard::FloatArithmetic) continue;
@@ -320,10 +323,10 @@ void Quantizer::finish() {
   report_.layers = reportLayers(network_, scheme_.get(), *planner_, plan, sources_);
   for (size_t i = 0; i < plan.size(); ++i) {
     LayerReport& layer = report_.layers[i];
-    if (tuner_ && plan[i] != tuner_->original()[i]) layer.reason = "no-gain";
+    if (tuner_ && plan[i] != tuner_->original()[i]) layer.reason = Reason::NoGain;
     if (!finiteSearch_ || plan[i] == finiteSearch_->original()[i]) continue;
-    layer.reason = "lint";
-    report_.lint.push_back({"not-finite",
+    layer.reason = Reason::Lint;
+    report_.lint.push_back({LintCheck::NotFinite,
                             "quantized, the model gave a NaN or an infinity where the float one does not, so this "
                             "layer computes in float",
                             layer.sources, true});

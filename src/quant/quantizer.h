@@ -12,6 +12,11 @@ namespace netfold::quant {
 struct Quantized {
   Model model;
   QuantizationReport report;
+
+  void fields(auto& field) {
+    field("report", report);
+    field("handle", model);
+  }
 };
 
 /// Makes up to so many inputs that a model accepts. Throws ErrorCode::InvalidInput, with the reason, if it cannot.

@@ -33,13 +33,20 @@ ActivationReport reportActivation(const Value* value, const Scheme& scheme) {
   } else {
     histogram.counts[0] = histogram.zeros;
   }
-  return {scheme.observerOf(value), scheme.typeOf(value), std::move(histogram)};
+  for (float& count : histogram.counts) count = std::round(count);
+  const ElementType type = scheme.typeOf(value);
+  const Quantization& quantization = *type.quantization();
+  return {scheme.observerOf(value),
+          coveredBy(type),
+          quantization.scales[0],
+          quantization.zeroPoints[0],
+          {histogram.range, histogram.counts}};
 }
 
-std::string_view reasonFor(const Layer& layer, const Scheme& scheme, const Planner& planner, Precision initial) {
-  if (layer.settings.precision.value_or(Precision::Int8) != Precision::Int8) return "settings";
-  if (scheme.isRejected(layer) || planner.isGuarded(layer)) return "lint";
-  return initial == Precision::Int8 ? "budget" : "no-gain";
+Reason reasonFor(const Layer& layer, const Scheme& scheme, const Planner& planner, Precision initial) {
+  if (layer.settings.precision.value_or(Precision::Int8) != Precision::Int8) return Reason::Settings;
+  if (scheme.isRejected(layer) || planner.isGuarded(layer)) return Reason::Lint;
+  return initial == Precision::Int8 ? Reason::Budget : Reason::NoGain;
 }
 
 void addSensitivities(std::vector<LayerReport>& reports, const Network& network, std::span<const NoiseSource> sources) {
@@ -68,6 +75,11 @@ bool isConvertedAround(const Node& node) {
 
 }  // namespace
 
+std::span<const std::string_view> namesOf(Reason) {
+  static constexpr std::string_view kNames[] = {"settings", "budget", "lint", "no-gain"};
+  return kNames;
+}
+
 std::string BudgetReport::message() const {
   const Quality& target = limits.target;
   Quality shown = target;
@@ -94,8 +106,8 @@ std::vector<LayerReport> reportLayers(const Network& network, const Scheme* sche
     LayerReport& report = reports.emplace_back(layer.node->op().name(), layer.node->sources, plan[index]);
     report.weights = layer.weightCount;
     if (scheme == nullptr || !layer.hasInt8Kernel()) {
-      if (planner.isGuarded(layer)) report.reason = "lint";
-      if (plan[index] != initial[index]) report.reason = "budget";
+      if (planner.isGuarded(layer)) report.reason = Reason::Lint;
+      if (plan[index] != initial[index]) report.reason = Reason::Budget;
       continue;
     }
     if (plan[index] != Precision::Int8) report.reason = reasonFor(layer, *scheme, planner, initial[index]);
@@ -107,13 +119,13 @@ std::vector<LayerReport> reportLayers(const Network& network, const Scheme* sche
 
 void lintResult(const Model& quantized, const Plan& plan, Findings& findings) {
   if (std::all_of(plan.begin(), plan.end(), [](Precision precision) { return precision == Precision::Float; })) {
-    findings.push_back({"nothing-to-quantize",
+    findings.push_back({LintCheck::NothingToQuantize,
                         "no layer changed: the model is quantized already, has no float weights, "
                         "or its settings or its budget leave all of it in float"});
   }
   for (const Node* node : quantized.method().graph->nodes()) {
     if (!isConvertedAround(*node)) continue;
-    findings.push_back({"needless-conversion",
+    findings.push_back({LintCheck::NeedlessConversion,
                         concat("int8 is converted to float and back for this ", node->op().name(), " alone"),
                         node->sources});
   }

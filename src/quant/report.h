@@ -7,23 +7,71 @@
 
 namespace netfold::quant {
 
+/// In few bins, zeros included.
+struct Histogram {
+  Range range;
+  Floats counts;
+
+  void fields(auto& field) {
+    field("min", range.min);
+    field("max", range.max);
+    field("counts", counts);
+  }
+};
+
 struct ActivationReport {
   Observer observer;
-  ElementType type;
-  /// In few bins, zeros included.
-  Distribution histogram;
+  Range covered;
+  float scale;
+  int32_t zeroPoint;
+  Histogram histogram;
+
+  void fields(auto& field) {
+    field("observer", static_cast<ObserverKind>(observer));
+    field("range", std::pair(covered.min, covered.max));
+    field("scale", scale);
+    field("zeroPoint", zeroPoint);
+    field("histogram", histogram);
+  }
 };
+
+/// Why a layer that could compute on integers does not.
+enum class Reason : uint8_t { Settings, Budget, Lint, NoGain };
+std::span<const std::string_view> namesOf(Reason);
 
 struct LayerReport {
   std::string_view op;
   Sources sources;
   Precision precision;
   /// Empty if it is int8, or could never be.
-  std::string_view reason;
+  std::optional<Reason> reason;
   size_t weights = 0;
   std::optional<double> sensitivity;
   std::optional<double> decibels;
   std::optional<ActivationReport> activation;
+
+  void fields(auto& field) {
+    field("name", sources.first());
+    field("op", op);
+    field("sources", sources);
+    field("precision", precision);
+    field("int8", computesOnIntegers(precision));
+    field("reason", reason);
+    field("weights", weights);
+    field("sensitivity", sensitivity);
+    field("decibels", decibels);
+    field("activation", activation);
+  }
+};
+
+/// A Quality that was measured, and so has its decibels.
+struct Measurement : Quality {
+  void fields(auto& field) {
+    field("decibels", decibels.value_or(0));
+    field("headDecibels", headDecibels.value_or(0));
+    field("agreement", agreement);
+    field("metric", metric);
+  }
 };
 
 struct BudgetReport {
@@ -36,6 +84,17 @@ struct BudgetReport {
   bool isMet() const { return limits.isMetBy(measured); }
   bool isRuined() const { return limits.isRuinous(measured); }
   std::string message() const;
+
+  void fields(auto& field) {
+    field("met", isMet());
+    field("ruined", isRuined());
+    field("message", message());
+    field("target", limits.target);
+    field("measured", Measurement{measured});
+    field("samples", samples);
+    field("heldOut", heldOut);
+    field("generated", generated);
+  }
 };
 
 struct QuantizationReport {
@@ -46,6 +105,16 @@ struct QuantizationReport {
   std::vector<std::string_view> steps;
   std::vector<PrintedPass> printed;
   std::optional<Buffer> ranges;
+
+  void fields(auto& field) {
+    field("samples", samples);
+    field("layers", layers);
+    field("lint", lint);
+    field("budget", budget);
+    field("steps", steps);
+    field("printed", printed);
+    field("ranges", ranges);
+  }
 };
 
 /// `scheme` is null without calibration, and `sources` empty if the layers were not ranked.

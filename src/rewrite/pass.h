@@ -54,6 +54,13 @@ struct Pass {
   bool late = false;
   /// The names of its rules.
   std::vector<std::string> rules;
+
+  void fields(auto& field) {
+    field("name", name);
+    field("description", description);
+    field("needs", needs);
+    field("toFixedPoint", toFixedPoint);
+  }
 };
 
 }  // namespace netfold

@@ -1,6 +1,8 @@
 // What the passes did and declined to do, in the source model's node names.
 #pragma once
 
+#include <span>
+
 #include "ir/sources.h"
 
 namespace netfold {
@@ -14,7 +16,19 @@ struct Remark {
   /// What changed, or why not.
   std::string message;
   Sources sources;
+
+  void fields(auto& field) {
+    field("kind", kind);
+    field("rule", rule);
+    field("message", message);
+    field("sources", sources);
+  }
 };
+
+inline std::span<const std::string_view> namesOf(Remark::Kind) {
+  static constexpr std::string_view kNames[] = {"changed", "declined", "warning"};
+  return kNames;
+}
 
 struct PassReport {
   std::string pass;
@@ -22,6 +36,14 @@ struct PassReport {
   size_t nodesBefore = 0;
   size_t nodesAfter = 0;
   std::vector<Remark> remarks;
+
+  void fields(auto& field) {
+    field("pass", pass);
+    field("skipped", skipped);
+    field("nodesBefore", nodesBefore);
+    field("nodesAfter", nodesAfter);
+    field("remarks", remarks);
+  }
 };
 
 using Report = std::vector<PassReport>;

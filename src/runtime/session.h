@@ -48,6 +48,14 @@ struct StepProfile {
   double milliseconds = 0;
   /// In one run, by the operator's definition: a kernel may get by with fewer.
   double multiplyAdds = 0;
+
+  void fields(auto& field) {
+    field("op", op);
+    field("kernel", kernel);
+    field("sources", sources);
+    field("milliseconds", milliseconds);
+    field("multiplyAdds", multiplyAdds);
+  }
 };
 
 /// In bytes.
@@ -56,6 +64,11 @@ struct MemoryUse {
   size_t weights = 0;
   /// The arena and every other buffer for values and temporaries, as large as the runs so far have needed.
   size_t activations = 0;
+
+  void fields(auto& field) {
+    field("weights", weights);
+    field("activations", activations);
+  }
 };
 
 /// One method of a .nfm file, ready to run. The weights are packed once, when it is made.

@@ -12,10 +12,10 @@ TEST(Summary, CountsSharedWeightsOnceAndEachUseOfThem) {
     %b = Conv(%a, %w)
     return %b })");
   const Summary summary = summarize(*model.method().graph);
-  EXPECT_EQ(summary.parameters, 144U);
-  EXPECT_EQ(summary.weightBytes, 576U);
-  EXPECT_EQ(summary.multiplyAdds, (6 * 6 + 4 * 4) * 144);
-  EXPECT_TRUE(summary.multiplyAddsExact);
+  EXPECT_EQ(summary.totals.parameters, 144U);
+  EXPECT_EQ(summary.totals.weightBytes, 576U);
+  EXPECT_EQ(summary.totals.multiplyAdds, (6 * 6 + 4 * 4) * 144);
+  EXPECT_TRUE(summary.totals.multiplyAddsExact);
   EXPECT_EQ(summary.nodes[1].operands, (Ids{summary.nodes[0].results[0], summary.nodes[0].operands[1]}));
   EXPECT_TRUE(summary.nodes[1].prepacked);
 }
@@ -23,8 +23,8 @@ TEST(Summary, CountsSharedWeightsOnceAndEachUseOfThem) {
 TEST(Summary, TakesADynamicSizeAsOne) {
   const Model model = parseModel("method main(%x: f32[batch,5], %w: f32[3,5]) { %y = Linear(%x, %w) return %y }");
   const Summary summary = summarize(*model.method().graph);
-  EXPECT_EQ(summary.multiplyAdds, 15);
-  EXPECT_FALSE(summary.multiplyAddsExact);
+  EXPECT_EQ(summary.totals.multiplyAdds, 15);
+  EXPECT_FALSE(summary.totals.multiplyAddsExact);
   EXPECT_FALSE(summary.nodes[0].prepacked);
 }
 
@@ -34,13 +34,13 @@ TEST(Summary, ListsTheNodesOfRegionsAfterTheirOwner) {
     %z = Add(%y, %x)
     return %z })");
   const Summary summary = summarize(*model.method().graph);
-  EXPECT_EQ(summary.operators, (std::map<std::string, size_t>{{"Add", 1}, {"If", 1}, {"MatMul", 1}}));
+  EXPECT_EQ(summary.totals.operators, (std::map<std::string, size_t>{{"Add", 1}, {"If", 1}, {"MatMul", 1}}));
   EXPECT_EQ(summary.graph.nodes, (Ids{0, 2}));
   EXPECT_EQ(summary.nodes[0].regions[1].nodes, Ids{1});
   EXPECT_EQ(summary.nodes[0].regions[1].outputs, summary.nodes[1].results);
   EXPECT_EQ(summary.nodes[1].parent, 0U);
-  EXPECT_EQ(summary.multiplyAdds, 8);
-  EXPECT_FALSE(summary.multiplyAddsExact);
+  EXPECT_EQ(summary.totals.multiplyAdds, 8);
+  EXPECT_FALSE(summary.totals.multiplyAddsExact);
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ TEST(Weights, BiasCorrectionCancelsTheMeanError) {
 }
 
 TEST(Weights, CompensatedRoundingBeatsNearest) {
-  EXPECT_GT(decibelsWithWeightsRounded({.biasCorrection = false, .compensatedRounding = true}),
+  EXPECT_GT(decibelsWithWeightsRounded({.biasCorrection = false, .rounding = WeightRounding::Compensated}),
             decibelsWithWeightsRounded({.biasCorrection = false}) + 6);
 }
 
@@ -104,7 +104,7 @@ TEST(Fallback, TakesTheSensitiveLayerAloneToFloat) {
   const Model model = parseModel(kUnevenChannels);
   const Quantized result = quantize(model, {.budget = {.decibels = 30}, .equalize = false}, 50);
   EXPECT_EQ(layerFrom(result, "loud").precision, Precision::Int8);
-  EXPECT_EQ(layerFrom(result, "depthwise").reason, "budget");
+  EXPECT_EQ(layerFrom(result, "depthwise").reason, Reason::Budget);
   EXPECT_EQ(layerFrom(result, "wide").precision, Precision::Int8);
   EXPECT_EQ(layerFrom(result, "last").precision, Precision::Int8);
   EXPECT_GT(*layerFrom(result, "depthwise").sensitivity, 0.9);

@@ -40,7 +40,7 @@ TEST(Quantizer, SpendsNoLevelsWhereAnActivationIsFlat) {
   const Quantized result = quantize(parseModel(kResidualNetwork), kAllInt8);
   const LayerReport& layer = layerFrom(result, "/block/block.0/Conv");
   EXPECT_LT(layer.activation->histogram.range.min, -6);
-  EXPECT_NEAR(coveredBy(layer.activation->type).min, -3.1, 0.11);
+  EXPECT_NEAR(layer.activation->covered.min, -3.1, 0.11);
 }
 
 TEST(Quantizer, ModulesInheritAndOverrideSettings) {
@@ -49,7 +49,7 @@ TEST(Quantizer, ModulesInheritAndOverrideSettings) {
   options.modules["block.2"] = {.precision = Precision::Int8, .perChannel = false};
   const Model model = parseModel(kResidualNetwork);
   const Quantized result = quantize(model, options);
-  EXPECT_EQ(layerFrom(result, "/block/block.0/Conv").reason, "settings");
+  EXPECT_EQ(layerFrom(result, "/block/block.0/Conv").reason, Reason::Settings);
   EXPECT_EQ(*nodeFrom(result.model, "/block/block.0/Conv").operand(1)->constant(),
             *nodeFrom(model, "/block/block.0/Conv").operand(1)->constant());
   EXPECT_EQ(layerFrom(result, "/block/block.2/Conv").activation->observer, Observer::Percentile);
@@ -99,7 +99,7 @@ TEST(Quantizer, NeedsSamplesForStaticInt8) {
 
 TEST(Quantizer, TakesAndGivesInt8) {
   const Model model = parseModel(kResidualNetwork);
-  const Quantized result = quantize(model, {.fallback = false, .inputs = InputForm::Int8, .int8Outputs = true});
+  const Quantized result = quantize(model, {.fallback = false, .inputs = InputForm::Int8, .outputs = OutputForm::Int8});
   EXPECT_EQ(operatorsOf(result.model).front(), "Conv:int8");
   const Tensor x = randomFeeds(model, 99).at("x");
   const ElementType& type = result.model.method().graph->inputs()[0]->type().element;
@@ -184,7 +184,7 @@ TEST(Lint, KeepsScalesBeyondTheKernelsLimitsInFloat) {
   })");
   const Quantized result = quantize(model, kAllInt8);
   EXPECT_THAT(checksOf(result), ElementsAre("scale-limits"));
-  EXPECT_EQ(layerFrom(result, "sum").reason, "lint");
+  EXPECT_EQ(layerFrom(result, "sum").reason, Reason::Lint);
 }
 
 TEST(Lint, NamesPoorCalibrationData) {

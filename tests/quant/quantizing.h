@@ -65,7 +65,9 @@ inline const LayerReport& layerFrom(const Quantized& result, std::string_view so
 /// Each finding's check, with "!" if it is not mended.
 inline std::vector<std::string> checksOf(const Quantized& result) {
   std::vector<std::string> checks;
-  for (const Finding& finding : result.report.lint) checks.push_back(concat(finding.check, finding.mended ? "" : "!"));
+  for (const Finding& finding : result.report.lint) {
+    checks.push_back(concat(namesOf(finding.check)[static_cast<size_t>(finding.check)], finding.mended ? "" : "!"));
+  }
   return checks;
 }
 

@@ -55,10 +55,10 @@ constexpr std::string_view kWithinDomains[] = {
 TEST(Domains, HoldOnAnyInputWithAnyOptions) {
   const Options kOptions[] = {
       {},
-      {.fallback = false, .compensatedRounding = true},
+      {.fallback = false, .rounding = WeightRounding::Compensated},
       {.settings = {.precision = Precision::Int8, .symmetric = true}},
       {.mode = Mode::Dynamic, .fallback = false},
-      {.mode = Mode::Int4Weights, .fallback = false, .compensatedRounding = true},
+      {.mode = Mode::Int4Weights, .fallback = false, .rounding = WeightRounding::Compensated},
   };
   for (const std::string_view middle : kWithinDomains) {
     const Model model = parseModel(concat("method main(%x: f32[4,32]) { %a = Linear(%x, f32[32,32] random(1))\n",
@@ -86,7 +86,7 @@ TEST(Domains, CostANormalizationOnlyItsVariance) {
   })");
   const Quantized result = quantize(model, {.fallback = false});
   for (const char* name : {"first", "square", "last"}) EXPECT_EQ(layerFrom(result, name).precision, Precision::Int8);
-  EXPECT_EQ(layerFrom(result, "offset").reason, "lint");
+  EXPECT_EQ(layerFrom(result, "offset").reason, Reason::Lint);
   EXPECT_THAT(checksOf(result), Contains("domain"));
 }
 
@@ -178,7 +178,7 @@ TEST(WithoutData, EveryModeFallsBackOnGeneratedInputs) {
     const Quantized result = quantizeOnGenerated(model, {.mode = mode});
     EXPECT_THAT(result.report.budget->message(), HasSubstr("on 4 generated inputs"));
     EXPECT_TRUE(result.report.budget->isMet());
-    EXPECT_EQ(layerFrom(result, "layer").reason, "budget");
+    EXPECT_EQ(layerFrom(result, "layer").reason, Reason::Budget);
     EXPECT_GT(decibelsKept(model, result.model), 20);
   }
 }

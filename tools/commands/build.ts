@@ -2,6 +2,7 @@
 import { chmodSync, copyFileSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { hasBindingTypes, writeBindingTypes } from '../lib/binding-types.js';
 import { bundleLibraries, bundleRuntime } from '../lib/bundle.js';
 import { buildTargets, cmakeDir } from '../lib/cmake.js';
 import { writeLicences } from '../lib/licences.js';
@@ -52,6 +53,9 @@ export async function main(args: string[]): Promise<void> {
   const targets = positionals.length > 0 ? positionals : [...MODULES, ...WEB_TARGETS];
   const cpp = targets.filter((target) => !WEB_TARGETS.includes(target));
   if (cpp.length > 0) await buildCpp(cpp, dev);
-  if (targets.some((target) => MODULES.includes(target) || WEB_TARGETS.includes(target))) await buildTypeScript(dev);
+  const hasModules = targets.some((target) => MODULES.includes(target));
+  if (!hasModules && !targets.some((target) => WEB_TARGETS.includes(target))) return;
+  if (hasModules || !hasBindingTypes()) await writeBindingTypes();
+  await buildTypeScript(dev);
   if (targets.includes('app')) await buildApp();
 }

@@ -12,3 +12,4 @@ export { openSamples, preprocess } from './data/samples.js';
 export { type ErrorCode, NetfoldError } from './errors.js';
 export type * from './types/data.js';
 export type * from './types/tensor.js';
+export { QUANTIZE_CHOICES } from './quantize/choices.js';

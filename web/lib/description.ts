@@ -15,8 +15,7 @@ export const DESCRIPTION_CHECKS: Record<keyof Description, Check> = {
 
 /** The model as it would be with these entries too. */
 export function withEntries({ inputs, outputs, metadata }: ModelInfo, entries: Entries): ModelInfo {
-  const all = [...Object.entries(metadata), ...entries];
-  return new Described({ inputs: [...inputs], outputs: [...outputs], methods: [], metadata: all });
+  return new Described({ inputs, outputs, metadata: { ...metadata, ...Object.fromEntries(entries) } });
 }
 
 /** The labels help to settle the task, and the task to guess what the preprocessing leaves out. */

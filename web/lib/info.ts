@@ -9,13 +9,6 @@ export const LABELS_KEY = 'netfold.labels';
 export const FOLDED_KEY = 'netfold.folded-preprocessing';
 export const TASK_KEY = 'netfold.task';
 
-export interface NativeInfo {
-  inputs: Port[];
-  outputs: Port[];
-  methods: string[];
-  metadata: [key: string, value: string][];
-}
-
 /** By a FlatBuffer's identifier. ONNX has none, so this says nothing of whether the file is a model at all. */
 export function formatOf(bytes: Uint8Array): Model['format'] {
   const identifier = String.fromCharCode(...bytes.subarray(4, 8));
@@ -61,11 +54,11 @@ export class Described implements ModelInfo {
   readonly otherPreprocessing: readonly Preprocessing[] | undefined;
   readonly labels: readonly string[] | undefined;
 
-  constructor({ inputs, outputs, methods, metadata }: NativeInfo) {
+  constructor({ inputs, outputs, methods = [], metadata }: ModelInfo & { methods?: readonly string[] }) {
     this.inputs = deepFreeze(inputs);
     this.outputs = deepFreeze(outputs);
     this.methods = Object.freeze(methods);
-    this.metadata = Object.freeze(Object.fromEntries(metadata));
+    this.metadata = Object.freeze(metadata);
     const preprocessing = parseEntry(this.metadata[PREPROCESSING_KEY]);
     const others = parseEntry(this.metadata[OTHER_PREPROCESSING_KEY]);
     const labels = parseEntry(this.metadata[LABELS_KEY]);

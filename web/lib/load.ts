@@ -5,7 +5,10 @@ import { LoadedModel } from './model.js';
 import { type Check, checkOptions, taskChecks } from './options.js';
 import { readSource } from './source.js';
 import type { LoadOptions, Model, Source } from './types/index.js';
-import { type FileHandle, optimizerEngine } from './wasm/optimizer.js';
+import type { Handle } from './wasm/contract.js';
+import { optimizerEngine } from './wasm/optimizer.js';
+
+type FileHandle = Handle<'Buffer'>;
 
 const namedFiles: Check = [
   'an object of sources by location, or a list of files',

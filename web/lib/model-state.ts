@@ -3,7 +3,7 @@ import { fail, kindOf, throwIfCancelled } from './errors.js';
 import type { QuantizeOptions } from './quantize/types.js';
 import type { Model, Report } from './types/index.js';
 import type { Engine, ModelHandle } from './wasm/engine.js';
-import type { OptimizerModule } from './wasm/optimizer.js';
+import type { OptimizerModule } from './wasm/native.js';
 import { Owned } from './wasm/owned.js';
 
 export interface ModelState {

@@ -1,6 +1,6 @@
 import { DESCRIPTION_CHECKS, entriesOf } from './description.js';
 import { fail, kindOf } from './errors.js';
-import { deepFreeze, Described, type NativeInfo, TASK_KEY } from './info.js';
+import { deepFreeze, Described, TASK_KEY } from './info.js';
 import { derive, holdState, type ModelState, releaseState, stateOf } from './model-state.js';
 import { aString, type Check, checkOptions, isSize, oneOf, shapesByName, strings, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
@@ -24,6 +24,7 @@ import type {
   Task,
   TextOptions,
 } from './types/index.js';
+import type { ModelInfo } from './wasm/native.js';
 
 const OPTIMIZE_CHECKS: Record<keyof OptimizeOptions, Check> = {
   skip: strings,
@@ -45,7 +46,7 @@ function passesSoFar({ report, warnings }: Model, next: Report): readonly PassRe
 }
 
 /** Frees the model if it fails, since nothing owns it yet. */
-function infoOf({ engine, handle }: ModelState): NativeInfo & { passes: string[]; warnings: string[] } {
+function infoOf({ engine, handle }: ModelState): ModelInfo {
   try {
     return engine.call((module) => module.infoOf(handle));
   } catch (error) {
@@ -70,9 +71,9 @@ export class LoadedModel extends Described implements Model {
     const summarize = (): Summary => state.engine.call((module) => module.summaryOf(state.handle, ''));
     const task = described ?? settleTask(new Described(info), summarize, parent);
     // A .nfm that is only opened and saved again keeps its bytes.
-    const isComplete = info.metadata.some(([key]) => key === TASK_KEY) || (format === 'nfm' && !parent);
+    const isComplete = TASK_KEY in info.metadata || (format === 'nfm' && !parent);
     const unsaved: [string, string][] = isComplete ? [] : [[TASK_KEY, JSON.stringify(task)]];
-    super({ ...info, metadata: [...info.metadata, ...unsaved] });
+    super({ ...info, metadata: { ...info.metadata, ...Object.fromEntries(unsaved) } });
     this.task = deepFreeze(task);
     this.#unsaved = unsaved;
     this.format = format;
@@ -86,14 +87,12 @@ export class LoadedModel extends Described implements Model {
   async optimize(options: OptimizeOptions = {}): Promise<Model> {
     const { engine, handle } = stateOf(this);
     checkOptions('optimize', options, OPTIMIZE_CHECKS);
-    const { skip, keep, rules, printBefore, printAfter, shapes = {}, verify = false } = options;
+    const { verify = false, signal, ...settings } = options;
     const verifyInputs = typeof verify === 'boolean' ? [] : verify.map((feeds) => encodeFeeds(this.inputs, feeds));
-    const native = { skip, keep, rules, printBefore, printAfter, shapes: Object.entries(shapes), verifyInputs };
-    const optimized = engine.callWithProgress(options, (module, progress) =>
-      module.optimize(handle, { ...native, verify: verify !== false }, progress),
+    const { handle: optimized, ...report } = engine.callWithProgress(options, (module, onProgress) =>
+      module.optimize(handle, { ...settings, verify: verify !== false, verifyInputs, onProgress }),
     );
-    const passes = [...passesSoFar(this, optimized.report), ...optimized.report.passes];
-    return derive(this, optimized.handle, { ...optimized.report, passes }, engine);
+    return derive(this, optimized, { ...report, passes: [...passesSoFar(this, report), ...report.passes] }, engine);
   }
 
   quantize(options?: QuantizeOptions): Promise<Model> {
@@ -138,7 +137,7 @@ export class LoadedModel extends Described implements Model {
     const { engine, handle } = stateOf(this);
     const aLimit: Check = ['a whole number or Infinity', (value) => isSize(value) || value === Infinity];
     checkOptions('toText', options, { maxElements: aLimit });
-    return engine.call((module) => module.toText(handle, Math.min(options.maxElements ?? 16, 2 ** 32 - 1)));
+    return engine.call((module) => module.textOf(handle, Math.min(options.maxElements ?? 16, 2 ** 32 - 1)));
   }
 
   dispose(): void {

@@ -37,7 +37,7 @@ class SessionPredictor extends Described implements Predictor {
     { inputs, outputs, metadata }: ModelInfo,
     feeds: Feeds | undefined,
   ) {
-    super({ inputs: [...inputs], outputs: [...outputs], methods: [], metadata: Object.entries(metadata) });
+    super({ inputs, outputs, metadata });
     this.#feeds = feeds;
   }
 

@@ -14,11 +14,15 @@ import type {
   Tensors,
 } from './types/index.js';
 import { bestSimd } from './wasm/build.js';
+import type { Handle } from './wasm/contract.js';
 import type { Engine } from './wasm/engine.js';
+import type { RuntimeModule } from './wasm/native.js';
 import { Owned } from './wasm/owned.js';
 import { receive } from './wasm/receive.js';
-import { runtimeEngine, type RuntimeModule, type SessionHandle } from './wasm/runtime.js';
+import { runtimeEngine } from './wasm/runtime.js';
 import { countCores, startThreadedEngine } from './wasm/threads.js';
+
+type SessionHandle = Handle<'FedSession'>;
 
 /** Where a session runs. */
 interface Host {
@@ -54,7 +58,7 @@ class RuntimeSession extends Described implements Session {
   readonly #owned: Owned<State>;
 
   constructor(host: Host, handle: SessionHandle) {
-    super(host.engine.call(() => handle.info()));
+    super(host.engine.call((module) => module.infoOf(handle)));
     this.build = `${bestSimd()}${host.threads > 1 ? '-threads' : ''}`;
     this.threads = host.threads;
     this.threadsLimitedBecause = host.limitedBecause;
@@ -65,7 +69,7 @@ class RuntimeSession extends Described implements Session {
   async run(feeds: Feeds): Promise<Tensors> {
     const { host, handle } = this.#owned.state;
     const encoded = encodeFeeds(this.inputs, feeds);
-    const outputs = host.engine.call(() => handle.run(encoded));
+    const outputs = host.engine.call((module) => module.run(handle, encoded));
     return Object.fromEntries(outputs.map((output, i) => [this.outputs[i]?.name, decodeTensor(output)])) as Tensors;
   }
 
@@ -74,7 +78,7 @@ class RuntimeSession extends Described implements Session {
     checkOptions('profile', options, { runs: aCount });
     const runs = Math.min(options.runs ?? 10, 2 ** 31 - 1);
     const encoded = encodeFeeds(this.inputs, feeds);
-    const timed = host.engine.call(() => handle.profile(encoded, runs));
+    const timed = host.engine.call((module) => module.profile(handle, encoded, runs));
     const ofOneThread = host.engine.call((module) => module.measurePeak());
     const peak = { float: ofOneThread.float * host.threads, int8: ofOneThread.int8 * host.threads };
     const steps = timed.map((step) => {
@@ -86,7 +90,7 @@ class RuntimeSession extends Described implements Session {
 
   memory(): MemoryUse {
     const { host, handle } = this.#owned.state;
-    return host.engine.call(() => handle.memory());
+    return host.engine.call((module) => module.memoryOf(handle));
   }
 
   dispose(): void {
@@ -124,7 +128,7 @@ export async function createSession(source: Source, options: SessionOptions = {}
     const [receiver, host] = await Promise.all([receiving, finding]);
     let handle: SessionHandle;
     try {
-      handle = host.engine.call(() => receiver.createSession(options.method ?? '', host.threads));
+      handle = host.engine.call((module) => module.createSession(receiver, options.method ?? '', host.threads));
     } finally {
       host.engine.release(receiver);
     }

@@ -2,14 +2,8 @@
 import { fail, kindOf, quote } from './errors.js';
 import { isListOf, isRecord, isSize } from './options.js';
 import type { Dim, Feeds, Port, Tensor, TensorLike, Tensors, TensorType } from './types/index.js';
-
-export interface EncodedTensor {
-  readonly type: TensorType;
-  readonly dims: readonly number[];
-  readonly bytes: Uint8Array;
-}
-
-export type EncodedFeeds = (EncodedTensor & { readonly name: string })[];
+import type { Given } from './wasm/contract.js';
+import type { EncodedTensor } from './wasm/native.js';
 
 export const ARRAYS = {
   float32: Float32Array,
@@ -79,13 +73,15 @@ export function checkFeeds(ports: readonly Port[], feeds: unknown): Tensors {
   return Object.fromEntries(entries);
 }
 
-export function encodeFeeds(ports: readonly Port[], feeds: Feeds): EncodedFeeds {
-  return Object.entries(checkFeeds(ports, feeds)).map(([name, { type, dims, data }]) => {
-    return { name, type, dims, bytes: new Uint8Array(data.buffer, data.byteOffset, data.byteLength) };
-  });
+export function encodeFeeds(ports: readonly Port[], feeds: Feeds): Record<string, Required<Given<EncodedTensor>>> {
+  return Object.fromEntries(
+    Object.entries(checkFeeds(ports, feeds)).map(([name, { type, dims, data }]) => {
+      return [name, { type, dims, bytes: new Uint8Array(data.buffer, data.byteOffset, data.byteLength) }];
+    }),
+  );
 }
 
 /** Takes over the bytes, which must fill their buffer. */
 export function decodeTensor({ type, dims, bytes }: EncodedTensor): Tensor {
-  return { type, dims, data: new ARRAYS[type](bytes.buffer as ArrayBuffer) } as Tensor;
+  return { type, dims, data: new ARRAYS[type](bytes.buffer) } as Tensor;
 }

@@ -1,5 +1,5 @@
 // The flag of each setting: how it is typed, and which values it takes.
-import { presets } from 'netfold/data';
+import { presets, QUANTIZE_CHOICES as CHOICES } from 'netfold/data';
 import type { DataSettings, FoldSettings, QuantizeSettings, SettingsFile, TaskSettings } from './settings.js';
 import { count, each, list, moduleSettings, number, numbers, shape, share, size, task } from './values.js';
 
@@ -37,13 +37,10 @@ export const PRINT_FLAGS: Record<'verbose' | 'json', Flag> = {
   json: flag('--json', 'print the report as JSON'),
 };
 
-const MODES = ['static', 'dynamic', 'int8-weights', 'int4-weights', 'float16'];
-const OBSERVERS = ['auto', 'min-max', 'moving-average', 'percentile', 'entropy', 'mse'];
-
 export const QUANTIZE_FLAGS: Record<keyof QuantizeSettings | 'calibrate' | 'saveRanges' | 'ranges', Flag> = {
   calibrate: flag('--calibrate <path>', 'quantize to int8, calibrating on a folder or a file; may be repeated', each),
   samples: flag('--samples <n>', 'use only so many of its files, evenly spread', count),
-  quantize: choice('--quantize <mode>', 'only static needs data', MODES),
+  quantize: choice('--quantize <mode>', 'only static needs data', CHOICES.mode),
   minDb: flag('--min-db <decibels>', "budget: the worst output's signal-to-noise ratio", number),
   minHeadDb: flag('--min-head-db <decibels>', 'budget: the same before any softmax or box decoding', number),
   minAgreement: flag('--min-agreement <share>', "budget: how often the top class is the float model's", share),
@@ -54,16 +51,16 @@ export const QUANTIZE_FLAGS: Record<keyof QuantizeSettings | 'calibrate' | 'save
     "a module's precision, or its settings as JSON; may be repeated",
     moduleSettings,
   ),
-  observer: choice('--observer <kind>', 'how ranges are chosen', OBSERVERS),
+  observer: choice('--observer <kind>', 'how ranges are chosen', CHOICES.observer),
   percentile: flag('--percentile <percent>', 'what the percentile observer keeps in range', number),
   symmetric: flag('--symmetric', 'centre the ranges of activations on zero'),
-  weightObserver: choice('--weight-observer <kind>', 'how the ranges of weights are chosen', ['min-max', 'mse']),
+  weightObserver: choice('--weight-observer <kind>', 'how the ranges of weights are chosen', CHOICES.weightObserver),
   perChannel: flag('--no-per-channel', "one scale for all of a layer's weights"),
   equalize: flag('--no-equalize', 'leave out cross-layer equalization'),
   biasCorrection: flag('--no-bias-correction', 'leave out bias correction'),
-  rounding: choice('--rounding <kind>', 'compensated is slower, and closer', ['nearest', 'compensated']),
-  inputs: choice('--inputs <type>', 'what the quantized model takes', ['float', 'int8', 'pixels']),
-  outputs: choice('--outputs <type>', 'what it gives', ['float', 'int8']),
+  rounding: choice('--rounding <kind>', 'compensated is slower, and closer', CHOICES.rounding),
+  inputs: choice('--inputs <type>', 'what the quantized model takes', CHOICES.inputs),
+  outputs: choice('--outputs <type>', 'what it gives', CHOICES.outputs),
   saveRanges: flag('--save-ranges <file>', 'save the calibration'),
   ranges: flag('--ranges <file>', 'quantize to int8 with a saved calibration'),
 };

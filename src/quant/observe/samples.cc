@@ -48,8 +48,8 @@ std::optional<TaggedSample> Reservoir::offer(TaggedSample sample) {
 
 void lintSamples(const Samples& drawn, size_t total, Findings& findings) {
   if (total < kEnoughSamples) {
-    findings.push_back({"few-samples", concat("calibrated on only ", total, total == 1 ? " sample" : " samples",
-                                              ", so other data may saturate; give about 100")});
+    findings.push_back({LintCheck::FewSamples, concat("calibrated on only ", total, total == 1 ? " sample" : " samples",
+                                                      ", so other data may saturate; give about 100")});
   }
   std::vector<std::vector<Floats>> distinct;
   for (const TaggedSample& sample : drawn) {
@@ -59,8 +59,8 @@ void lintSamples(const Samples& drawn, size_t total, Findings& findings) {
   }
   if (drawn.size() > 1 && (distinct.size() == 1 || distinct.size() * 4 <= drawn.size())) {
     findings.push_back(
-        {"uniform-samples", concat("the samples are nearly all alike (", distinct.size(), " distinct among ",
-                                   drawn.size(), "); give data as varied as the model will meet")});
+        {LintCheck::UniformSamples, concat("the samples are nearly all alike (", distinct.size(), " distinct among ",
+                                           drawn.size(), "); give data as varied as the model will meet")});
   }
 }
 

@@ -6,6 +6,7 @@ namespace netfold::quant {
 
 /// What a quantized model must keep: the user's limits, or the mode's own.
 struct Budget {
+  Budget() = default;
   /// Unless it `judgesOutputs`, its own limits are on the heads alone.
   Budget(const Options& options, bool judgesOutputs);
 
@@ -18,9 +19,9 @@ struct Budget {
   Quality ruin;
   /// The names of the real outputs that are not judged, though others are.
   std::vector<std::string> outputsLeftOut;
-  bool isDefault;
+  bool isDefault = false;
   /// The default budget leaves the file this many times smaller than float32, unless that ruins the model.
-  double leastShrinkage;
+  double leastShrinkage = 0;
 };
 
 }  // namespace netfold::quant

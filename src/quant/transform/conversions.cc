@@ -78,7 +78,7 @@ void roundInterface(ModelCopy& copy, const Network& network, const Scheme& schem
   }
   Rewriter rewriter(copy.graph());
   const Values& outputs = network.graph().outputs();
-  for (size_t i = 0; options.int8Outputs && i < outputs.size(); ++i) {
+  for (size_t i = 0; options.outputs == OutputForm::Int8 && i < outputs.size(); ++i) {
     if (!isFloatResult(outputs[i])) continue;
     const ElementType& type = finiteTypeOf(outputs[i], scheme, network.model().method().outputNames[i]);
     rewriter.redirect({nullptr, i}, addRounded(rewriter, copy.graph().outputs()[i], type));
@@ -95,7 +95,7 @@ void exposeQuantized(ModelCopy& copy, const Network& network, const Options& opt
     rewriter.replace(quantize, input);
   }
   const Values& outputs = network.graph().outputs();
-  for (size_t i = 0; options.int8Outputs && i < outputs.size(); ++i) {
+  for (size_t i = 0; options.outputs == OutputForm::Int8 && i < outputs.size(); ++i) {
     if (isFloatResult(outputs[i])) rewriter.redirect({nullptr, i}, copy.graph().outputs()[i]->producer()->operand(0));
   }
 }

@@ -62,22 +62,22 @@ Precision Planner::initialFor(const Layer& layer, Findings& findings) {
     Floats storage;
     const float largest = largestMagnitude(realsOf(layer.node->operand(index)->constant()->view(), storage));
     if (!std::isfinite(largest)) {
-      findings.push_back({"not-finite", "its constants hold a NaN or an infinity, so they stay as they are",
+      findings.push_back({LintCheck::NotFinite, "its constants hold a NaN or an infinity, so they stay as they are",
                           layer.node->sources, true});
       return Precision::Float;
     }
     if (largest > kLargestFloat16) beyondFloat16_.insert(&layer);
   }
   if (wanted == Precision::Float16 && beyondFloat16_.contains(&layer)) {
-    findings.push_back(
-        {"saturation", "its constants are too large for float16, so they stay as they are", layer.node->sources, true});
+    findings.push_back({LintCheck::Saturation, "its constants are too large for float16, so they stay as they are",
+                        layer.node->sources, true});
   }
   const bool isCheapAndLast =
       layer.kind == Layer::Kind::Weighted && network_.isLast(*layer.node) && timeShareOf(layer) < kCheapShare;
   if (wanted == Precision::Int8 && isCheapAndLast && !isForced(layer)) wanted = Precision::Int8Weights;
   const Precision allowed = nearestPossible(layer, wanted);
   if (allowed != nearestUnguarded(layer, wanted)) {
-    findings.push_back({"domain",
+    findings.push_back({LintCheck::Domain,
                         concat("a logarithm, a root or a division depends on its result, which rounding could take to "
                                "zero or below, so it ",
                                allowed == Precision::Float ? "stays" : "computes", " in float"),

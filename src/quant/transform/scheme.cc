@@ -65,11 +65,11 @@ void Scheme::choose(const Value* activation, const LayerSettings& settings, Find
 
   if (!tensor.finite) return;
   if (tensor.values.range.width() == 0) {
-    findings.push_back({"empty-range",
+    findings.push_back({LintCheck::EmptyRange,
                         describe(activation) + " was zero in every sample, and was given the range 0 to 1",
                         sourcesOf(activation), true});
   } else if (const double share = values.shareOutside(range); share > kSaturatedShare) {
-    findings.push_back({"saturation",
+    findings.push_back({LintCheck::Saturation,
                         concat(std::lround(share * 100), "% of the values of ", describe(activation),
                                " lie outside the chosen range; try another observer"),
                         sourcesOf(activation)});
@@ -163,19 +163,20 @@ Floats Scheme::leastScalesOf(const Layer& weighted) const {
 }
 
 void Scheme::lint(const Layer& layer, Findings& findings) {
-  const auto reject = [&](std::string_view check, const std::string& message) {
+  const auto reject = [&](LintCheck check, const std::string& message) {
     findings.push_back({check, message + ", so it computes in float", layer.node->sources, true});
     rejected_.insert(&layer);
   };
   const auto isFinite = [&](const Value* activation) { return statisticsOf(activation).finite; };
   if (!isFinite(layer.result()) || !std::all_of(layer.activations.begin(), layer.activations.end(), isFinite)) {
-    reject("not-finite", "it met a NaN or an infinity in calibration");
+    reject(LintCheck::NotFinite, "it met a NaN or an infinity in calibration");
   } else if (!fitsKernel(layer)) {
-    reject("scale-limits", "the scales of its operands and its result are too far apart for an int8 kernel");
+    reject(LintCheck::ScaleLimits, "the scales of its operands and its result are too far apart for an int8 kernel");
   } else if (mixesRanges(layer)) {
     const std::string message = "its result mixes very different ranges";
-    if (network_.isLast(*layer.node) && !layer.settings.precision) return reject("mixed-ranges", message);
-    findings.push_back({"mixed-ranges", message + ", and in int8 the smaller keep few levels", layer.node->sources});
+    if (network_.isLast(*layer.node) && !layer.settings.precision) return reject(LintCheck::MixedRanges, message);
+    findings.push_back(
+        {LintCheck::MixedRanges, message + ", and in int8 the smaller keep few levels", layer.node->sources});
   }
 }
 

@@ -71,7 +71,7 @@ ElementType WeightStore::typeFor(const Layer& layer, std::span<const float> weig
     scales[output] = std::max(scales[output], least[output]);
   }
   if (overflows > 0) {
-    findings_.push_back({"bias-overflow",
+    findings_.push_back({LintCheck::BiasOverflow,
                          concat("the bias of ", overflows,
                                 " nearly dead channels would not fit int32, so their weights "
                                 "took a coarser scale"),

@@ -19,6 +19,11 @@ std::string_view instructionSet();
 struct Peak {
   double floats;
   double integers;
+
+  void fields(auto& field) {
+    field("float", floats);
+    field("int8", integers);
+  }
 };
 /// Takes some tens of milliseconds.
 Peak measurePeak();

@@ -10,6 +10,7 @@ const path = join(makeFolder({ 'affine.onnx': affineModel() }), 'affine.onnx');
 const run = (body) =>
   runScript(
     `import { createSession, generateFeeds, load } from 'netfold';
+    import { stateOf } from './dist/lib/model-state.js';
     import { optimizerEngine } from './dist/lib/wasm/optimizer.js';
     const [path, sample] = ${JSON.stringify([path, samplePath])};
     const feeds = { x: { type: 'float32', dims: [1, 2], data: Float32Array.of(1, 2) } };
@@ -161,7 +162,7 @@ test('a trap while disposing is not thrown', () => {
   expect(
     run(`
       const [model, other] = [await load(path), await load(path)];
-      (await optimizerEngine()).module.Model.prototype.delete = () => { throw new WebAssembly.RuntimeError('trap'); };
+      Object.getPrototypeOf(stateOf(model).handle).delete = () => { throw new WebAssembly.RuntimeError('trap'); };
       model.dispose();
       return { code: await codeOf(() => other.summary()), answer: await answer() };`),
   ).toEqual({ code: 'internal', answer: AFFINE_RESULT });

@@ -56,9 +56,9 @@ function describePasses({ passes, verification }: Report, verbose: boolean): str
       ),
   );
   if (!verification) return lines;
-  const { notRunBecause, samples, decibels } = verification;
+  const { notRunBecause, obstacle, samples, decibels } = verification;
   if (notRunBecause) {
-    const advice = /memory/.test(notRunBecause) ? '' : ' Give real inputs with --verify-on.';
+    const advice = obstacle === 'inputs' ? ' Give real inputs with --verify-on.' : '';
     return [...lines, `Not verified: ${notRunBecause}.${advice}`];
   }
   return [...lines, `Verified on ${plural(samples, 'input')}: ${showDecibels(decibels)}.`];

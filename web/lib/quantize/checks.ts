@@ -11,6 +11,7 @@ import {
   strings,
   taskChecks,
 } from '../options.js';
+import { QUANTIZE_CHOICES } from './choices.js';
 import type { Budget, LayerSettings, QuantizeOptions } from './types.js';
 
 export const aFlag: Check = ['true or false', (value) => typeof value === 'boolean'];
@@ -21,11 +22,11 @@ const between = (low: number, high: number): Check => [
 ];
 
 const LAYER_CHECKS: Record<keyof LayerSettings, Check> = {
-  precision: oneOf('int8', 'dynamic', 'int4-weights', 'int8-weights', 'float16', 'float'),
-  observer: oneOf('auto', 'min-max', 'moving-average', 'percentile', 'entropy', 'mse'),
+  precision: oneOf(...QUANTIZE_CHOICES.precision),
+  observer: oneOf(...QUANTIZE_CHOICES.observer),
   percentile: between(50, 100),
   symmetric: aFlag,
-  weightObserver: oneOf('min-max', 'mse'),
+  weightObserver: oneOf(...QUANTIZE_CHOICES.weightObserver),
   perChannel: aFlag,
 };
 
@@ -41,16 +42,16 @@ const BUDGET_CHECKS: Record<keyof Budget, Check> = {
 
 export const QUANTIZE_CHECKS: Record<keyof QuantizeOptions, Check> = {
   calibration: anything,
-  mode: oneOf('static', 'dynamic', 'int8-weights', 'int4-weights', 'float16'),
+  mode: oneOf(...QUANTIZE_CHOICES.mode),
   fallback: aFlag,
   budget: ['an object, such as { decibels: 30 }', isRecord],
   modules: ['an object of settings by module path', isRecord],
   ranges: ["a Uint8Array, from an earlier report's ranges", (value) => kindOf(value) === 'Uint8Array'],
   equalize: aFlag,
   biasCorrection: aFlag,
-  rounding: oneOf('nearest', 'compensated'),
-  inputs: oneOf('float', 'int8', 'pixels'),
-  outputs: oneOf('float', 'int8'),
+  rounding: oneOf(...QUANTIZE_CHOICES.rounding),
+  inputs: oneOf(...QUANTIZE_CHOICES.inputs),
+  outputs: oneOf(...QUANTIZE_CHOICES.outputs),
   printAfter: strings,
   stopAfter: aString,
   ...LAYER_CHECKS,

@@ -3,16 +3,9 @@ import { portNamed, resolvePreprocessing } from '../data/preprocessing.js';
 import { fail } from '../errors.js';
 import { FOLDED_KEY, PREPROCESSING_KEY } from '../info.js';
 import type { ImagePreprocessing, ModelInfo, PreprocessingChoice } from '../types/index.js';
+import type { Normalization } from '../wasm/native.js';
 
 export { foldedPreprocessingOf } from '../info.js';
-
-/** The float model's input is (byte - mean) / std, with one of each for every index along `axis`. */
-export interface Normalization {
-  readonly input: string;
-  readonly axis: number;
-  readonly mean: readonly number[];
-  readonly std: readonly number[];
-}
 
 export function picturePreprocessing(model: ModelInfo, choice?: PreprocessingChoice): ImagePreprocessing {
   const preprocessing = resolvePreprocessing(model, choice, 'image');
@@ -21,7 +14,12 @@ export function picturePreprocessing(model: ModelInfo, choice?: PreprocessingCho
 }
 
 export function normalizationOf(model: ModelInfo, { input, layout, mean, std }: ImagePreprocessing): Normalization {
-  return { input, axis: portNamed(model, input).dims.length - (layout === 'nchw' ? 3 : 1), mean, std };
+  return {
+    input,
+    axis: portNamed(model, input).dims.length - (layout === 'nchw' ? 3 : 1),
+    mean: [...mean],
+    std: [...std],
+  };
 }
 
 /** The metadata of a model into which this preprocessing's normalization was folded. */

@@ -4,21 +4,16 @@ import { fail, kindOf } from '../errors.js';
 import { LABELS_KEY } from '../info.js';
 import { derive, stateOf, withOptimized } from '../model-state.js';
 import { Pacer } from '../pacer.js';
-import { decodeTensor, type EncodedTensor, encodeFeeds } from '../tensor.js';
-import type { Model, Sample, SampleSet, Tensors } from '../types/index.js';
+import { decodeTensor, encodeFeeds } from '../tensor.js';
+import type { DataOptions, Model, Sample, SampleSet, Tensors } from '../types/index.js';
+import type { EncodedTensor, ScoreRequest } from '../wasm/native.js';
 import { checkQuantizeOptions } from './checks.js';
-import type { NativeQuantizeOptions, ScoreRequest } from './native.js';
-import { foldedEntries, type Normalization, normalizationOf, picturePreprocessing } from './pixels.js';
+import { foldedEntries, normalizationOf, picturePreprocessing } from './pixels.js';
 import type { Metric, QuantizeOptions, QuantizeProgress } from './types.js';
 
-function toNative(options: QuantizeOptions, normalization: Normalization | undefined): NativeQuantizeOptions {
-  const { modules = {}, budget = {} } = options;
-  return {
-    ...options,
-    modules: Object.entries(modules),
-    budget: { ...budget, metric: budget.metric?.atLeast },
-    normalization,
-  };
+/** The type leaves out the options that C++ does not read. It must know every other one. */
+function toNative(options: Omit<QuantizeOptions, keyof DataOptions | 'calibration' | 'onProgress'>) {
+  return { ...options, budget: { ...options.budget, metric: options.budget?.metric?.atLeast } };
 }
 
 async function score(metric: Metric, model: Model, { tag, expected, actual }: ScoreRequest): Promise<number> {
@@ -47,8 +42,8 @@ async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: b
     options.inputs === 'pixels' ? picturePreprocessing(model, samples?.preprocessing ?? preprocessing) : undefined;
 
   const { engine, handle } = stateOf(model);
-  const native = toNative(options, folded && normalizationOf(model, folded));
-  const quantizer = engine.call((module) => module.startQuantizing(handle, { ...native, tune }));
+  const native = { ...toNative(options), normalization: folded && normalizationOf(model, folded), tune };
+  const quantizer = engine.call((module) => module.startQuantizing(handle, native));
   try {
     let done = 0;
     for await (const sample of samples ? pacer.follow(samples) : []) {
@@ -65,7 +60,7 @@ async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: b
         const scored = await pacer.wait(score(options.budget!.metric!.score, model, toScore));
         engine.call((module) => module.scoreSample(quantizer, scored));
       }
-      await pacer.report(progress);
+      await pacer.report(progress as QuantizeProgress);
     }
 
     const result = engine.call((module) => module.finishQuantizing(quantizer));

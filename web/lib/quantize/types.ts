@@ -1,6 +1,7 @@
 import type { Progress } from '../types/common.js';
 import type { Data, DataOptions, SkippedSample } from '../types/data.js';
 import type { Tensors } from '../types/tensor.js';
+import type * as native from '../wasm/native.js';
 
 /**
  * - `static`: int8 weights and activations, with ranges from calibration data.
@@ -9,13 +10,13 @@ import type { Tensors } from '../types/tensor.js';
  *
  * Only `static` needs data. Without it, the others are judged on generated inputs.
  */
-export type QuantizeMode = 'static' | 'dynamic' | 'int8-weights' | 'int4-weights' | 'float16';
+export type QuantizeMode = native.Mode;
 
 /** How a tensor's range is chosen from the values seen in calibration. */
-export type ObserverKind = 'min-max' | 'moving-average' | 'percentile' | 'entropy' | 'mse';
+export type ObserverKind = native.ObserverKind;
 
 /** How a layer computes and stores its weights. All but `int8` and `dynamic` compute in float. */
-export type Precision = 'int8' | 'dynamic' | 'int4-weights' | 'int8-weights' | 'float16' | 'float';
+export type Precision = native.Precision;
 
 /** Settings that hold for the whole model, and that a module can override. */
 export interface LayerSettings {
@@ -137,19 +138,7 @@ export interface LayerReport {
   activation?: ActivationReport;
 }
 
-export type LintCheck =
-  | 'needless-conversion'
-  | 'saturation'
-  | 'empty-range'
-  | 'bias-overflow'
-  | 'scale-limits'
-  | 'mixed-ranges'
-  | 'not-finite'
-  | 'domain'
-  | 'not-measured'
-  | 'few-samples'
-  | 'uniform-samples'
-  | 'nothing-to-quantize';
+export type LintCheck = native.LintCheck;
 
 export interface LintFinding {
   check: LintCheck;

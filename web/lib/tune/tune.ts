@@ -4,9 +4,10 @@ import { type Check, checkOptions, isRecord, shapesByName, taskChecks } from '..
 import { Pacer } from '../pacer.js';
 import { QUANTIZE_CHECKS } from '../quantize/checks.js';
 import { quantize } from '../quantize/quantize.js';
+import type { QuantizeProgress } from '../quantize/types.js';
 import { encodeFeeds } from '../tensor.js';
 import type { Model } from '../types/index.js';
-import type { TuneOptions } from './types.js';
+import type { TuneOptions, TuningReport } from './types.js';
 
 const CHECKS: Record<keyof TuneOptions, Check> = {
   timeOn: ['an object of tensors by input name', isRecord],
@@ -20,9 +21,10 @@ async function tuneKernels(model: Model, options: TuneOptions): Promise<Model> {
   const pacer = new Pacer(options);
   const tuner = engine.call((module) => module.startTuning(handle, feeds));
   try {
-    for (let step; (step = engine.call((module) => module.stepTuner(tuner)));) await pacer.report(step);
-    const tuned = engine.call((module) => module.finishTuning(tuner));
-    return derive(model, tuned.handle, { ...model.report, tuning: tuned.report }, engine);
+    for (let step; (step = engine.call((module) => module.stepTuner(tuner)));)
+      await pacer.report(step as QuantizeProgress);
+    const { handle: tuned, ...tuning } = engine.call((module) => module.finishTuning(tuner));
+    return derive(model, tuned, { ...model.report, tuning: tuning as TuningReport }, engine);
   } finally {
     engine.release(tuner);
   }

@@ -23,6 +23,8 @@ export interface PassReport {
 export interface Verification {
   /** Set if the model could not be checked. */
   readonly notRunBecause?: string;
+  /** Set with it: `inputs` if others, given as `verify`, may do better, and `memory` if there was too little. */
+  readonly obstacle?: 'inputs' | 'memory';
   readonly samples: number;
   /** The lowest signal-to-noise ratio of any output: Infinity if all are equal. */
   readonly decibels: number;

@@ -1,19 +1,16 @@
 // The one door into a WebAssembly instance: it words failures and frees handles.
 import { type ErrorCode, fail, messageOf, NetfoldError, rethrowKnown, throwIfCancelled } from '../errors.js';
 import type { TaskOptions } from '../types/index.js';
+import type { Handle } from './contract.js';
+import type { Failure } from './native.js';
 
 /** What every bound function returns. */
-export type Outcome<T> = { value: T } | { error: { code: ErrorCode; message: string; node: string } };
+type Outcome<T> = { value: T } | { error: Failure };
 
-/** A C++ object. */
-export interface Handle {
-  delete(): void;
-}
-
-export type ModelHandle = Handle & { readonly kind?: 'model' };
+export type ModelHandle = Handle<'Model'>;
 
 /** Returns false to cancel. */
-export type ProgressCallback = (step: string, done: number, total: number) => boolean;
+type ProgressCallback = (step: string, done: number, total: number) => boolean;
 
 const A_BUG = 'This is a bug in netfold; please report it';
 
@@ -54,7 +51,7 @@ export class Engine<Module> {
     }
     if ('value' in outcome) return outcome.value;
     const { code, message, node } = outcome.error;
-    throw new NetfoldError(code, code === 'internal' ? `${message}. ${A_BUG}` : message, { node });
+    throw new NetfoldError(code as ErrorCode, code === 'internal' ? `${message}. ${A_BUG}` : message, { node });
   }
 
   /** What the caller's `onProgress` throws must not unwind through C++, so it is held until the call has ended. */

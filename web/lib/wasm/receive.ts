@@ -4,8 +4,9 @@ import { readInPieces } from '../download.js';
 import { throwIfCancelled } from '../errors.js';
 import { isResponse, openSource } from '../source.js';
 import type { Source, TaskOptions } from '../types/index.js';
+import type { Handle } from './contract.js';
 import type { Engine } from './engine.js';
-import type { ReceiverHandle, RuntimeModule } from './runtime.js';
+import type { RuntimeModule } from './native.js';
 
 // For about this long the network's own buffers hold a download, which saves copying its start.
 const BUFFERED_MILLISECONDS = 100;
@@ -25,18 +26,18 @@ export async function receive(
   source: Source,
   options: TaskOptions,
   starting: Promise<Engine<RuntimeModule>>,
-): Promise<ReceiverHandle> {
+): Promise<Handle<'Receiver'>> {
   let started: Engine<RuntimeModule> | undefined;
   starting.then((engine) => (started = engine)).catch(() => undefined);
   const opened = await openSource(source, options);
   const mostBytes = isResponse(opened) ? MAX_FILE_BYTES : opened.length;
   // The pieces that came before the engine had started.
   const waiting = isResponse(opened) ? [] : [opened];
-  let receiver: ReceiverHandle | undefined;
+  let receiver: Handle<'Receiver'> | undefined;
 
-  const catchUp = (engine: Engine<RuntimeModule>): ReceiverHandle => {
+  const catchUp = (engine: Engine<RuntimeModule>): Handle<'Receiver'> => {
     const taker = (receiver ??= engine.call((module) => module.createReceiver(mostBytes)));
-    for (const piece of waiting.splice(0)) engine.call(() => taker.take(piece));
+    for (const piece of waiting.splice(0)) engine.call((module) => module.receive(taker, piece));
     return taker;
   };
   const take = (piece: Uint8Array): boolean => {
@@ -45,7 +46,7 @@ export async function receive(
       return false;
     }
     const taker = catchUp(started);
-    return started.call(() => taker.take(piece));
+    return started.call((module) => module.receive(taker, piece));
   };
 
   try {

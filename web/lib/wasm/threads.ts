@@ -4,7 +4,7 @@ import { isNode, nodeSystem } from '../platform.js';
 import { THREADED_BUILDS } from '../runtime-builds.js';
 import { bestSimd, type Build, instantiate } from './build.js';
 import { Engine } from './engine.js';
-import type { RuntimeModule } from './runtime.js';
+import type { RuntimeModule } from './native.js';
 import type { Thread } from './thread.js';
 
 interface ThreadedModule extends RuntimeModule {

@@ -1,0 +1,3 @@
+#include "bindings/runtime/exports.h"
+
+EMSCRIPTEN_BINDINGS(runtime) { netfold::js::bindAll(netfold::js::kRuntimeExports); }
