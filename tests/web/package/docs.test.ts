@@ -4,9 +4,15 @@ import { join } from 'node:path';
 import { load } from 'netfold';
 import { distDir, root } from '../support/environment.js';
 import { runNode, samplePath, scratchFolders } from '../support/helpers.js';
+import { RECIPE_MODELS } from '../tasks/models.js';
 
 const png = readFileSync(join(root, 'web/app/public/sample/images.png'));
-const cwd = scratchFolders()({ 'model.onnx': readFileSync(samplePath), 'photo.png': png, 'photos/1.png': png });
+const cwd = scratchFolders()({
+  'model.onnx': readFileSync(samplePath),
+  'photo.png': png,
+  'photos/1.png': png,
+  ...RECIPE_MODELS,
+});
 const node = (...args) => runNode(args, { cwd });
 
 function examples(page, language) {
@@ -20,11 +26,14 @@ beforeAll(async () => {
   writeFileSync(join(cwd, 'small.nfm'), await (await load(samplePath)).save());
 });
 
-test.each(['../README.md', 'api.md', 'data.md', 'deploying.md', 'tuning.md'])('the JavaScript in %s runs', (page) => {
-  const printed = examples(page, 'js').map((code) => node('--input-type=module', '-e', code));
-  expect(printed).not.toEqual([]);
-  expect(printed).not.toContain('');
-});
+test.each(['../README.md', 'api.md', 'data.md', 'deploying.md', 'tasks.md', 'tuning.md'])(
+  'the JavaScript in %s runs',
+  (page) => {
+    const printed = examples(page, 'js').map((code) => node('--input-type=module', '-e', code));
+    expect(printed).not.toEqual([]);
+    expect(printed).not.toContain('');
+  },
+);
 
 test('the lines in command.md run', () => {
   const lines = examples('command.md', 'sh').flatMap((code) => code.trim().split('\n'));

@@ -1,0 +1,65 @@
+// Tiny models of each task, whose answers can be worked out by hand.
+import { writeOnnx } from '../support/onnx-writer.js';
+
+const PICTURE = { x: ['float32', [1, 3, 32, 32]] };
+
+/** Gives these outputs, each `{ dims, data }`, whatever it is shown. */
+export function constantModel(outputs, { inputs = PICTURE, metadata = {} } = {}) {
+  const each = (map) => Object.fromEntries(Object.entries(outputs).map(map));
+  return writeOnnx({
+    inputs,
+    outputs: each(([name, { dims }]) => [name, ['float32', dims]]),
+    weights: each(([name, tensor]) => [`${name}.value`, tensor]),
+    nodes: Object.keys(outputs).map((name) => ({ op: 'Identity', inputs: [`${name}.value`], output: name })),
+    metadata,
+  });
+}
+
+/** YOLOv8 for two classes at 32 pixels, with a row for each of the first anchors: x, y, width, height and two scores. */
+export function detectorModel(rows = [[16, 16, 8, 4, 0.1, 0.9]]) {
+  const data = Array.from({ length: 6 * 21 }, (_, i) => rows[i % 21]?.[Math.floor(i / 21)] ?? 0);
+  return constantModel({ output0: { dims: [1, 6, 21], data } });
+}
+
+/** One box in a layout of its own: left, top, width and height as shares, and a score. */
+export const finderModel = () => constantModel({ found: { dims: [1, 1, 5], data: [0.25, 0.5, 0.5, 0.25, 0.75] } });
+
+function pointwise(channels, weights, output = 'y') {
+  return {
+    inputs: PICTURE,
+    outputs: { [output]: ['float32', [1, channels, 32, 32]] },
+    weights: { w: { dims: [channels, 3, 1, 1], data: weights } },
+    nodes: [{ op: 'Conv', inputs: ['x', 'w'], output }],
+  };
+}
+
+/** Class 1 where a pixel has more red than blue. */
+export const segmenterModel = () => writeOnnx(pointwise(2, [0, 0, 1, 1, 0, 0]));
+
+/** Swaps red and blue. */
+export const enhancerModel = () => writeOnnx(pointwise(3, [0, 0, 1, 0, 1, 0, 1, 0, 0]));
+
+/** Gives the mean of each channel of both its pictures, and mixes them so that it has weights to quantize. */
+export function trackerModel() {
+  const means = ['float32', [1, 3, 1, 1]];
+  return writeOnnx({
+    inputs: { template: ['float32', [1, 3, 8, 8]], search: ['float32', [1, 3, 16, 16]] },
+    outputs: { a: means, b: means, mixed: means },
+    weights: { w: { dims: [3, 3, 1, 1], data: [1, 2, 3, 4, 5, 6, 7, 8, 9] } },
+    nodes: [
+      { op: 'GlobalAveragePool', inputs: ['template'], output: 'a' },
+      { op: 'GlobalAveragePool', inputs: ['search'], output: 'b' },
+      { op: 'Add', inputs: ['a', 'b'], output: 'sum' },
+      { op: 'Conv', inputs: ['sum', 'w'], output: 'mixed' },
+    ],
+  });
+}
+
+/** The files that the recipes in docs/tasks.md name. */
+export const RECIPE_MODELS = {
+  'detector.onnx': detectorModel(),
+  'finder.onnx': finderModel(),
+  'segmenter.onnx': segmenterModel(),
+  'enhancer.onnx': enhancerModel(),
+  'tracker.onnx': trackerModel(),
+};
