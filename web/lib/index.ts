@@ -7,5 +7,6 @@ export { listPasses } from './passes.js';
 export { createPredictor, scoreOf } from './predict.js';
 export type * from './quantize/types.js';
 export { createSession } from './runtime.js';
+export { timeInTurns, type Timing, type TimingOptions } from './timing.js';
 export type * from './tune/types.js';
 export type * from './types/index.js';

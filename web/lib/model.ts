@@ -1,9 +1,11 @@
+import { asExported } from './as-exported.js';
 import { DESCRIPTION_CHECKS, entriesOf } from './description.js';
 import { fail, kindOf } from './errors.js';
 import { deepFreeze, Described, TASK_KEY } from './info.js';
 import { derive, holdState, type ModelState, releaseState, stateOf } from './model-state.js';
 import { aString, type Check, checkOptions, isSize, oneOf, shapesByName, strings, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
+import { aFlag } from './quantize/checks.js';
 import { quantize } from './quantize/quantize.js';
 import type { QuantizationReport, QuantizeOptions } from './quantize/types.js';
 import { createSession } from './runtime.js';
@@ -21,6 +23,7 @@ import type {
   Session,
   SessionOptions,
   Summary,
+  SummaryOptions,
   Task,
   TextOptions,
 } from './types/index.js';
@@ -127,10 +130,13 @@ export class LoadedModel extends Described implements Model {
     return createSession(await this.save(), options);
   }
 
-  summary(method = ''): Summary {
+  summary(method = '', options: SummaryOptions = {}): Summary {
     const { engine, handle } = stateOf(this);
     if (typeof method !== 'string') fail('invalid-argument', `a method's name must be a string, not ${kindOf(method)}`);
-    return engine.call((module) => module.summaryOf(handle, method));
+    checkOptions('summary', options, { asExported: aFlag });
+    const summary = engine.call((module) => module.summaryOf(handle, method));
+    const isAsImported = this.format === 'onnx' && this.passes.length === 0;
+    return options.asExported && isAsImported ? asExported(summary) : summary;
   }
 
   toText(options: TextOptions = {}): string {

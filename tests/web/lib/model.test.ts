@@ -1,4 +1,5 @@
-import { listPasses, load } from 'netfold';
+import { jest } from '@jest/globals';
+import { listPasses, load, timeInTurns } from 'netfold';
 import { expectFailure, samplePath } from '../support/helpers.js';
 import { AFFINE_RESULT, affineFeeds, affineModel } from '../support/onnx-writer.js';
 
@@ -101,4 +102,33 @@ test('a progress callback may cancel, throw, or dispose of the model', async () 
   const expected = await (await model.optimize()).save();
   const optimized = await model.optimize({ onProgress: () => model.dispose() });
   expect(Buffer.compare(await optimized.save(), expected)).toBe(0);
+});
+
+test('as exported, a summary has the nodes of the file, numbered in order', async () => {
+  const model = await load(samplePath);
+  const { nodes, outputs, totals } = model.summary('', { asExported: true });
+  // As the onnx package counts them.
+  expect(totals.nodes).toBe(22);
+  expect(model.summary().totals.nodes).toBeGreaterThan(22);
+  expect(nodes.map(({ id }) => id)).toEqual([...nodes.keys()]);
+  expect(nodes[1].operands[0]).toBe(nodes[0].results[0]);
+  expect(nodes.at(-1).results).toEqual([outputs[0].value]);
+});
+
+test('jobs are timed in turns, after one turn that does not count', async () => {
+  let now = 0;
+  const clock = jest.spyOn(performance, 'now').mockImplementation(() => now);
+  const order = [];
+  const job = (name, times) => () => {
+    order.push(name);
+    now += times.shift();
+  };
+  const jobs = [job('a', [90, 3, 1, 2]), job('b', [1, 5, 40, 6])];
+  const timings = await timeInTurns(jobs, { milliseconds: 0 }).finally(() => clock.mockRestore());
+  expect(order.join('')).toBe('abababab');
+  expect(timings).toMatchObject([
+    { median: 2, min: 1, turns: 3 },
+    { median: 6, min: 5, turns: 3 },
+  ]);
+  await expectFailure(timeInTurns([1]), 'invalid-argument', /functions/);
 });

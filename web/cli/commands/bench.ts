@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Feeds, Profile, Session } from 'netfold';
+import { type Profile, timeInTurns } from 'netfold';
 import { addDataFlags, type DataFlags, dataOptionsOf } from '../data.js';
 import { feedsOf, readArguments } from '../feeds.js';
 import { plural, showBytes, showMilliseconds, showPercent, showSources, table } from '../format.js';
@@ -13,22 +13,8 @@ interface Flags extends DataFlags, SessionFlags {
   json?: boolean;
 }
 
-/** The engine compiles hot WebAssembly again in the background, so early runs are slower. */
-const WARM_UP = { runs: 2, milliseconds: 500 };
-const MEASURE = { runs: 5, milliseconds: 2000 };
 const MAX_PROFILED_RUNS = 20;
 const SLOWEST_STEPS = 10;
-
-/** Each run's milliseconds, sorted, of at least so many runs and so much time. */
-async function time(session: Session, feeds: Feeds, step: string, least: typeof MEASURE): Promise<number[]> {
-  const times: number[] = [];
-  for (const end = performance.now() + least.milliseconds; times.length < least.runs || performance.now() < end;) {
-    const start = performance.now();
-    await session.run(feeds);
-    showProgress({ step, done: times.push(performance.now() - start) });
-  }
-  return times.sort((a, b) => a - b);
-}
 
 const showRate = (multiplyAddsPerMillisecond: number): string => (multiplyAddsPerMillisecond / 1e6).toFixed(1);
 
@@ -56,17 +42,16 @@ async function bench(path: string, inputs: string[], flags: Flags): Promise<void
   const session = await openSession(await nfmOf(path, flags), flags);
   const data = dataOptionsOf(flags);
   const feeds = await feedsOf(session, await readArguments(session, inputs, data, flags.shape), data);
-  await time(session, feeds, 'warming up', WARM_UP);
-  const times = await time(session, feeds, 'timing', flags.runs ? { runs: flags.runs, milliseconds: 0 } : MEASURE);
-  const at = (share: number): number => times[Math.floor(share * (times.length - 1))]!;
-  const milliseconds = { median: at(0.5), min: at(0), p90: at(0.9) };
-  const profile = await session.profile(feeds, { runs: Math.min(times.length, MAX_PROFILED_RUNS) });
+  const least = flags.runs ? { turns: flags.runs, milliseconds: 0 } : { turns: 5, milliseconds: 2000 };
+  const [timing] = await timeInTurns([() => session.run(feeds)], { ...least, warmUp: 500, onProgress: showProgress });
+  const { turns: runs, ...milliseconds } = timing;
+  const profile = await session.profile(feeds, { runs: Math.min(runs, MAX_PROFILED_RUNS) });
   const { build, threads } = session;
   const memory = session.memory();
   const shapes = Object.fromEntries(Object.entries(feeds).map(([name, { dims }]) => [name, dims]));
-  if (flags.json) return printJson({ build, threads, shapes, runs: times.length, milliseconds, memory, profile });
+  if (flags.json) return printJson({ build, threads, shapes, runs, milliseconds, memory, profile });
   print(
-    `${showMilliseconds(milliseconds.median)} a run: the median of ${times.length}, ` +
+    `${showMilliseconds(milliseconds.median)} a run: the median of ${runs}, ` +
       `on ${plural(threads, 'thread')} with the ${build} build`,
     `Fastest ${showMilliseconds(milliseconds.min)}; nine in ten within ${showMilliseconds(milliseconds.p90)}`,
     `Inputs: ${Object.entries(shapes)

@@ -66,7 +66,7 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
 
 async function inspect(path: string, flags: Flags): Promise<void> {
   const model = await load(path, { onProgress: showProgress });
-  const summary = model.summary(flags.method);
+  const summary = model.summary(flags.method, { asExported: true });
   const bytes = await sizeOf(path);
   if (flags.json) {
     const { format, methods, passes, warnings, metadata, task, preprocessing, labels } = model;

@@ -115,7 +115,7 @@ async function optimize(path: string, _flags: unknown, command: Command): Promis
   for (const written of [output, flags.saveRanges]) if (written !== undefined) await checkOutput(written, inputs);
 
   const loaded = await load(path, { onProgress: showProgress });
-  const before = { path, bytes: await sizeOf(path), nodes: loaded.summary().totals.nodes };
+  const before = { path, bytes: await sizeOf(path), nodes: loaded.summary('', { asExported: true }).totals.nodes };
   const model = await transform(loaded, flags);
   const bytes = await model.save({ format });
   const { ranges, budget } = model.report.quantization ?? {};

@@ -39,6 +39,11 @@ export interface SaveOptions {
   readonly method?: string;
 }
 
+export interface SummaryOptions {
+  /** For an ONNX model that no pass has changed: leaves out the transposes that importing added, as its file does. */
+  readonly asExported?: boolean;
+}
+
 export interface TextOptions {
   /** Larger constants print as "...". 16 by default. */
   readonly maxElements?: number;
@@ -80,7 +85,7 @@ export interface Model extends ModelInfo, Resource {
   save(options?: SaveOptions): Promise<Uint8Array<ArrayBuffer>>;
   /** As `createSession(await model.save(), options)`. The session outlives the model. */
   createSession(options?: SessionOptions): Promise<Session>;
-  summary(method?: string): Summary;
+  summary(method?: string, options?: SummaryOptions): Summary;
   /** The IR in its text form. */
   toText(options?: TextOptions): string;
 }
