@@ -1,7 +1,9 @@
 // Turns one piece of media into a model's feeds.
-import { fail, kindOf, quote } from '../errors.js';
+import { fail, kindOf, NetfoldError, quote } from '../errors.js';
 import { isSource, readSource } from '../source.js';
 import { ARRAYS, checkFeeds, countOf, isTensorLike } from '../tensor.js';
+import { takesText, tokenPortsOf } from '../text/ports.js';
+import { isText, textToFeeds } from '../text/tokenize.js';
 import type {
   DataOptions,
   Feeds,
@@ -11,8 +13,10 @@ import type {
   Pixels,
   Port,
   Preprocessing,
+  Source,
   Tensor,
   Tensors,
+  TextInput,
 } from '../types/index.js';
 import { samplesOfArrays } from './arrays.js';
 import { Windows } from './audio.js';
@@ -26,6 +30,7 @@ import { parseNpz } from './npz.js';
 import { fromNumbers } from './numbers.js';
 import { choiceFor, guessPreprocessing, portNamed, resolvePreprocessing } from './preprocessing.js';
 import { sniff } from './sniff.js';
+import { decodeText, isTextFile } from './text-encoding.js';
 
 export interface Fed {
   readonly feeds: Feeds;
@@ -98,12 +103,17 @@ export class Feeder {
   }
 
   async *#feedOne(media: Media): AsyncGenerator<Fed, void> {
-    const contents = isSource(media) ? await readSource(media, { signal: this.options.signal }) : undefined;
+    if (isText(media)) return yield { feeds: await this.#tokenize(media) };
+    const contents = isSource(media) ? await this.#read(media) : undefined;
     const format = contents && sniff(contents);
     const kind = contents ? format?.kind : decodedKindOf(media);
+    if (!kind && contents && isTextFile(contents) && tokenPortsOf(this.info)) {
+      return yield { feeds: await this.#tokenize({ text: decodeText(contents).trim() }) };
+    }
     if (!kind) {
       const what = !contents ? kindOf(media) : contents.length === 0 ? 'an empty file' : 'the file';
-      fail('invalid-input', `${what} is not a picture, a sound, or a .npy or .npz file`);
+      const wanted = takesText(this.info) ? 'text' : 'a picture, a sound';
+      fail('invalid-input', `${what} is not ${wanted}, or a .npy or .npz file`);
     }
     if (contents && kind === 'arrays') {
       const arrays = format?.name === 'npz' ? parseNpz(contents) : openNpy(contents);
@@ -124,6 +134,22 @@ export class Feeder {
       const feeds = { ...this.#otherFeeds(preprocessing), [preprocessing.input]: tensor };
       yield { feeds, picture, row: kind === 'image' ? undefined : row++ };
     }
+  }
+
+  /** Says how text is given, if a string that named no file may have been meant as text. */
+  rethrowRead(given: unknown, error: unknown): never {
+    const isMissing = error instanceof NetfoldError && error.code === 'io';
+    if (!isMissing || typeof given !== 'string' || !tokenPortsOf(this.info)) throw error;
+    return fail('io', `${error.message}; a string is a path or a URL, and text is given as { text }`, error.cause);
+  }
+
+  #read(source: Source): Promise<Uint8Array> {
+    return readSource(source, { signal: this.options.signal }).catch((error) => this.rethrowRead(source, error));
+  }
+
+  /** Fixed feeds keep their say. */
+  async #tokenize(text: TextInput): Promise<Feeds> {
+    return { ...(await textToFeeds(this.info, text)), ...this.options.feeds };
   }
 
   async *#tensorsOf(

@@ -3,21 +3,48 @@ import { fail, quote } from '../errors.js';
 import { isRecord } from '../options.js';
 import { readSource } from '../source.js';
 import type { Labels, Source } from '../types/index.js';
-import { decodeText, linesOf, tableOf, unquote } from './table.js';
+import { linesOf, tableOf, unquote } from './table.js';
+import { decodeText } from './text-encoding.js';
+
+/** What tells a table of files whose names have no extension from a list of classes. */
+export interface SampleNames {
+  /** As `stemOf` gives them. */
+  readonly stems: ReadonlySet<string>;
+  readonly classCount?: number;
+}
 
 const SEPARATORS = ['\t', ';', ',', '|', ':', ' '];
 /** A comment, or the fence around text that was copied from Markdown. */
 const REMARK = /^[ \t]*((#|\/\/)[ \t]+\S|```).*/gm;
 const MAX_CLASSES = 1_000_000;
-const MEDIA_NAME =
+export const MEDIA_NAME =
   /\.(jpe?g|jfif|png|webp|gif|bmp|avif|heic|tiff?|wav|mp3|flac|ogg|opus|m4a|aac|mp4|webm|mov|np[yz])$/i;
 const CLASS_HEADING =
   /^((class|label|category|display)[ _-]?names?|labels?|class(es)?|categor(y|ies)|names?|target|y)$/i;
-const OTHER_HEADING =
-  /^((class|label|category)[ _-]?)?(id|index|idx|number|no\.?|#)$|^(file|image|path)[ _-]?(name|path)?s?$/i;
+const NUMBER_HEADING = /^((class|label|category)[ _-]?)?(id|index|idx|number|no\.?|#)$/i;
+const FILE_HEADING = /^((file|image|img|photo|path)[ _-]?(name|path|id)?s?|fname)$/i;
 
 const isIndex = (cell = ''): boolean => /^\d+(\.0)?$/.test(cell);
-const isHeading = (cell: string): boolean => CLASS_HEADING.test(cell) || OTHER_HEADING.test(cell);
+const isHeading = (cell: string): boolean => [CLASS_HEADING, NUMBER_HEADING, FILE_HEADING].some((it) => it.test(cell));
+
+export function withoutExtension(path: string): string {
+  return path.replace(MEDIA_NAME, '').replace(/\.txt$/i, '');
+}
+
+/** A file's name without its folders and its extension, in lower case. */
+export function stemOf(path: string): string {
+  return withoutExtension(path.split(/[\\/]/).at(-1)!).normalize('NFC').toLowerCase();
+}
+
+/** Whether these keys, which have no extension, are files with a label each, and not classes with a number or synonym. */
+function namesFiles(keys: readonly string[], labels: readonly string[], { stems, classCount }: SampleNames): boolean {
+  const found = keys.filter((key) => stems.has(stemOf(key))).length;
+  const repeats = new Set(labels).size * 1.5 <= labels.length;
+  // A list that counts from 1, or lacks the background, is one off.
+  const mayBeClasses = classCount === undefined || Math.abs(keys.length - classCount) <= Number(classCount > 100);
+  if (keys.every((key) => isIndex(key))) return found > 0 && (repeats || !mayBeClasses);
+  return found === keys.length || (stems.size > 0 && repeats && !mayBeClasses) || (found > 0 && !mayBeClasses);
+}
 
 function refuse(problem: string): never {
   return fail('invalid-input', `the labels file ${problem}`);
@@ -45,7 +72,7 @@ function fromFiles(entries: readonly (readonly [file: string, label: string])[])
 }
 
 /** A list, `{"0": "cat"}`, `{"cat": 0}`, `{"a.jpg": "cat"}`, Keras's `{"0": ["n01", "cat"]}`, or a config's id2label. */
-function fromJson(json: unknown): Labels {
+function fromJson(json: unknown, samples: SampleNames): Labels {
   const map = isRecord(json) && isRecord(json.id2label) ? json.id2label : json;
   const entries = Object.entries(map as object).map(([key, value]): [string, string] => {
     const name: unknown = Array.isArray(value) ? value.at(-1) : value;
@@ -53,6 +80,8 @@ function fromJson(json: unknown): Labels {
     return refuse(`has no name or number under ${quote(key)}`);
   });
   if (entries.length === 0) refuse('is empty');
+  const [keys, values] = [entries.map(([key]) => key), entries.map(([, value]) => value)];
+  if (map === json && !Array.isArray(json) && namesFiles(keys, values, samples)) return fromFiles(entries);
   if (entries.every(([key]) => isIndex(key))) return fromIndexed(entries);
   if (entries.every(([key]) => MEDIA_NAME.test(key))) return fromFiles(entries);
   if (entries.every(([, value]) => isIndex(value))) return fromIndexed(entries.map(([name, index]) => [index, name]));
@@ -78,6 +107,26 @@ function asFileTable(lines: readonly string[], separator: string): Labels | unde
   const header = table[table.findIndex(isEntry) - 1] ?? [];
   const file = rows[0]!.findIndex((cell) => MEDIA_NAME.test(cell));
   const label = classColumn(header, rows, file) ?? refuse('has several columns; head that of the class "label"');
+  return fromFiles(rows.map((row) => [row[file] ?? '', row[label] ?? '']));
+}
+
+/** Files that are named without an extension: under a heading such as "image", or like the samples. */
+function asStemTable(lines: readonly string[], separator: string, samples: SampleNames): Labels | undefined {
+  const table = tableOf(lines, separator);
+  const isHeader = (row: string[]): boolean => row.length > 1 && row.some(isHeading) && !row.some((it) => isIndex(it));
+  const start = table.slice(0, 5).findIndex(isHeader) + 1;
+  const header = table[start - 1] ?? [];
+  const rows = table.slice(start).filter((row) => row.join() !== header.join());
+  const width = Math.max(header.length, 2);
+  const isEven = rows.every((row) => row.length > 1 && !row.slice(width).some(Boolean));
+  if (!isEven || !rows.some((row) => row.filter(Boolean).length > 1)) return undefined;
+
+  const column = (i: number): string[] => rows.map((row) => row[i] ?? '');
+  const matches = rows[0]!.map((_, i) => column(i).filter((cell) => samples.stems.has(stemOf(cell))).length);
+  const headed = header.findIndex((cell) => FILE_HEADING.test(cell));
+  const file = headed >= 0 ? headed : matches.indexOf(Math.max(...matches));
+  const label = classColumn(header, rows, file);
+  if (label === undefined || (headed < 0 && !namesFiles(column(file), column(label), samples))) return undefined;
   return fromFiles(rows.map((row) => [row[file] ?? '', row[label] ?? '']));
 }
 
@@ -109,7 +158,7 @@ function asClassList(lines: readonly string[]): Labels {
   return { kind: 'classes', classes: names.length > 1 && CLASS_HEADING.test(names[0]!) ? names.slice(1) : names };
 }
 
-export function parseLabels(bytes: Uint8Array): Labels {
+export function parseLabels(bytes: Uint8Array, samples: SampleNames = { stems: new Set() }): Labels {
   const text = decodeText(bytes).replace(REMARK, '').trim();
   if (text.includes('\0')) refuse('is not text; save it as .txt, .csv or .json');
   if (/^(\{|\[\s*["\d\]])/.test(text)) {
@@ -119,7 +168,7 @@ export function parseLabels(bytes: Uint8Array): Labels {
     } catch (error) {
       fail('invalid-input', 'the labels file starts as JSON does, but is not valid JSON', error);
     }
-    return fromJson(json);
+    return fromJson(json, samples);
   }
   const lines = linesOf(text);
   if (lines.length === 0) refuse('is empty');
@@ -128,9 +177,9 @@ export function parseLabels(bytes: Uint8Array): Labels {
   if (lines.slice(1).every((line) => MEDIA_NAME.test(line) && !/[,;|\t]/.test(line)) && lines.length > 1) {
     refuse('lists files, but not their classes');
   }
-  for (const read of [asFileTable, asClassTable]) {
+  for (const read of [asFileTable, asStemTable, asClassTable]) {
     for (const separator of SEPARATORS.filter((each) => text.includes(each))) {
-      const labels = read(lines, separator);
+      const labels = read(lines, separator, samples);
       if (labels) return labels;
     }
   }

@@ -36,6 +36,7 @@ const CHECKS = {
     height: upTo(8192),
     resize: oneOf('crop', 'stretch', 'letterbox', 'pad'),
     cropFraction: ['a number from 0.1 to 1', (value) => isFiniteNumber(value) && value >= 0.1 && value <= 1],
+    filter: oneOf('bilinear', 'bicubic'),
     fill: ['a number from 0 to 255', (value) => isFiniteNumber(value) && value >= 0 && value <= 255],
     layout: oneOf('nchw', 'nhwc'),
     color: oneOf('rgb', 'bgr', 'gray'),

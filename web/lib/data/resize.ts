@@ -1,4 +1,4 @@
-// Our own resize, so that a browser and Node give the same tensor. It is bilinear and antialiased, as Pillow's is.
+// Our own resize, so that a browser and Node give the same tensor. It is antialiased, as Pillow's is.
 import type { ImagePreprocessing, Pixels, Size } from '../types/index.js';
 import { roundToEven } from './numbers.js';
 
@@ -16,6 +16,14 @@ interface Tap {
 }
 
 const WHITE = 255;
+/** How far each filter reaches, and the weight of a pixel at a distance. */
+const FILTERS = {
+  bilinear: { reach: 1, weightAt: (x: number) => Math.max(1 - x, 0) },
+  bicubic: {
+    reach: 2,
+    weightAt: (x: number) => (x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0),
+  },
+};
 
 /** Where the picture lies in the model's input: across, and down. */
 export function place(
@@ -40,9 +48,16 @@ export function place(
   return [axis(picture.width, width), axis(picture.height, height)];
 }
 
-function tapsOf(sourceSize: number, { size, offset }: Placement, targetSize: number): Tap[] {
+function tapsOf(
+  sourceSize: number,
+  { size, offset }: Placement,
+  targetSize: number,
+  filter: keyof typeof FILTERS,
+): Tap[] {
+  const { reach, weightAt } = FILTERS[filter];
   const step = sourceSize / size;
-  const radius = Math.max(step, 1);
+  const spread = Math.max(step, 1);
+  const radius = reach * spread;
   const taps: Tap[] = [];
   for (let target = Math.max(offset, 0); target < Math.min(offset + size, targetSize); target++) {
     const centre = (target - offset + 0.5) * step;
@@ -50,13 +65,16 @@ function tapsOf(sourceSize: number, { size, offset }: Placement, targetSize: num
     const weights = new Float64Array(Math.min(Math.floor(centre + radius + 0.5), sourceSize) - first);
     let total = 0;
     for (let i = 0; i < weights.length; i++) {
-      total += weights[i] = Math.max(1 - Math.abs(first + i + 0.5 - centre) / radius, 0);
+      total += weights[i] = weightAt(Math.abs(first + i + 0.5 - centre) / spread);
     }
     for (let i = 0; i < weights.length; i++) weights[i]! /= total;
     taps.push({ target, first, weights });
   }
   return taps;
 }
+
+/** The bicubic filter overshoots at edges, and Pillow cuts that off after each of its two passes. */
+const clamp = (value: number): number => Math.min(Math.max(value, 0), WHITE);
 
 /** Resizes one row across into RGB, over a white background. */
 function resizeRow({ data, width }: Pixels, y: number, taps: readonly Tap[]): Float32Array {
@@ -72,22 +90,22 @@ function resizeRow({ data, width }: Pixels, y: number, taps: readonly Tap[]): Fl
       covered += weight;
     }
     const background = (1 - covered) * WHITE;
-    row[out++] = red + background;
-    row[out++] = green + background;
-    row[out++] = blue + background;
+    row[out++] = clamp(red + background);
+    row[out++] = clamp(green + background);
+    row[out++] = clamp(blue + background);
   }
   return row;
 }
 
 /** The picture at the preprocessing's size, as 8-bit RGB. */
 export function resizePicture(picture: Pixels, preprocessing: ImagePreprocessing): Uint8ClampedArray {
-  const { width, height, fill } = preprocessing;
+  const { width, height, fill, filter = 'bilinear' } = preprocessing;
   const [across, down] = place(picture, preprocessing);
-  const columns = tapsOf(picture.width, across, width);
+  const columns = tapsOf(picture.width, across, width, filter);
   const result = new Uint8ClampedArray(width * height * 3).fill(fill);
   const sum = new Float32Array(columns.length * 3);
   const rows = new Map<number, Float32Array>();
-  for (const { target, first, weights } of tapsOf(picture.height, down, height)) {
+  for (const { target, first, weights } of tapsOf(picture.height, down, height, filter)) {
     for (const y of rows.keys()) if (y < first) rows.delete(y);
     sum.fill(0);
     weights.forEach((weight, i) => {

@@ -11,12 +11,17 @@ import {
   isRecord,
   isString,
 } from '../options.js';
-import { isSource } from '../source.js';
+import { isSource, readSource } from '../source.js';
+import { taskOf } from '../tasks/table.js';
 import { isTensorLike } from '../tensor.js';
+import { takesText } from '../text/ports.js';
+import { isText } from '../text/tokenize.js';
 import type {
   Data,
   DataOptions,
   Feeds,
+  LabelledText,
+  Labelling,
   Labels,
   Media,
   MediaByInput,
@@ -25,20 +30,23 @@ import type {
   Sample,
   SampleSet,
   SkippedSample,
+  Source,
   Tensors,
 } from '../types/index.js';
 import { groupByFolder, isMediaByInput, samplesByInput } from './by-input.js';
-import { Classes, fitClasses } from './classes.js';
+import { Classes, type Clues, fitClasses } from './classes.js';
 import { decodedKindOf } from './decode.js';
 import { type Fed, Feeder } from './feeder.js';
 import { filesOf } from './files.js';
-import { readLabels } from './labels.js';
+import { parseLabels } from './labels.js';
 import { hasNaN } from './numbers.js';
+import { holdsText, isNamedAsLabels, isNotes, LabelFinder } from './text-files.js';
+import { parseTexts } from './texts.js';
 
 /** An item in the one form to which all the others are brought. */
-interface Item {
-  readonly name?: string;
-  readonly label?: number | string;
+interface Item extends Clues {
+  /** Which of a file's several texts this is. */
+  readonly row?: number;
   readonly media?: Media | MediaByInput;
   readonly feeds?: Feeds;
 }
@@ -52,7 +60,6 @@ export const DATA_CHECKS: Record<keyof DataOptions, Check> = {
   signal: aSignal,
 };
 
-const LABELS_FILE = /(^|\/)[^/]*(labels?|class(es|_?names|_index)|synsets?)[^/]*\.(txt|csv|tsv|json)$/i;
 /** The faults of one file. Any other would be the same for all. */
 const SKIPPED_CODES = ['invalid-input', 'io', 'unsupported-environment', 'limit-exceeded', 'out-of-memory'];
 
@@ -63,7 +70,7 @@ function isStream(data: unknown): data is Iterable<unknown> | AsyncIterable<unkn
 }
 
 async function itemsOf(given: unknown, feeder: Feeder): Promise<Item[]> {
-  const files = await filesOf(given);
+  const files = await filesOf(given).catch((error: unknown) => feeder.rethrowRead(given, error));
   if (files) return files;
   if (isTensorLike(given) && typeof given.type === 'string') {
     return [{ feeds: { [feeder.openPorts[0]?.name ?? '']: given } }];
@@ -72,12 +79,14 @@ async function itemsOf(given: unknown, feeder: Feeder): Promise<Item[]> {
   if (!isRecord(given))
     fail('invalid-input', `a sample must be feeds, media, a file or a folder, not ${kindOf(given)}`);
   const wraps = (key: string): boolean => given[key] !== undefined && !isTensorLike(given[key]);
+  if (isText(given) && wraps('text')) return [{ ...(given as Item), media: given }];
   if (wraps('media') || wraps('feeds')) return [given];
   return isMediaByInput(feeder.info, given) ? samplesByInput(given) : [{ feeds: given as Feeds }];
 }
 
 class Samples implements SampleSet {
   readonly skipped: SkippedSample[] = [];
+  readonly labelFiles: string[] = [];
   count: number | undefined;
   repeatable = false;
   readonly #feeder: Feeder;
@@ -101,32 +110,23 @@ class Samples implements SampleSet {
     return this.#classes.names;
   }
 
-  /** Lists folders and reads labels. A stream is left untouched. */
+  get labelling(): Labelling | undefined {
+    return this.#classes.labelling;
+  }
+
+  /** Lists folders, and reads labels and files of texts. A stream is left untouched. */
   async open(data: unknown): Promise<this> {
     const { info, options } = this.#feeder;
-    const labels: Labels[] = [];
-    const add = (read: Labels): unknown =>
-      labels.push(read.kind === 'classes' ? { ...read, classes: [...fitClasses(read.classes, info)] } : read);
-    if (isSource(options.labels)) add(await readLabels(options.labels));
-    else if (options.labels) add({ kind: 'classes', classes: [...options.labels] });
-
-    const listed: Item[] = [];
+    const listed: Item[][] = [];
     this.repeatable = !isStream(data) || ['Array', 'FileList', 'Set'].includes(kindOf(data));
     for (const given of !this.repeatable ? [] : isStream(data) ? (data as Iterable<unknown>) : [data]) {
-      for (const item of await itemsOf(await given, this.#feeder)) {
-        if (!isSource(item.media) || !LABELS_FILE.test(item.name ?? '')) listed.push(item);
-        else
-          await readLabels(item.media)
-            .then(add)
-            .catch((error: unknown) => this.#skip(item.name!, error));
-      }
+      listed.push(await itemsOf(await given, this.#feeder));
     }
-    const items: readonly Item[] = groupByFolder(info, listed);
-    this.#classes = new Classes(
-      info,
-      labels,
-      items.flatMap((item) => item.name ?? []),
-    );
+    const { labels, others } = await this.#takeLabels(listed.flat());
+    const parts: Item[][] = [];
+    for (const item of others) parts.push(await this.#textsOf(item));
+    const items: readonly Item[] = groupByFolder(info, parts.flat());
+    this.#classes = new Classes(info, labels, items);
     const count = Math.min(items.length, options.limit ?? Infinity);
     const spread = Array.from({ length: count }, (_, i) => items[Math.floor((i * items.length) / count)]!);
     this.#items = this.repeatable ? spread : this.#stream(data as AsyncIterable<unknown>);
@@ -135,7 +135,57 @@ class Samples implements SampleSet {
   }
 
   async *#stream(data: AsyncIterable<unknown>): AsyncGenerator<Item, void> {
-    for await (const given of data) yield* await itemsOf(given, this.#feeder);
+    for await (const given of data) {
+      for (const item of await itemsOf(given, this.#feeder)) yield* await this.#textsOf(item);
+    }
+  }
+
+  /** The labels of the option, then those of files that are named as labels, then those that only look so. */
+  async #takeLabels(items: readonly Item[]): Promise<{ labels: Labels[]; others: Item[] }> {
+    const { info, options } = this.#feeder;
+    const finder = new LabelFinder(info, items);
+    const labels: Labels[] = [];
+    const add = (read: Labels): unknown =>
+      labels.push(read.kind === 'classes' ? { ...read, classes: [...fitClasses(read.classes, info)] } : read);
+    if (isSource(options.labels)) add(parseLabels(await readSource(options.labels), finder.samples));
+    else if (options.labels) add({ kind: 'classes', classes: [...options.labels] });
+
+    const others = new Set(items);
+    const named = items.filter(({ name = '' }) => isNamedAsLabels(name));
+    for (const item of new Set([...named, ...items])) {
+      throwIfCancelled(options.signal);
+      const name = item.name ?? 'a file';
+      if (!(await holdsText(item))) continue;
+      try {
+        const found = await finder.read(name, item.media as Source);
+        if (!found) continue;
+        add(found);
+        this.labelFiles.push(name);
+      } catch (error) {
+        this.#skip(name, error);
+      }
+      others.delete(item);
+    }
+    return { labels, others: items.filter((item) => others.has(item)) };
+  }
+
+  /** For a model that takes text, a text file stands for each text in it. */
+  async #textsOf(item: Item): Promise<Item[]> {
+    const { info, options } = this.#feeder;
+    if (!takesText(info) || !isSource(item.media)) return [item];
+    const name = item.name ?? 'a file';
+    try {
+      if (isNotes(name)) fail('invalid-input', 'it is a README or a licence, and not data');
+      if (!(await holdsText(item))) return [item];
+      const texts = parseTexts(await readSource(item.media, { signal: options.signal }), name);
+      // An embedder takes the two texts of a pair one at a time.
+      const single = ({ text, textPair }: LabelledText) => [text, textPair ?? []].flat().map((text) => ({ text }));
+      const samples: LabelledText[] = taskOf(info).kind === 'embed' ? texts.flatMap(single) : texts;
+      return samples.map((media, row) => ({ ...item, media, listed: media.label, row }));
+    } catch (error) {
+      this.#skip(name, error);
+      return [];
+    }
   }
 
   #skip(name: string, error: unknown, key = name): void {
@@ -172,13 +222,15 @@ class Samples implements SampleSet {
       const itemName = item.name ?? `sample ${position}`;
       for await (const fed of this.#feed(item, itemName, position++)) {
         throwIfCancelled(signal);
-        const name = fed.row === undefined ? itemName : `${itemName}#${fed.row}`;
+        const row = fed.row ?? item.row;
+        const name = row === undefined ? itemName : `${itemName}#${row}`;
         const feeds = this.#check(fed.feeds, name);
         const spoilt = Object.keys(feeds).find((input) => hasNaN(feeds[input]!));
         if (spoilt === undefined) {
-          const label = this.#classes.indexOf(item.name, fed.label ?? item.label);
+          const label = await this.#classes.indexOf({ ...item, label: fed.label ?? item.label }, used);
+          const text = isText(item.media) ? item.media.text : undefined;
           const picture = fed.picture && { width: fed.picture.width, height: fed.picture.height };
-          yield { feeds, name: item.name === undefined ? undefined : name, label, picture };
+          yield { feeds, name: item.name === undefined ? undefined : name, label, picture, text };
           if (++used === limit) return;
         } else {
           this.#skip(

@@ -3,20 +3,6 @@ import { parse } from '../libraries/csv.js';
 
 const LENIENT = { ltrim: true, relax_quotes: true, relax_column_count: true, skip_records_with_error: true };
 
-/** UTF-8, UTF-16 with or without its mark, or Windows-1252. Libraries that guess get short lists of words wrong. */
-export function decodeText(bytes: Uint8Array): string {
-  // Streaming avoids a shortcut of Node 20's, which reads Windows-1252 as Latin-1.
-  const decode = (encoding: string): string => new TextDecoder(encoding).decode(bytes.slice(), { stream: true });
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return decode('utf-16le');
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return decode('utf-16be');
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes.slice());
-  } catch {
-    return decode('windows-1252');
-  }
-}
-
 /** Trimmed, without those that are blank, hold only separators, or tell a spreadsheet its separator. */
 export function linesOf(text: string): string[] {
   const lines = text.normalize('NFC').split(/\r\n?|\n/);

@@ -1,6 +1,6 @@
 // Files and threads in Node.
-import { readdir, readFile, realpath, stat } from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { open, readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { checkFileSize } from '../bytes.js';
@@ -38,13 +38,37 @@ export async function readPath(place: URL | string, signal?: AbortSignal): Promi
   }
 }
 
+/** With forward slashes. Links are not followed: a model's companions lie beside the link, in the hub's cache. */
+export function absolutePathOf(place: URL | string): string {
+  return resolve(pathOf(place)).replaceAll(sep, '/');
+}
+
+const statOf = (place: URL | string) => stat(pathOf(place)).catch(() => undefined);
+
+export async function isFolder(place: URL | string): Promise<boolean> {
+  return (await statOf(place))?.isDirectory() ?? false;
+}
+
+export async function fileSizeOf(place: URL | string): Promise<number | undefined> {
+  const found = await statOf(place);
+  return found?.isFile() ? found.size : undefined;
+}
+
+export async function readHead(place: URL | string, length: number): Promise<Uint8Array> {
+  const file = await open(pathOf(place));
+  const { buffer, bytesRead } = await file.read(new Uint8Array(length), 0, length, 0).finally(() => file.close());
+  return buffer.subarray(0, bytesRead);
+}
+
 /** The real path of a model's external data, or undefined if there is no such file. */
 export async function findBeside(model: URL | string, location: string): Promise<string | undefined> {
   const folder = await realpath(dirname(pathOf(model)));
   const path = await realpath(join(folder, location)).catch(() => undefined);
   if (path === undefined) return undefined;
   const way = relative(folder, path);
-  if (isAbsolute(way) || way.split(sep)[0] === '..') {
+  // In the hub's cache, the model and its data are both links into one folder of blobs.
+  const isBlob = basename(dirname(path)) === 'blobs' && dirname(path) === dirname(await realpath(pathOf(model)));
+  if (!isBlob && (isAbsolute(way) || way.split(sep)[0] === '..')) {
     fail(
       'invalid-model',
       `the external data ${quote(location)} links to a file outside the model's folder; ` +
@@ -54,8 +78,15 @@ export async function findBeside(model: URL | string, location: string): Promise
   return (await stat(path)).isFile() ? path : undefined;
 }
 
-/** A file, or all files below a folder in order of name. Links are followed, but never round in a circle. */
-export async function listPath(place: URL | string, isStray: (name: string) => boolean): Promise<NamedFile[]> {
+/**
+ * A file, or all files below a folder in order of name. Links are followed, but never round in a circle. `enters` is
+ * asked about each folder below it, as "a/b/".
+ */
+export async function listPath(
+  place: URL | string,
+  isStray: (name: string) => boolean,
+  enters: (folder: string) => boolean = () => true,
+): Promise<NamedFile[]> {
   const files: NamedFile[] = [];
   const walk = async (folder: string, prefix: string, above: readonly string[]): Promise<void> => {
     const real = await realpath(folder);
@@ -64,7 +95,7 @@ export async function listPath(place: URL | string, isStray: (name: string) => b
       const path = join(folder, name);
       // A broken link is listed, so that it is named when it cannot be read.
       const found = await stat(path).catch(() => undefined);
-      if (found?.isDirectory()) await walk(path, `${prefix}${name}/`, [...above, real]);
+      if (found?.isDirectory() && enters(`${prefix}${name}/`)) await walk(path, `${prefix}${name}/`, [...above, real]);
       else if (found?.isFile() ?? true) files.push({ name: prefix + name, media: path });
     }
   };

@@ -7,6 +7,7 @@ import type { ModelInfo, Task, TaskChoice, TaskKind } from '../types/index.js';
 import { classify, rowLengthOf } from './classify.js';
 import { doubtThat, type Subject, type TaskDefinition } from './definition.js';
 import { detect } from './detect.js';
+import { embed } from './embed.js';
 import { image } from './image.js';
 import { failToFit, outputNamed } from './outputs.js';
 import { segment } from './segment.js';
@@ -14,6 +15,7 @@ import { tensors } from './tensors.js';
 
 /** In the order in which they are tried. */
 const TASKS: { readonly [Kind in TaskKind]?: TaskDefinition<Kind> } = {
+  embed,
   detect,
   classify,
   image,

@@ -15,6 +15,8 @@ export interface ImagePreprocessing {
   readonly resize: 'crop' | 'stretch' | 'letterbox' | 'pad';
   /** For 'crop': the share of the covering picture that is kept. 0.875 resizes to 256 and crops 224. */
   readonly cropFraction: number;
+  /** How it is resized. 'bilinear' by default. */
+  readonly filter?: 'bilinear' | 'bicubic';
   /** The pixel value of the padding. */
   readonly fill: number;
   readonly layout: 'nchw' | 'nhwc';
@@ -81,8 +83,17 @@ export interface Sound {
   readonly continues?: boolean;
 }
 
-/** A picture, a sound, or a file that holds one or is a .npy or .npz. A video element gives its current frame. */
-export type Media = Source | Pixels | Sound | CanvasImageSource | AudioBuffer;
+/** For a model that has a tokenizer. A plain string is a path or a URL. */
+export interface TextInput {
+  readonly text: string;
+  /** The second text, for a model that judges pairs, as a cross-encoder does. */
+  readonly textPair?: string;
+}
+
+export type LabelledText = TextInput & { readonly label?: string };
+
+/** A picture, a sound, a text, or a file that holds one or is a .npy or .npz. A video element gives its current frame. */
+export type Media = Source | Pixels | Sound | TextInput | CanvasImageSource | AudioBuffer;
 
 /** For a model with several inputs: media or a tensor for each, by name. */
 export type MediaByInput = Readonly<Record<string, Media | TensorLike>>;
@@ -95,7 +106,7 @@ export interface NamedFile<Contents = Source> {
 
 /** A sample with a name for reports and, to measure accuracy, its true class as an index or a name. */
 export type LabelledItem = { readonly name?: string; readonly label?: number | string } & (
-  { readonly media: Media | MediaByInput } | { readonly feeds: Feeds }
+  { readonly media: Media | MediaByInput } | { readonly feeds: Feeds } | TextInput
 );
 
 /** A folder is a `FileSystemDirectoryHandle`, a dropped `FileSystemEntry` or, in Node, a path. */
@@ -118,6 +129,16 @@ export interface Sample {
   readonly label?: number;
   /** The size of the picture that it was made from. */
   readonly picture?: { readonly width: number; readonly height: number };
+  /** What was tokenized, where it was made from text. */
+  readonly text?: string;
+}
+
+/** How many samples the labels reached. */
+export interface Labelling {
+  readonly matched: number;
+  readonly of: number;
+  /** The counts, and why the other samples have no label. */
+  readonly message: string;
 }
 
 export interface SkippedSample {
@@ -129,7 +150,7 @@ export interface DataOptions extends Pick<TaskOptions, 'signal'> {
   readonly preprocessing?: PreprocessingChoice;
   /**
    * The names of the classes in order, or a labels file. That lists either the classes, or files with their classes.
-   * By default, the model's labels, and a file named like labels.txt among the data. Subfolders name classes too.
+   * By default, the model's labels, and any labels file among the data. Subfolders name classes too.
    */
   readonly labels?: readonly string[] | Source;
   /** Values for the inputs that a sample does not feed. */
@@ -151,6 +172,10 @@ export interface SampleSet extends AsyncIterable<Sample> {
   /** The same for further inputs that were given media. */
   readonly otherPreprocessing?: readonly Preprocessing[];
   readonly labels?: readonly string[];
+  /** The names of the files among the data that were read as labels. */
+  readonly labelFiles?: readonly string[];
+  /** Of the samples so far. Absent if nothing gives samples a label: no table of files, no folders, none of their own. */
+  readonly labelling?: Labelling;
   /** Those met so far. */
   readonly skipped: readonly SkippedSample[];
 }

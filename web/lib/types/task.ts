@@ -82,8 +82,15 @@ export interface ImageTask extends Recognized {
   readonly range?: readonly [black: number, white: number];
 }
 
+/** How the vectors of the tokens become one: 'cls' takes the first token's, and 'last' the last one's. */
+export type Pooling = 'mean' | 'cls' | 'last' | 'max';
+
 export interface EmbedTask extends Recognized {
   readonly kind: 'embed';
+  /** The output that holds the vector, or one for each token or patch. */
+  readonly output: string;
+  /** Absent where the output is one vector. */
+  readonly pooling?: Pooling;
 }
 
 export interface StreamTask extends Recognized {
