@@ -40,11 +40,6 @@ export async function readJsonObject(path: string): Promise<Record<string, unkno
   return json as Record<string, unknown>;
 }
 
-/** Undefined for a URL. */
-export async function sizeOf(path: string): Promise<number | undefined> {
-  return (await stat(path).catch(() => undefined))?.size;
-}
-
 /** Before any work is done. Files are compared by identity, which sees through links and other spellings. */
 export async function checkOutput(output: string, inputs: readonly (string | undefined)[]): Promise<void> {
   const identify = (path: string) => stat(path, { bigint: true }).catch(() => undefined);

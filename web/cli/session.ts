@@ -14,10 +14,10 @@ export interface SessionFlags {
 
 export function addSessionFlags(command: Command): Command {
   return command
-    .argument('<model>', 'an .onnx, .tflite or .nfm file')
+    .argument('<model>', "an .onnx, .tflite or .nfm file, or a model's folder")
     .argument(
       '[inputs...]',
-      'a picture, a sound, a .npy, .npz or .json file, or NAME=FILE for each input; by default, noise',
+      'a picture, a sound, a file of texts, a .npy, .npz or .json file, or NAME=FILE for each input; by default, noise',
     )
     .option('--threads <n>', 'a number, or "auto" (default: 1)', threads)
     .option('--method <name>', "one of the model's methods (default: its first)")
@@ -36,6 +36,7 @@ async function isNfmFile(path: string): Promise<boolean> {
 export async function nfmOf(path: string, flags: SessionFlags): Promise<Source> {
   if (await isNfmFile(path)) return path;
   const loaded = await load(path, { onProgress: showProgress });
+  for (const warning of loaded.warnings) warn(warning);
   const keep = flags.method === undefined ? [] : [flags.method];
   const optimizes = flags.optimize && loaded.format !== 'nfm';
   return (optimizes ? await loaded.optimize({ keep, onProgress: showProgress }) : loaded).save();

@@ -1,10 +1,13 @@
-import { fail, quote, throwIfCancelled } from './errors.js';
-import { findExternalData, type NamedSources, nameSources } from './external-data.js';
+import { Companions, modelFileOf } from './companions/companions.js';
+import { describeByFiles } from './companions/describe.js';
+import { pickFiles } from './companions/pick.js';
+import { throwIfCancelled } from './errors.js';
+import { findExternalData, nameSources } from './external-data.js';
 import { formatOf } from './info.js';
 import { LoadedModel } from './model.js';
 import { type Check, checkOptions, taskChecks } from './options.js';
 import { readSource } from './source.js';
-import type { LoadOptions, Model, Source } from './types/index.js';
+import type { LoadOptions, Model, ModelSource } from './types/index.js';
 import type { Handle } from './wasm/contract.js';
 import { optimizerEngine } from './wasm/optimizer.js';
 
@@ -15,28 +18,18 @@ const namedFiles: Check = [
   (value) => typeof value === 'object',
 ];
 
-function isFileList(value: unknown): value is Iterable<File> {
-  return typeof value === 'object' && value !== null && Symbol.iterator in value && !ArrayBuffer.isView(value);
-}
-
-function pickModel(files: NamedSources): Source {
-  const models = files.length === 1 ? files : files.filter(([name]) => /\.(onnx|tflite|nfm)$/i.test(name));
-  const [model, ...others] = models;
-  if (!model) fail('invalid-argument', 'none of the files is a model; give an .onnx, .tflite or .nfm file');
-  if (others.length === 0) return model[1];
-  const names = models.map(([name]) => quote(name)).join(', ');
-  return fail('invalid-argument', `there are several models among the files (${names}); give one at a time`);
-}
-
 /**
- * Reads an ONNX, TFLite or .nfm model, told by its content. Of several files, as from a drop, one is the model and the
- * others are its external data.
+ * Reads an ONNX, TFLite or .nfm model, told by its content. Of a folder or several files, one is the model, and the
+ * others may be its external data, its settings and its tokenizer.
  */
-export async function load(source: Source | Iterable<File>, options: LoadOptions = {}): Promise<Model> {
+export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   checkOptions('load', options, { externalData: namedFiles, ...taskChecks });
-  const together = isFileList(source) ? nameSources(source) : [];
-  const main = isFileList(source) ? pickModel(together) : source;
-  const given = [...nameSources(options.externalData), ...together];
+  const picked = await pickFiles(source);
+  const main = picked.model.media;
+  const given = [
+    ...nameSources(options.externalData),
+    ...picked.others.map(({ name, media }) => [name, media] as const),
+  ];
   const [bytes, engine] = await Promise.all([readSource(main, options), optimizerEngine()]);
 
   const copies: FileHandle[] = [];
@@ -49,12 +42,18 @@ export async function load(source: Source | Iterable<File>, options: LoadOptions
   try {
     const file = copy(bytes);
     const locations = engine.call((module) => module.externalDataOf(file));
+    const files = [await modelFileOf('model', picked.model.name, main)];
     const externalData: [string, FileHandle][] = [];
     for (const [location, data] of await findExternalData(main, locations, given, options.signal)) {
       externalData.push([location, copy(await readSource(data, options))]);
+      files.push(await modelFileOf('data', location, data));
     }
     const handle = engine.call((module) => module.load(file, externalData));
-    return new LoadedModel({ engine, handle }, formatOf(bytes), { passes: [] });
+    const format = formatOf(bytes);
+    const model = new LoadedModel({ engine, handle, origin: { files, warnings: [] } }, format, { passes: [] });
+    // An .nfm file holds all that it needs, and must mean here what it means to the runtime.
+    const companions = new Companions(picked, format !== 'nfm', options.signal);
+    return await describeByFiles(model, companions, format === 'tflite' ? bytes : undefined);
   } finally {
     for (const file of copies) engine.release(file);
   }

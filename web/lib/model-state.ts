@@ -9,6 +9,8 @@ import { Owned } from './wasm/owned.js';
 export interface ModelState {
   readonly engine: Engine<OptimizerModule>;
   readonly handle: ModelHandle;
+  /** From `load`: the files that it read, and what it could not use of them. By default, the parent's. */
+  readonly origin?: Pick<Model, 'files' | 'warnings'>;
 }
 
 type ModelClass = new (state: ModelState, format: Model['format'], report: Report, parent: Model) => Model;

@@ -60,6 +60,7 @@ function infoOf({ engine, handle }: ModelState): ModelInfo {
 
 export class LoadedModel extends Described implements Model {
   readonly format: Model['format'];
+  readonly files: Model['files'];
   readonly passes: readonly string[];
   readonly warnings: readonly string[];
   readonly report: Report;
@@ -81,7 +82,9 @@ export class LoadedModel extends Described implements Model {
     this.#unsaved = unsaved;
     this.format = format;
     this.passes = Object.freeze(info.passes);
-    this.warnings = Object.freeze(info.warnings);
+    const origin = state.origin ?? parent;
+    this.files = deepFreeze(origin?.files ?? []);
+    this.warnings = Object.freeze([...new Set([...info.warnings, ...(origin?.warnings ?? [])])]);
     this.report = deepFreeze(report);
     this.quantization = report.quantization;
     holdState(this, state);

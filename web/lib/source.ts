@@ -33,6 +33,14 @@ export function isResponse(value: unknown): value is Response {
   return kindOf(value) === 'Response';
 }
 
+/** Undefined where that is not known without downloading it, and for a path at which there is no file. */
+export async function sizeOf(source: Source): Promise<number | undefined> {
+  const place = placeOf(source);
+  if (place !== undefined) return isOnDisk(place) ? (await nodeSystem()).fileSizeOf(place) : undefined;
+  const { size, byteLength } = source as { size?: number; byteLength?: number };
+  return isResponse(source) ? undefined : (size ?? byteLength);
+}
+
 export async function readSource(source: Source, options: TaskOptions = {}): Promise<Uint8Array> {
   const opened = await openSource(source, options);
   return isResponse(opened) ? readResponse(opened, options) : opened;

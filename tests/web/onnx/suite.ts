@@ -73,10 +73,10 @@ function runScript(script, folder, ...args) {
 }
 
 /**
- * The suite that a script writes: one in references/, or one given by its path. It is cached until the script, what
+ * The folder that a script writes: one in references/, or one given by its path. It is cached until the script, what
  * it shares or the Python environment changes.
  */
-export function referenceSuite(script, ...args) {
+export function referenceFolder(script, ...args) {
   const hash = createHash('sha256').update(JSON.stringify([python, args]));
   const scriptsIn = (folder, isRead) =>
     readdirSync(folder)
@@ -99,8 +99,10 @@ export function referenceSuite(script, ...args) {
       rmSync(draft, { recursive: true, force: true });
     }
   }
-  return readSuite(folder);
+  return folder;
 }
+
+export const referenceSuite = (script, ...args) => readSuite(referenceFolder(script, ...args));
 
 /** What onnx.checker and onnxruntime make of the files NAME.onnx in `exports`, by the name of the suite's case. */
 export function runExports(suite, exports, script = 'exports', ...args) {

@@ -2,7 +2,6 @@ import type { Command } from 'commander';
 import { load, type Model, type Port, type Summary } from 'netfold';
 import { showTask } from '../answers.js';
 import { showPreprocessing } from '../data.js';
-import { sizeOf } from '../files.js';
 import { plural, showBytes, showCount, showNumber, showSources, showType, table } from '../format.js';
 import { print, printJson, printText, showProgress } from '../terminal.js';
 
@@ -42,6 +41,7 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
     `${plural(nodes, 'node')}, ${showCount(parameters)} parameters (${showBytes(weightBytes)}), ` +
       `${showCount(multiplyAdds)} multiply-adds${multiplyAddsExact ? '' : ' with dynamic sizes taken as 1'}`,
   );
+  if (model.files.length > 1) print(`Files: ${model.files.map(({ name }) => name).join(', ')}`);
   for (const warning of model.warnings) print(`Warning: ${warning}`);
   if (model.methods.length > 1) print(`Methods: ${model.methods.join(', ')}`);
   if (model.passes.length > 0) print(`Passes applied: ${model.passes.join(', ')}`);
@@ -67,13 +67,14 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
 async function inspect(path: string, flags: Flags): Promise<void> {
   const model = await load(path, { onProgress: showProgress });
   const summary = model.summary(flags.method, { asExported: true });
-  const bytes = await sizeOf(path);
+  const bytes = model.files[0]?.bytes;
   if (flags.json) {
-    const { format, methods, passes, warnings, metadata, task, preprocessing, labels } = model;
+    const { files, format, methods, passes, warnings, metadata, task, preprocessing, labels } = model;
     const ir = flags.ir ? model.toText() : undefined;
     return printJson({
       path,
       bytes,
+      files,
       format,
       methods,
       passes,
@@ -95,7 +96,7 @@ export function addInspect(program: Command): void {
   program
     .command('inspect')
     .description("show a model's inputs, outputs, operators and size")
-    .argument('<model>', 'an .onnx, .tflite or .nfm file')
+    .argument('<model>', "an .onnx, .tflite or .nfm file, or a model's folder")
     .option('--method <name>', "one of the model's methods (default: its first)")
     .option('--nodes', 'list every node')
     .option('--ir', 'print the IR instead')

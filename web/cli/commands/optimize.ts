@@ -7,7 +7,7 @@ import { quantizes, type SettingsFile } from '../../recipe/settings.js';
 import { addDataFlags, showPreprocessing, warnOfSkipped } from '../data.js';
 import { ExitCode, refuseUsage } from '../exit.js';
 import { dataOf } from '../feeds.js';
-import { checkOutput, readBytes, readText, sizeOf, writeAtomically } from '../files.js';
+import { checkOutput, readBytes, readText, writeAtomically } from '../files.js';
 import { plural, showBytes, showDecibels, showMilliseconds, showSources } from '../format.js';
 import { addFlags } from '../parsers.js';
 import { describeQuantization, failsBudget } from '../quantize.js';
@@ -96,6 +96,7 @@ function printResult(before: FileFacts, after: FileFacts, model: Model, flags: F
   const show = ({ path, bytes, nodes }: FileFacts): string =>
     `${path}: ${plural(nodes, 'node')}${bytes === undefined ? '' : `, ${showBytes(bytes)}`}`;
   print(`Read ${show(before)}`);
+  if (model.files.length > 1) print(`Files: ${model.files.map(({ name }) => name).join(', ')}`);
   for (const line of describePasses(report, flags.verbose ?? false)) print(line);
   if (preprocessing) print(`Preprocessing: ${showPreprocessing(preprocessing)}. If that is wrong, see --preset.`);
   if (quantization) print(...describeQuantization(quantization, flags.verbose ?? false));
@@ -112,10 +113,12 @@ async function optimize(path: string, _flags: unknown, command: Command): Promis
   const format = formatOf(output);
   const inputs = [path, config, flags.labels, flags.ranges, ...(flags.rules ?? []), ...(flags.calibrate ?? [])];
   if (flags.saveRanges === output) refuseUsage('--save-ranges must name another file than the output');
-  for (const written of [output, flags.saveRanges]) if (written !== undefined) await checkOutput(written, inputs);
 
   const loaded = await load(path, { onProgress: showProgress });
-  const before = { path, bytes: await sizeOf(path), nodes: loaded.summary('', { asExported: true }).totals.nodes };
+  inputs.push(...loaded.files.map((file) => file.path));
+  for (const written of [output, flags.saveRanges]) if (written !== undefined) await checkOutput(written, inputs);
+  const { nodes } = loaded.summary('', { asExported: true }).totals;
+  const before = { path, bytes: loaded.files[0]?.bytes, nodes };
   const model = await transform(loaded, flags);
   const bytes = await model.save({ format });
   const { ranges, budget } = model.report.quantization ?? {};
@@ -131,7 +134,7 @@ export function addOptimize(program: Command): void {
   const command = program
     .command('optimize')
     .description('fold and fuse a model, quantize it if asked, and save it')
-    .argument('<model>', 'an .onnx, .tflite or .nfm file')
+    .argument('<model>', "an .onnx, .tflite or .nfm file, or a model's folder")
     .action(optimize);
   addFlags(command, FOLD_FLAGS).option('--config <file>', 'a JSON object of these flags');
   addFlags(command, { ...TASK_FLAGS, ...PRINT_FLAGS });

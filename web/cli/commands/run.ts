@@ -5,15 +5,19 @@ import {
   decodeImage,
   type Feeds,
   openSamples,
+  type Media,
   type Prediction,
   type Predictor,
   preprocess,
+  readTexts,
   type Session,
   type Source,
+  takesText,
   type Tensors,
 } from 'netfold';
 import { TASK_FLAGS } from '../../recipe/flags.js';
 import type { TaskSettings } from '../../recipe/settings.js';
+import { each } from '../../recipe/values.js';
 import { describeAnswer, describeOutput, showTask } from '../answers.js';
 import { addDataFlags, type DataFlags, dataOptionsOf } from '../data.js';
 import { draw } from '../draw.js';
@@ -29,6 +33,14 @@ interface Flags extends DataFlags, SessionFlags, TaskSettings {
   output?: string;
   top: number;
   json?: boolean;
+  text?: string[];
+  textPair?: string;
+}
+
+/** Something to answer, under the name that it is shown by. */
+interface Input {
+  readonly name: string;
+  readonly media: Media;
 }
 
 const DRAWN_TASKS = ['classify', 'detect', 'segment', 'image'];
@@ -67,12 +79,20 @@ function jsonOf({ classes, nearMisses: _, ...others }: Partial<Prediction>, { to
 }
 
 /** The first window's or the picture's outputs, as the model gives them. */
-async function rawOutputsOf(session: Session, predictor: Predictor, path: string, feeds: Feeds): Promise<Tensors> {
+async function rawOutputsOf(session: Session, predictor: Predictor, media: Media, feeds: Feeds): Promise<Tensors> {
   const { inputs, outputs } = session;
-  return session.run(await preprocess({ ...predictor, inputs, outputs }, path, { feeds }));
+  return session.run(await preprocess({ ...predictor, inputs, outputs }, media, { feeds }));
 }
 
-async function runOnMedia(nfm: Source, session: Session, paths: string[], feeds: Feeds, flags: Flags): Promise<void> {
+/** For a model that takes text, a file stands for each text in it. */
+async function inputsOf(session: Session, paths: string[], { text = [], textPair }: Flags): Promise<Input[]> {
+  const texts = text.map((each) => ({ text: each, textPair }));
+  const fromFiles = takesText(session) ? await Promise.all(paths.map(readTexts)) : [];
+  const files = takesText(session) ? [] : paths.map((path) => ({ name: path, media: path }));
+  return [...files, ...[...texts, ...fromFiles.flat()].map((media) => ({ name: media.text, media }))];
+}
+
+async function runOnMedia(nfm: Source, session: Session, inputs: Input[], feeds: Feeds, flags: Flags): Promise<void> {
   const predictor = await openPredictor(nfm, session, feeds, flags);
   const { task, labels } = predictor;
   if (draws(flags) && !DRAWN_TASKS.includes(task.kind)) {
@@ -81,17 +101,17 @@ async function runOnMedia(nfm: Source, session: Session, paths: string[], feeds:
     );
   }
   const results: object[] = [];
-  for (const path of paths) {
-    const answer = await predictor.predict(path);
+  for (const { name, media } of inputs) {
+    const answer = await predictor.predict(media);
     const savesOutputs = flags.output !== undefined && !draws(flags);
-    const needsOutputs = savesOutputs || (flags.json && paths.length === 1);
-    const raw = needsOutputs && { outputs: await rawOutputsOf(session, predictor, path, feeds) };
+    const needsOutputs = savesOutputs || (flags.json && inputs.length === 1);
+    const raw = needsOutputs && { outputs: await rawOutputsOf(session, predictor, media, feeds) };
     if (raw && savesOutputs) await saveOutputs(flags.output!, raw.outputs);
-    if (draws(flags)) await writeAtomically(flags.output!, draw(await decodeImage(path), answer));
-    if (flags.json) results.push({ input: path, ...jsonOf(answer, flags), ...raw });
-    else print(...(paths.length > 1 ? [`${path}:`] : []), ...describeAnswer(answer, task, { labels, top: flags.top }));
+    if (draws(flags)) await writeAtomically(flags.output!, draw(await decodeImage(media), answer));
+    if (flags.json) results.push({ input: name, ...jsonOf(answer, flags), ...raw });
+    else print(...(inputs.length > 1 ? [`${name}:`] : []), ...describeAnswer(answer, task, { labels, top: flags.top }));
   }
-  if (flags.json) printJson({ task, ...(paths.length === 1 ? results[0] : { results }) });
+  if (flags.json) printJson({ task, ...(inputs.length === 1 ? results[0] : { results }) });
 }
 
 async function run(path: string, inputs: string[], flags: Flags): Promise<void> {
@@ -102,11 +122,17 @@ async function run(path: string, inputs: string[], flags: Flags): Promise<void> 
   const nfm = await nfmOf(path, flags);
   const session = await openSession(nfm, flags);
   if (output !== undefined) await checkOutput(output, [path, ...inputs.map((input) => pathOf(session, input))]);
-  const given = await readArguments(session, inputs, dataOptionsOf(flags), flags.shape);
-  if (given.files.length > 0 && given.files.every(isMedia)) {
-    if (output !== undefined && given.files.length > 1) refuseUsage('-o writes one file; give one picture or sound');
-    return runOnMedia(nfm, session, given.files, given.feeds, flags);
+  if (flags.textPair !== undefined && !flags.text) refuseUsage('--text-pair is the second text; give --text too');
+  const isTextAlone = flags.text && inputs.length === 0;
+  const given = isTextAlone
+    ? { feeds: {}, files: [] }
+    : await readArguments(session, inputs, dataOptionsOf(flags), flags.shape);
+  if ((flags.text || given.files.length > 0) && given.files.every(isMedia)) {
+    const media = await inputsOf(session, given.files, flags);
+    if (output !== undefined && media.length > 1) refuseUsage('-o writes one file; give one picture, sound or text');
+    return runOnMedia(nfm, session, media, given.feeds, flags);
   }
+  if (flags.text) refuseUsage('--text does not go with a file of tensors; say which input that feeds, as in x=a.npy');
   if (draws(flags)) refuseUsage('-o draws on a picture; give one, or save an .npz file');
   if (inputs.length === 0) warn('No input was given: running on noise.');
   return runOnTensors(session, await feedsOf(session, given, dataOptionsOf(flags)), flags);
@@ -115,6 +141,8 @@ async function run(path: string, inputs: string[], flags: Flags): Promise<void> 
 export function addRun(program: Command): void {
   const command = addSessionFlags(program.command('run').description('run a model, and show its answers'))
     .option('-o, --output <file>', 'save the outputs as .npy or .npz, or draw the answer as .png')
+    .option('--text <text>', 'a text, for a model that has a tokenizer; may be repeated', each)
+    .option('--text-pair <text>', 'the second text, for a model that judges pairs')
     .option('--top <n>', 'how many classes to show', count, 5)
     .option('--json', 'print the answer, and the outputs in full, as JSON')
     .action(run);

@@ -1,12 +1,29 @@
 import type { QuantizationReport, QuantizeOptions } from '../quantize/types.js';
 import type { TuneOptions } from '../tune/types.js';
 import type { Resource, Source, TaskOptions } from './common.js';
-import type { ModelInfo, PreprocessingChoice } from './data.js';
+import type { ModelInfo, NamedFile, PreprocessingChoice } from './data.js';
 import type { Report } from './report.js';
 import type { Session, SessionOptions } from './session.js';
 import type { Summary } from './summary.js';
 import type { Task, TaskChoice } from './task.js';
 import type { Feeds } from './tensor.js';
+
+type FileOrPlace = Source | NamedFile | FileSystemHandle | FileSystemEntry;
+
+/** A model's file, its folder, or a list of the model and the files that come with it. */
+export type ModelSource = Source | FileSystemHandle | FileSystemEntry | Iterable<FileOrPlace>;
+
+/** A file that `load` has read. */
+export interface ModelFile {
+  /** Its name, or its path within the folder that was given. Empty for bytes. */
+  readonly name: string;
+  /** The model itself, its external data, or a file that describes it, such as tokenizer.json. */
+  readonly role: 'model' | 'data' | 'config';
+  /** Absent if it was downloaded. */
+  readonly bytes?: number;
+  /** Where it is, if it was read from a path. */
+  readonly path?: string;
+}
 
 export interface LoadOptions extends TaskOptions {
   /**
@@ -62,6 +79,8 @@ export interface Description {
 export interface Model extends ModelInfo, Resource {
   /** What it was loaded from. */
   readonly format: 'onnx' | 'tflite' | 'nfm';
+  /** The files that it was loaded from, the model's own first. */
+  readonly files: readonly ModelFile[];
   /** The first is the default, whose `inputs` and `outputs` the model lists. */
   readonly methods: readonly string[];
   /** What it does: as described or saved, or else as recognized. */
