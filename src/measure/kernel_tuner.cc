@@ -1,8 +1,9 @@
+// Each kind of kernel races the defaults, and last the winners do so together. Candidates are timed within the whole
+// model, where caches hold what they will hold in use.
 #include "measure/kernel_tuner.h"
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "runtime/hints.h"
 
 namespace netfold {
@@ -13,101 +14,94 @@ using runtime::kKernelHints;
 /// A step must gain more than its time varies.
 constexpr double kWorthChanging = 0.95;
 
-std::vector<Node*> allNodes(const Model& model) {
-  std::vector<Node*> all;
+struct Choice {
+  std::string_view hint;
+  std::string from;
+  std::string to;
+  double timeRatio = kWorthChanging;
+};
+
+/// By the node's label. A node that keeps its kernel has an empty hint.
+using Choices = std::map<std::string, Choice>;
+
+/// Profiles know a node only by its sources, which several may share. So variants have these labels as sources.
+std::vector<std::pair<std::string, Node*>> labelledNodes(const Model& model) {
+  std::vector<std::pair<std::string, Node*>> all;
   for (const Graph* graph : nestedGraphs(*model.method().graph)) {
-    const std::vector<Node*> nodes = graph->nodes();
-    all.insert(all.end(), nodes.begin(), nodes.end());
+    for (Node* node : graph->nodes()) all.emplace_back(concat(all.size()), node);
   }
   return all;
 }
 
-bool hasSameKernels(const Race& race) {
-  const Profile holder = race.holder();
-  const Profile challenger = race.challenger();
-  return std::equal(holder.begin(), holder.end(), challenger.begin(), challenger.end(),
-                    [](const StepProfile& a, const StepProfile& b) { return a.kernel == b.kernel; });
-}
-
-}  // namespace
-
-KernelTuner::KernelTuner(const Model& model, Feeds feeds)
-    : feeds_(std::move(feeds)), result_{model.clone()}, nodes_(allNodes(result_.model)) {
-  // An error from here names the user's nodes, which the variants do not.
-  Runner(model).run(feeds_);
-  for (Node* node : nodes_) runtime::setKernelHint(node->hints, {});
-}
-
-Progress KernelTuner::step() {
-  invariant(!isDone_, "there is a step left");
-  if (!race_) {
-    startRace();
-  } else if (!race_->step() || (!isLastRace() && hasSameKernels(*race_))) {
-    const std::unique_ptr<Race> race = std::move(race_);
-    if (isLastRace()) {
-      finish(*race);
-    } else {
-      noteWinners(*race);
-    }
-    ++racesRun_;
-  }
-  return {"tune", racesRun_, kKernelHints.size() + 1};
-}
-
-/// Each kernel races the defaults, and last the winners do so together.
-bool KernelTuner::isLastRace() const { return racesRun_ == kKernelHints.size(); }
-
-Model KernelTuner::variant(const std::function<std::string_view(size_t)>& hintOf) const {
-  Model copy = result_.model.clone();
-  size_t position = 0;
-  for (Node* node : allNodes(copy)) {
-    runtime::setKernelHint(node->hints, hintOf(position));
-    node->sources = Sources(concat(position++));
+Model variantOf(const Model& model, const std::function<std::string_view(const std::string& label)>& hintOf) {
+  Model copy = model.clone();
+  for (const auto& [label, node] : labelledNodes(copy)) {
+    runtime::setKernelHint(node->hints, hintOf(label));
+    node->sources = Sources(label);
   }
   return copy;
 }
 
-void KernelTuner::startRace() {
-  const auto challengerHint = [&](size_t node) {
-    if (!isLastRace()) return kKernelHints[racesRun_];
-    return choices_.contains(node) ? choices_.at(node).hint : std::string_view();
-  };
-  race_ = std::make_unique<Race>(variant([](size_t) { return std::string_view(); }), variant(challengerHint), feeds_);
+bool hasSameKernels(const Race& race) {
+  return std::ranges::equal(race.holder.profile(), race.challenger.profile(), {}, &StepProfile::kernel,
+                            &StepProfile::kernel);
 }
 
-void KernelTuner::noteWinners(const Race& race) {
-  const Profile hinted = race.challenger();
-  std::map<std::string, const StepProfile*> byFirstNode;
-  for (const StepProfile& step : hinted) byFirstNode[step.sources.front()] = &step;
+void noteWinners(const Race& race, std::string_view hint, Choices& choices) {
+  std::map<std::string, StepProfile> hinted;
+  for (const StepProfile& step : race.challenger.profile()) hinted[step.sources.front()] = step;
 
-  for (const StepProfile& usual : race.holder()) {
-    // Hints take a fused block apart, and its nodes then win or lose together.
+  for (const StepProfile& usual : race.holder.profile()) {
+    // Hints take fused convolutions apart, and those then win or lose together.
     Profile rivals;
-    for (const std::string& node : usual.sources) {
-      if (byFirstNode.contains(node)) rivals.push_back(*byFirstNode.at(node));
+    for (const std::string& label : usual.sources) {
+      if (hinted.contains(label)) rivals.push_back(hinted.at(label));
     }
     if (rivals.empty() || rivals.front().kernel == usual.kernel) continue;
     const double ratio = totalTime(rivals) / usual.milliseconds;
     for (const StepProfile& rival : rivals) {
-      const size_t node = std::stoul(rival.sources.front());
-      const double best = choices_.contains(node) ? choices_.at(node).change.timeRatio : kWorthChanging;
-      if (ratio < best) {
-        choices_[node] = {kKernelHints[racesRun_],
-                          {nodes_[node]->op().name(), nodes_[node]->sources, usual.kernel, rival.kernel, ratio}};
-      }
+      Choice& best = choices[rival.sources.front()];
+      if (ratio < best.timeRatio) best = {hint, usual.kernel, rival.kernel, ratio};
     }
   }
 }
 
-void KernelTuner::finish(const Race& race) {
-  isDone_ = true;
-  result_.millisecondsBefore = result_.millisecondsAfter = totalTime(race.holder());
-  if (choices_.empty() || !race.isChallengerFaster()) return;
-  result_.millisecondsAfter = totalTime(race.challenger());
-  for (auto& [node, choice] : choices_) {
-    runtime::setKernelHint(nodes_[node]->hints, choice.hint);
-    result_.changes.push_back(std::move(choice.change));
+}  // namespace
+
+Resumable<Tuned> tuneKernels(Model model, Feeds feeds, Stopwatch stopwatch) {
+  // An error from this run names the user's nodes, which the variants do not.
+  Runner(model).run(feeds);
+  const Model defaults = variantOf(model, [](const std::string&) { return std::string_view(); });
+  const auto raceAgainst = [&](const auto& hintOf) {
+    return Race{{defaults, feeds, stopwatch}, {variantOf(model, hintOf), feeds, stopwatch}};
+  };
+
+  Choices choices;
+  for (size_t i = 0; i < kKernelHints.size(); ++i) {
+    Race race = raceAgainst([i](const std::string&) { return kKernelHints[i]; });
+    do {
+      co_yield {Stage::Tune, (kKernelHints.size() + 1 - i) * Race::kMostLaps - race.holder.laps()};
+      race.lap();
+    } while (!race.isOver() && !hasSameKernels(race));
+    noteWinners(race, kKernelHints[i], choices);
   }
+
+  Race race = raceAgainst([&](const std::string& label) { return choices[label].hint; });
+  while (!race.isOver()) {
+    co_yield {Stage::Tune, Race::kMostLaps - race.holder.laps()};
+    race.lap();
+  }
+  if (!race.isChallengerFaster()) choices.clear();
+
+  Tuned tuned{std::move(model)};
+  for (const auto& [label, node] : labelledNodes(tuned.model)) {
+    const auto& [hint, from, to, timeRatio] = choices[label];
+    runtime::setKernelHint(node->hints, hint);
+    if (!hint.empty()) tuned.changes.push_back({node->op().name(), node->sources, from, to, timeRatio});
+  }
+  tuned.millisecondsBefore = totalTime(race.holder.profile());
+  tuned.millisecondsAfter = totalTime((tuned.changes.empty() ? race.holder : race.challenger).profile());
+  co_return tuned;
 }
 
 }  // namespace netfold

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "measure/agenda.h"
 #include "measure/race.h"
+#include "measure/resumable.h"
 
 namespace netfold {
 
@@ -40,37 +40,6 @@ struct Tuned {
 };
 
 /// Finds the fastest kernel for each convolution and linear layer of the first method, and hints at it.
-/// Candidates are timed within the whole model, where caches hold what they will hold in use.
-class KernelTuner {
- public:
-  KernelTuner(const Model& model, Feeds feeds);
-
-  /// Takes about as long as a few runs of the model.
-  Progress step();
-  bool isDone() const { return isDone_; }
-  Tuned takeResult() { return std::move(result_); }
-
- private:
-  struct Choice {
-    std::string_view hint;
-    KernelChange change;
-  };
-
-  bool isLastRace() const;
-  /// A copy with these hints, in which each node's only source is its position.
-  Model variant(const std::function<std::string_view(size_t node)>& hintOf) const;
-  void startRace();
-  void noteWinners(const Race& race);
-  void finish(const Race& race);
-
-  Feeds feeds_;
-  Tuned result_;
-  /// The result's, regions included.
-  std::vector<Node*> nodes_;
-  std::map<size_t, Choice> choices_;
-  size_t racesRun_ = 0;
-  std::unique_ptr<Race> race_;
-  bool isDone_ = false;
-};
+Resumable<Tuned> tuneKernels(Model model, Feeds feeds, Stopwatch stopwatch = &Runner::profile);
 
 }  // namespace netfold

@@ -8,7 +8,6 @@ namespace {
 /// A browser's clock ticks as seldom as once a millisecond, so a short model runs many times in a lap.
 constexpr double kLeastLapMilliseconds = 20;
 constexpr int kMostRuns = 1000;
-constexpr size_t kLaps = 7;
 /// The steps of a slow model are long enough to need fewer laps.
 constexpr size_t kLapsIfSlow = 3;
 constexpr double kSlowMilliseconds = 300;
@@ -22,13 +21,13 @@ double totalTime(const Profile& profile) {
   return total;
 }
 
-void Stopwatch::lap() {
-  laps_.push_back(runner_.profile(feeds_, runs_));
+void LapTimer::lap() {
+  laps_.push_back(stopwatch_(runner_, feeds_, runs_));
   const double milliseconds = std::max(totalTime(laps_.back()), kLeastLapMilliseconds / kMostRuns);
   runs_ = static_cast<int>(kLeastLapMilliseconds / milliseconds) + 1;
 }
 
-Profile Stopwatch::profile() const {
+Profile LapTimer::profile() const {
   Profile medians = laps_.back();
   std::vector<double> times(laps_.size());
   for (size_t step = 0; step < medians.size(); ++step) {
@@ -39,12 +38,18 @@ Profile Stopwatch::profile() const {
   return medians;
 }
 
-bool Race::step() {
-  holder_.lap();
-  challenger_.lap();
-  return holder_.laps() < (totalTime(holder()) > kSlowMilliseconds ? kLapsIfSlow : kLaps);
+void Race::lap() {
+  holder.lap();
+  challenger.lap();
 }
 
-bool Race::isChallengerFaster() const { return totalTime(challenger()) < kClearWin * totalTime(holder()); }
+bool Race::isOver() const {
+  if (holder.laps() < kLapsIfSlow) return false;
+  return holder.laps() >= kMostLaps || totalTime(holder.profile()) > kSlowMilliseconds;
+}
+
+bool Race::isChallengerFaster() const {
+  return totalTime(challenger.profile()) < kClearWin * totalTime(holder.profile());
+}
 
 }  // namespace netfold

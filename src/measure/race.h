@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "measure/runner.h"
 
 namespace netfold {
@@ -8,10 +10,14 @@ using Profile = std::vector<StepProfile>;
 
 double totalTime(const Profile& profile);
 
-/// Times a model's steps in laps.
-class Stopwatch {
+/// Times each step of a model, as the mean over so many runs. Tests supply their own.
+using Stopwatch = std::function<Profile(Runner& runner, const Feeds& feeds, int runs)>;
+
+/// Times a model in laps.
+class LapTimer {
  public:
-  Stopwatch(const Model& model, const Feeds& feeds) : runner_(model), feeds_(feeds) {}
+  LapTimer(const Model& model, const Feeds& feeds, const Stopwatch& stopwatch)
+      : runner_(model), feeds_(feeds), stopwatch_(stopwatch) {}
 
   void lap();
   size_t laps() const { return laps_.size(); }
@@ -21,26 +27,22 @@ class Stopwatch {
  private:
   Runner runner_;
   const Feeds& feeds_;
+  const Stopwatch& stopwatch_;
   int runs_ = 1;
   std::vector<Profile> laps_;
 };
 
 /// Times two variants of a model in turns, so that both meet the same noise.
-class Race {
- public:
-  Race(const Model& holder, const Model& challenger, const Feeds& feeds)
-      : holder_(holder, feeds), challenger_(challenger, feeds) {}
+struct Race {
+  static constexpr size_t kMostLaps = 7;
 
-  /// Gives each a lap, and tells whether more are needed.
-  bool step();
-  Profile holder() const { return holder_.profile(); }
-  Profile challenger() const { return challenger_.profile(); }
+  LapTimer holder;
+  LapTimer challenger;
+
+  void lap();
+  bool isOver() const;
   /// By more than noise would explain.
   bool isChallengerFaster() const;
-
- private:
-  Stopwatch holder_;
-  Stopwatch challenger_;
 };
 
 }  // namespace netfold

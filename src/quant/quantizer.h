@@ -1,10 +1,8 @@
 #pragma once
 
-#include "measure/agenda.h"
+#include "measure/race.h"
 #include "quant/observe/calibrator.h"
 #include "quant/report.h"
-#include "quant/search/finite_search.h"
-#include "quant/search/precision_tuner.h"
 #include "quant/search/search.h"
 
 namespace netfold::quant {
@@ -33,70 +31,48 @@ using SampleGenerator = std::function<Samples(const Model& model, size_t count)>
 class Quantizer {
  public:
   /// A mode without data that is given no samples is judged on those of `generate`.
-  Quantizer(const Model& model, Options options, SampleGenerator generate = {});
+  Quantizer(const Model& model, Options options, SampleGenerator generate = {}, Stopwatch stopwatch = &Runner::profile);
   Quantizer(const Quantizer&) = delete;
   Quantizer& operator=(const Quantizer&) = delete;
 
   void addSample(TaggedSample sample);
-  Progress step();
+  Progress step() { return work_.step(); }
   /// Null unless the last step ran a sample that the budget's metric must `score` before the next.
-  const ScoreRequest* scoreRequest() const;
-  void score(double score);
-  bool isDone() const { return result_.has_value(); }
-  Quantized takeResult();
+  const ScoreRequest* scoreRequest() const { return request_ ? &*request_ : nullptr; }
+  void score(double score) { request_.value().score = score; }
+  bool isDone() const { return work_.isDone(); }
+  Quantized takeResult() { return work_.takeResult(); }
 
  private:
   bool learnsFromSamples() const;
   void learnFrom(TaggedSample sample);
 
-  // The stages, in order. Each puts its work on the agenda, and then the next stage.
-  void endSamples();
-  void generateSamples();
-  void goOnUnmeasured(const std::string& why);
-  void endCalibration();
-  void runReference();
-  void prepare();
-  void roundWeights();
-  void startSearch();
-  void fallBack();
-  void rescue();
-  void tune();
-  void keepFinite();
-  void finish();
-  void finishWith(Model model);
-
-  using Stage = void (Quantizer::*)();
-  /// Measures the sources of noise, unless that is done.
-  void rank(Stage next);
-  /// Lets the search do what it has to.
-  void search(Stage next);
+  Resumable<Quantized> run();
+  Resumable<ValidationSet> finishCalibration();
+  /// Has no samples if none can be made.
+  ValidationSet generateValidationSet();
+  Resumable<WeightStore> roundWeights(const Scheme* scheme, const Plan& plan);
+  Resumable<Selection> selectPrecisions(const Lowering& lowering, const ValidationSet& validation);
+  Quantized resultWith(Model model);
 
   Options options_;
   SampleGenerator generate_;
+  Stopwatch stopwatch_;
   PassLog log_;
   Model model_;
   Network network_;
-  Agenda agenda_;
   QuantizationReport report_;
-  std::optional<Quantized> result_;
 
+  // What the samples leave behind.
   std::optional<Reservoir> heldOut_;
   /// Drawn from the samples that calibrate.
   std::optional<Reservoir> learned_;
-  ValidationSet validation_;
-  bool isJuryHeldOut_ = false;
-
-  std::unique_ptr<Calibrator> calibrator_;
+  std::optional<Calibrator> calibrator_;
   std::optional<Calibration> calibration_;
-  std::unique_ptr<Scheme> scheme_;
-  std::unique_ptr<Planner> planner_;
-  std::unique_ptr<WeightStore> weights_;
-  std::unique_ptr<Lowering> lowering_;
-  std::vector<NoiseSource> sources_;
-  bool isRanked_ = false;
-  std::unique_ptr<Search> search_;
-  std::unique_ptr<PrecisionTuner> tuner_;
-  std::unique_ptr<FiniteSearch> finiteSearch_;
+
+  std::optional<ScoreRequest> request_;
+  /// Last, because its locals refer to the other members.
+  Resumable<Quantized> work_ = run();
 };
 
 }  // namespace netfold::quant

@@ -43,9 +43,16 @@ ActivationReport reportActivation(const Value* value, const Scheme& scheme) {
           {histogram.range, histogram.counts}};
 }
 
-Reason reasonFor(const Layer& layer, const Scheme& scheme, const Planner& planner, Precision initial) {
+std::optional<Reason> reasonFor(const Layer& layer, Precision precision, const Lowering& lowering) {
+  const Precision initial = lowering.planner.initialPlan()[lowering.network.indexOf(layer)];
+  const bool isGuarded = lowering.planner.isGuarded(layer);
+  if (lowering.scheme == nullptr || !layer.hasInt8Kernel()) {
+    if (precision != initial) return Reason::Budget;
+    return isGuarded ? std::optional(Reason::Lint) : std::nullopt;
+  }
+  if (precision == Precision::Int8) return std::nullopt;
   if (layer.settings.precision.value_or(Precision::Int8) != Precision::Int8) return Reason::Settings;
-  if (scheme.isRejected(layer) || planner.isGuarded(layer)) return Reason::Lint;
+  if (lowering.scheme->isRejected(layer) || isGuarded) return Reason::Lint;
   return initial == Precision::Int8 ? Reason::Budget : Reason::NoGain;
 }
 
@@ -97,23 +104,28 @@ std::string BudgetReport::message() const {
       generated ? " Generated inputs are noise: give real samples to be sure." : "");
 }
 
-std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Planner& planner,
-                                      const Plan& plan, std::span<const NoiseSource> sources) {
-  const Plan& initial = planner.initialPlan();
-  std::vector<LayerReport> reports;
-  for (const Layer& layer : network.layers()) {
-    const size_t index = network.indexOf(layer);
-    LayerReport& report = reports.emplace_back(layer.node->op().name(), layer.node->sources, plan[index]);
-    report.weights = layer.weightCount;
-    if (scheme == nullptr || !layer.hasInt8Kernel()) {
-      if (planner.isGuarded(layer)) report.reason = Reason::Lint;
-      if (plan[index] != initial[index]) report.reason = Reason::Budget;
-      continue;
-    }
-    if (plan[index] != Precision::Int8) report.reason = reasonFor(layer, *scheme, planner, initial[index]);
-    if (scheme->statisticsOf(layer.result()).finite) report.activation = reportActivation(layer.result(), *scheme);
+std::vector<size_t> Selection::change(const Plan& to, Reason reason) {
+  std::vector<size_t> changed;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    if (plan[i] != to[i]) reasons[changed.emplace_back(i)] = reason;
   }
-  addSensitivities(reports, network, sources);
+  plan = to;
+  return changed;
+}
+
+std::vector<LayerReport> reportLayers(const Lowering& lowering, const Selection& selection) {
+  const Scheme* scheme = lowering.scheme;
+  std::vector<LayerReport> reports;
+  for (const Layer& layer : lowering.network.layers()) {
+    const Precision precision = selection.plan[reports.size()];
+    reports.push_back({layer.node->op().name(), layer.node->sources, precision, reasonFor(layer, precision, lowering),
+                       layer.weightCount});
+    if (scheme != nullptr && layer.hasInt8Kernel() && scheme->statisticsOf(layer.result()).finite) {
+      reports.back().activation = reportActivation(layer.result(), *scheme);
+    }
+  }
+  for (const auto& [index, reason] : selection.reasons) reports[index].reason = reason;
+  addSensitivities(reports, lowering.network, selection.sources);
   return reports;
 }
 

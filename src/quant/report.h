@@ -117,9 +117,19 @@ struct QuantizationReport {
   }
 };
 
-/// `scheme` is null without calibration, and `sources` empty if the layers were not ranked.
-std::vector<LayerReport> reportLayers(const Network& network, const Scheme* scheme, const Planner& planner,
-                                      const Plan& plan, std::span<const NoiseSource> sources);
+/// The precisions that were chosen, and what was learned on the way.
+struct Selection {
+  Plan plan;
+  /// Empty if the layers were not ranked.
+  std::vector<NoiseSource> sources;
+  /// For the layers that changed once the budget had chosen, by index.
+  std::map<size_t, Reason> reasons;
+
+  /// Takes another plan, and gives the layers in which it differs.
+  std::vector<size_t> change(const Plan& to, Reason reason);
+};
+
+std::vector<LayerReport> reportLayers(const Lowering& lowering, const Selection& selection);
 
 /// Reports a model that did not change, and each weightless float node that int8 is converted for and back.
 void lintResult(const Model& quantized, const Plan& plan, Findings& findings);

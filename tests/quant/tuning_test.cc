@@ -1,9 +1,7 @@
-// Which candidate wins depends on the machine, so these hold whichever does.
 #include <cmath>
 
-#include "measure/kernel_tuner.h"
 #include "quant/quantizing.h"
-#include "runtime/hints.h"
+#include "quant/search/precision_tuner.h"
 
 namespace netfold::quant {
 namespace {
@@ -24,37 +22,51 @@ TEST(FastestArithmetic, NeverAsksWhatALayerCannotDo) {
   EXPECT_THAT(fastestArithmetic(layers), ElementsAre(true, false, false));
 }
 
-TEST(KernelTuner, KeepsTheAnswerAndHintsAtWhatItReports) {
-  const Model model = parseModel(kResidualNetwork);
-  const Feeds feeds = randomFeeds(model);
-  KernelTuner tuner(model, feeds);
-  while (!tuner.isDone()) tuner.step();
-  const Tuned tuned = tuner.takeResult();
+constexpr std::string_view kChain = R"(method main(%x: f32[4,16]) {
+  %a = Linear(%x, f32[16,16] random(1)) from "first"
+  %b = Linear(%a, f32[16,16] random(2)) from "second"
+  %y = Linear(%b, f32[16,16] random(3)) from "third"
+  return y: %y
+})";
 
-  EXPECT_EQ(print(tuned.model), print(model));
-  Runner runner(tuned.model);
-  EXPECT_TRUE(testing::agree(interpret(model, feeds), copiesOf(runner.run(feeds)), 100));
-  EXPECT_LE(tuned.millisecondsAfter, tuned.millisecondsBefore);
-  std::vector<std::string> hinted;
-  for (const Node* node : tuned.model.method().graph->nodes()) {
-    if (!runtime::findKernelHint(node->hints).empty()) hinted.push_back(node->sources.first());
-  }
-  std::vector<std::string> reported;
-  reported.reserve(tuned.changes.size());
-  for (const KernelChange& change : tuned.changes) reported.push_back(change.sources.first());
-  EXPECT_EQ(hinted, reported);
+/// A layer takes 2 ms in float and 1 ms in int8, but for the one that is named.
+Quantized tuneWhereInt8Takes(double milliseconds, const std::string& layer, Options options = {}) {
+  const Stopwatch stopwatch = [=](Runner& runner, const Feeds& feeds, int) {
+    Profile profile = runner.profile(feeds, 1);
+    for (StepProfile& step : profile) {
+      const bool isInt8 = step.kernel.ends_with("-i8");
+      const bool isLayer = std::ranges::find(step.sources, layer) != step.sources.end();
+      step.milliseconds = step.op.ends_with("uantize") ? 0.01 : !isInt8 ? 2 : isLayer ? milliseconds : 1;
+    }
+    return profile;
+  };
+  const Model model = parseModel(kChain);
+  options.tune = true;
+  options.budget.decibels = 25;
+  Quantizer quantizer(model, options, {}, stopwatch);
+  for (const Feeds& feeds : samplesFor(model, 8)) quantizer.addSample({feeds});
+  while (!quantizer.isDone()) quantizer.step();
+  return quantizer.takeResult();
 }
 
-TEST(PrecisionTuner, KeepsTheBudgetTheWeightsAndWhatIsPinned) {
-  const Model model = parseModel(kResidualNetwork);
-  const Options options{
-      .modules = {{"stem", {.precision = Precision::Int8}}}, .budget = {.decibels = 25}, .tune = true};
-  const Quantized result = quantize(model, options);
+std::vector<Precision> precisionsOf(const Quantized& result) {
+  std::vector<Precision> precisions;
+  for (const LayerReport& layer : result.report.layers) precisions.push_back(layer.precision);
+  return precisions;
+}
+
+TEST(PrecisionTuner, TakesTheLayerThatIsSlowInInt8BackToFloat) {
+  const Quantized result = tuneWhereInt8Takes(9, "second");
+  EXPECT_THAT(precisionsOf(result), ElementsAre(Precision::Int8, Precision::Int8Weights, Precision::Int8));
+  EXPECT_EQ(layerFrom(result, "second").reason, Reason::NoGain);
   EXPECT_TRUE(result.report.budget->isMet());
-  EXPECT_GE(decibelsKept(model, result.model), 25);
-  EXPECT_EQ(layerFrom(result, "/stem/Conv").precision, Precision::Int8);
-  EXPECT_THAT(layerFrom(result, "/block/block.2/Conv").precision,
-              ::testing::AnyOf(Precision::Int8, Precision::Int8Weights));
+  EXPECT_GE(decibelsKept(parseModel(kChain), result.model), 25);
+}
+
+TEST(PrecisionTuner, LeavesWhatIsFasterInInt8OrPinned) {
+  EXPECT_THAT(precisionsOf(tuneWhereInt8Takes(1, "second")), ::testing::Each(Precision::Int8));
+  EXPECT_THAT(precisionsOf(tuneWhereInt8Takes(9, "second", {.modules = {{"second", {.precision = Precision::Int8}}}})),
+              ::testing::Each(Precision::Int8));
 }
 
 }  // namespace

@@ -30,8 +30,10 @@ inline ComparisonReport finishComparing(const Comparison& comparison) {
   return {comparison.decibels(), comparison.outputs(), comparison.layers()};
 }
 
+using KernelTuner = Resumable<Tuned>;
+
 inline auto startTuning(const Model& model, Feeds feeds) {
-  return std::make_unique<KernelTuner>(model, std::move(feeds));
+  return std::make_unique<KernelTuner>(tuneKernels(model.clone(), std::move(feeds)));
 }
 
 /// Nothing once it is done.

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "measure/difference.h"
+#include "quant/search/ladder.h"
 
 namespace netfold::quant {
 namespace {
@@ -22,65 +23,51 @@ Feeds scaled(Feeds feeds, float factor) {
   return feeds;
 }
 
-}  // namespace
-
-FiniteSearch::FiniteSearch(const Network& network, const Planner& planner, const Lowering& lowering, Plan plan,
-                           std::vector<Feeds> samples)
-    : network_(network),
-      planner_(planner),
-      lowering_(lowering),
-      original_(std::move(plan)),
-      samples_(std::move(samples)),
-      top_(2 * original_.size()) {
-  const Feeds first = samples_.at(0);
-  for (const float loudness : kLoudnesses) samples_.insert(samples_.begin(), scaled(first, loudness));
-}
-
-Plan FiniteSearch::planAt(size_t rung) const {
-  Plan plan = original_;
-  for (size_t i = 0; i < std::min(rung, plan.size()); ++i) {
-    if (i + plan.size() < rung) {
+/// Of twice as many changes as there are layers, the first half take a layer's arithmetic to float, and the second half
+/// its weights.
+Plan afterChanges(const Lowering& lowering, Plan plan, size_t changes) {
+  for (size_t i = 0; i < std::min(changes, plan.size()); ++i) {
+    if (i + plan.size() < changes) {
       plan[i] = Precision::Float;
     } else if (computesOnIntegers(plan[i])) {
-      plan[i] = planner_.nearestPossible(network_.layers()[i], Precision::Int8Weights);
+      plan[i] = lowering.planner.nearestPossible(lowering.network.layers()[i], Precision::Int8Weights);
     }
   }
-  return planner_.settled(std::move(plan));
+  return lowering.planner.settled(std::move(plan));
 }
 
-bool FiniteSearch::step() {
-  if (!candidate_) {
-    candidate_ = std::make_unique<Runner>(lowering_.buildVariant(plan()));
-    passed_ = 0;
-    return true;
-  }
-  const bool fails = strays(samples_[passed_]);
-  if (!fails && ++passed_ < samples_.size()) return true;
-  candidate_.reset();
-  if (bisection_) {
-    bisection_->record(rung_, !fails);
-  } else if (fails) {
-    bisection_.emplace(top_ + 1);
-  } else {
-    return false;
-  }
-  rung_ = bisection_->next().value_or(bisection_->answer().value_or(top_));
-  return bisection_->next().has_value();
-}
-
-bool FiniteSearch::strays(const Feeds& feeds) {
+/// The float model is loaded into `exact` only once it is needed.
+bool isAsFiniteOn(const Feeds& feeds, Runner& candidate, std::optional<Runner>& exact, const Network& network) {
   try {
-    const std::span<const TensorView> actual = candidate_->run(feeds).first(network_.graph().outputs().size());
-    if (std::all_of(actual.begin(), actual.end(), isFinite)) return false;
-    if (!exact_) exact_ = std::make_unique<Runner>(lowering_.buildVariant(planAt(top_)));
-    const std::span<const TensorView> expected = exact_->run(feeds);
-    return !std::equal(actual.begin(), actual.end(), expected.begin(),
-                       [](const TensorView& given, const TensorView& wanted) { return isAsFinite(wanted, given); });
+    const std::span<const TensorView> actual = candidate.run(feeds).first(network.graph().outputs().size());
+    if (std::ranges::all_of(actual, isFinite)) return true;
+    if (!exact) exact.emplace(network.model());
+    return std::ranges::equal(exact->run(feeds), actual, isAsFinite);
   } catch (const Error& error) {
     // A model may refuse a sample that was made silent or loud, as where it holds sizes.
     if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::OutOfMemory) throw;
-    return false;
+    return true;
   }
+}
+
+}  // namespace
+
+Resumable<Plan> keepFinite(const Lowering& lowering, const Plan& plan, std::vector<Feeds> samples) {
+  const Feeds first = samples.at(0);
+  for (const float loudness : kLoudnesses) samples.insert(samples.begin(), scaled(first, loudness));
+
+  std::optional<Runner> exact;
+  const auto passes = [&](size_t changes) -> Resumable<bool> {
+    Runner candidate(lowering.buildVariant(afterChanges(lowering, plan, changes)));
+    for (size_t i = 0; i < samples.size(); ++i) {
+      co_yield {Stage::Finish, samples.size() - i};
+      if (!isAsFiniteOn(samples[i], candidate, exact, lowering.network)) co_return false;
+    }
+    co_return true;
+  };
+  if (co_await passes(0)) co_return plan;
+  const size_t most = 2 * plan.size();
+  co_return afterChanges(lowering, plan, (co_await bisect(most, passes)).value_or(most));
 }
 
 }  // namespace netfold::quant

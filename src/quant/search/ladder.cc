@@ -1,16 +1,15 @@
 #include "quant/search/ladder.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace netfold::quant {
 namespace {
 
 /// Costs are in shares of the running time. A file that grows by a tenth is as bad as a third of the time in float.
 constexpr double kCostOfSize = 3;
-/// Among equals, fewer layers fall back.
+/// Of two changes that gain as much, the one that takes fewer layers back to float wins.
 constexpr double kCostOfLayer = 0.002;
-/// How many of the noisiest sources are weighed at each step.
+/// How many of the noisiest sources are weighed for each rung.
 constexpr size_t kCandidates = 24;
 
 class LadderBuilder {
@@ -94,19 +93,23 @@ class LadderBuilder {
 
 }  // namespace
 
-std::vector<Rung> buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
-                              LadderRules rules) {
+Ladder buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
+                   LadderRules rules) {
   const LadderBuilder builder(network, planner, sources, rules);
-  std::vector<Rung> ladder{builder.rungOf(planner.initialPlan())};
+  Ladder ladder{builder.rungOf(planner.initialPlan())};
   while (std::optional<Rung> next = builder.bestAbove(ladder.back())) ladder.push_back(std::move(*next));
   return ladder;
 }
 
-size_t Bisection::triesLeft() const { return std::bit_width((passing_ - failing_) / 2); }
-
-std::optional<size_t> Bisection::next() const {
-  if (failing_ + 1 >= passing_) return std::nullopt;
-  return (failing_ + passing_) / 2;
+Resumable<std::optional<size_t>> bisect(size_t top, std::function<Resumable<bool>(size_t)> passes) {
+  size_t failing = 0;
+  size_t passing = top + 1;
+  while (failing + 1 < passing) {
+    const size_t middle = (failing + passing) / 2;
+    const bool passed = co_await passes(middle);
+    (passed ? passing : failing) = middle;
+  }
+  co_return passing <= top ? std::optional(passing) : std::nullopt;
 }
 
 }  // namespace netfold::quant

@@ -13,7 +13,7 @@ namespace {
 
 using TimesBySource = std::map<std::string, double>;
 
-double conversionTimePerElement() {
+double conversionTimePerElement(const Stopwatch& stopwatch) {
   constexpr int64_t kElements = 1 << 16;
   constexpr int kLaps = 3;
   const Feeds feeds{{"x", Tensor(DType::Float32, Shape{kElements})}};
@@ -23,12 +23,13 @@ double conversionTimePerElement() {
   Value* x = graph.addInput("x", {DType::Float32, Dims{kElements}});
   const ElementType int8(DType::Int8, Quantization{{1}, {0}});
   graph.addOutput(graph.insert(nullptr, ops::Quantize(), {x}, {.encoding = int8})->result());
-  Stopwatch stopwatch(model, feeds);
-  for (int lap = 0; lap < kLaps; ++lap) stopwatch.lap();
-  return totalTime(stopwatch.profile()) / kElements;
+  LapTimer timer(model, feeds, stopwatch);
+  for (int lap = 0; lap < kLaps; ++lap) timer.lap();
+  return totalTime(timer.profile()) / kElements;
 }
 
-/// A step that computes several nodes shares its time out as `shares` has theirs, or else gives it to the first.
+/// The time of a step that computes several nodes is split in proportion to their `shares`. Without those, it goes to
+/// the first node.
 TimesBySource timesBySource(const Profile& profile, TimesBySource shares) {
   TimesBySource times;
   for (const StepProfile& step : profile) {
@@ -48,6 +49,40 @@ TimesBySource timesBySource(const Profile& profile, TimesBySource shares) {
 std::vector<double> timesByLayer(const Network& network, TimesBySource bySource) {
   std::vector<double> times;
   for (const Layer& layer : network.layers()) times.push_back(std::exchange(bySource[layer.node->sources.first()], 0));
+  return times;
+}
+
+bool mayChange(const Layer& layer, Precision precision) {
+  return computesOnIntegers(precision) && !layer.settings.precision;
+}
+
+Plan keepingInt8(const Lowering& lowering, Plan plan, const std::vector<bool>& kept) {
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const Layer& layer = lowering.network.layers()[i];
+    if (kept[i] || !mayChange(layer, plan[i])) continue;
+    plan[i] = lowering.planner.nearestPossible(layer, Precision::Int8Weights);
+  }
+  return lowering.planner.settled(std::move(plan));
+}
+
+/// The race is of the plan against the same in float.
+std::vector<LayerTimes> layerTimes(const Lowering& lowering, const Plan& plan, const Race& race,
+                                   const Stopwatch& stopwatch) {
+  const Scheme* scheme = lowering.scheme;
+  const TimesBySource ofHolder = timesBySource(race.holder.profile(), {});
+  const std::vector<double> inInt8 = timesByLayer(lowering.network, ofHolder);
+  const std::vector<double> inFloat =
+      timesByLayer(lowering.network, timesBySource(race.challenger.profile(), ofHolder));
+  const double perElement = scheme != nullptr ? conversionTimePerElement(stopwatch) : 0;
+  std::vector<LayerTimes> times;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const Layer& layer = lowering.network.layers()[i];
+    const bool isObserved = scheme != nullptr && layer.hasInt8Kernel();
+    times.push_back(
+        {.inFloat = computesOnIntegers(plan[i]) && !mayChange(layer, plan[i]) ? HUGE_VAL : inFloat[i],
+         .inInt8 = computesOnIntegers(plan[i]) ? inInt8[i] : HUGE_VAL,
+         .conversion = isObserved ? perElement * scheme->statisticsOf(layer.activations[0]).elementsPerSample : 0});
+  }
   return times;
 }
 
@@ -73,64 +108,31 @@ std::vector<bool> fastestArithmetic(std::span<const LayerTimes> layers) {
   return choices;
 }
 
-PrecisionTuner::PrecisionTuner(const Network& network, const Scheme* scheme, const Planner& planner,
-                               const Lowering& lowering, Plan plan, const Feeds& feeds)
-    : network_(network),
-      scheme_(scheme),
-      planner_(planner),
-      lowering_(lowering),
-      original_(std::move(plan)),
-      feeds_(feeds) {
-  raceAgainst(keepingInt8(std::vector<bool>(original_.size())));
-}
+Resumable<Plan> tunePrecisions(const Lowering& lowering, const Plan& plan, const Feeds& feeds,
+                               const Stopwatch& stopwatch) {
+  const auto raceAgainst = [&](const Plan& other) {
+    return Race{{lowering.buildVariant(plan), feeds, stopwatch}, {lowering.buildVariant(other), feeds, stopwatch}};
+  };
+  const Plan inFloat = keepingInt8(lowering, plan, std::vector<bool>(plan.size()));
+  if (inFloat == plan) co_return plan;
 
-bool PrecisionTuner::step() {
-  if (race_ && race_->step()) return true;
-  if (!race_) return false;
-  if (proposal_) {
-    if (!race_->isChallengerFaster()) proposal_.reset();
-    race_.reset();
-    return false;
+  Plan proposal;
+  {
+    Race race = raceAgainst(inFloat);
+    while (!race.isOver()) {
+      co_yield {Stage::Tune, 2 * Race::kMostLaps - race.holder.laps()};
+      race.lap();
+    }
+    proposal = keepingInt8(lowering, plan, fastestArithmetic(layerTimes(lowering, plan, race, stopwatch)));
   }
-  Plan plan = keepingInt8(fastestArithmetic(layerTimes()));
-  raceAgainst(plan);
-  if (race_) proposal_ = std::move(plan);
-  return race_.has_value();
-}
+  if (proposal == plan) co_return plan;
 
-void PrecisionTuner::raceAgainst(const Plan& challenger) {
-  race_.reset();
-  if (challenger != original_)
-    race_.emplace(lowering_.buildVariant(original_), lowering_.buildVariant(challenger), feeds_);
-}
-
-bool PrecisionTuner::mayChange(size_t layer) const {
-  return computesOnIntegers(original_[layer]) && !network_.layers()[layer].settings.precision;
-}
-
-Plan PrecisionTuner::keepingInt8(const std::vector<bool>& kept) const {
-  Plan plan = original_;
-  for (size_t i = 0; i < plan.size(); ++i) {
-    if (mayChange(i) && !kept[i]) plan[i] = planner_.nearestPossible(network_.layers()[i], Precision::Int8Weights);
+  Race race = raceAgainst(proposal);
+  while (!race.isOver()) {
+    co_yield {Stage::Tune, Race::kMostLaps - race.holder.laps()};
+    race.lap();
   }
-  return planner_.settled(std::move(plan));
-}
-
-std::vector<LayerTimes> PrecisionTuner::layerTimes() const {
-  const TimesBySource ofHolder = timesBySource(race_->holder(), {});
-  const std::vector<double> inInt8 = timesByLayer(network_, ofHolder);
-  const std::vector<double> inFloat = timesByLayer(network_, timesBySource(race_->challenger(), ofHolder));
-  const double perElement = scheme_ != nullptr ? conversionTimePerElement() : 0;
-  std::vector<LayerTimes> times;
-  for (size_t i = 0; i < original_.size(); ++i) {
-    const Layer& layer = network_.layers()[i];
-    const bool isObserved = scheme_ != nullptr && layer.hasInt8Kernel();
-    times.push_back(
-        {.inFloat = computesOnIntegers(original_[i]) && !mayChange(i) ? HUGE_VAL : inFloat[i],
-         .inInt8 = computesOnIntegers(original_[i]) ? inInt8[i] : HUGE_VAL,
-         .conversion = isObserved ? perElement * scheme_->statisticsOf(layer.activations[0]).elementsPerSample : 0});
-  }
-  return times;
+  co_return race.isChallengerFaster() ? proposal : plan;
 }
 
 }  // namespace netfold::quant

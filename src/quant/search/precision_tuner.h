@@ -1,6 +1,7 @@
 #pragma once
 
 #include "measure/race.h"
+#include "measure/resumable.h"
 #include "quant/transform/lowering.h"
 
 namespace netfold::quant {
@@ -18,32 +19,7 @@ struct LayerTimes {
 std::vector<bool> fastestArithmetic(std::span<const LayerTimes> layers);
 
 /// Takes back to float the layers of a plan for which int8 does not pay on this device. Their weights stay int8.
-class PrecisionTuner {
- public:
-  /// `scheme` is null without calibration.
-  PrecisionTuner(const Network& network, const Scheme* scheme, const Planner& planner, const Lowering& lowering,
-                 Plan plan, const Feeds& feeds);
-
-  /// Tells whether there is more to do.
-  bool step();
-  const Plan& original() const { return original_; }
-  /// Once it is done: a plan that measured faster, if there is one.
-  const std::optional<Plan>& fasterPlan() const { return proposal_; }
-
- private:
-  bool mayChange(size_t layer) const;
-  Plan keepingInt8(const std::vector<bool>& kept) const;
-  std::vector<LayerTimes> layerTimes() const;
-  void raceAgainst(const Plan& challenger);
-
-  const Network& network_;
-  const Scheme* scheme_;
-  const Planner& planner_;
-  const Lowering& lowering_;
-  Plan original_;
-  const Feeds& feeds_;
-  std::optional<Race> race_;
-  std::optional<Plan> proposal_;
-};
+Resumable<Plan> tunePrecisions(const Lowering& lowering, const Plan& plan, const Feeds& feeds,
+                               const Stopwatch& stopwatch);
 
 }  // namespace netfold::quant

@@ -1,12 +1,13 @@
 #include "quant/search/search.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "measure/difference.h"
 #include "ops/unary.h"
 
 namespace netfold::quant {
@@ -32,7 +33,7 @@ bool findsNothing(const Network& network, const ValidationSet& validation, size_
 }
 
 /// The outputs whose decibels would tell little.
-std::vector<size_t> findUntelling(const Network& network, const ValidationSet& validation) {
+std::vector<size_t> findOutputsToLeaveOut(const Network& network, const ValidationSet& validation) {
   std::vector<size_t> outputs;
   for (size_t i = 0; i < network.comparableOutputs().size(); ++i) {
     if (!network.comparableOutputs()[i] || findsNothing(network, validation, i)) outputs.push_back(i);
@@ -40,138 +41,125 @@ std::vector<size_t> findUntelling(const Network& network, const ValidationSet& v
   return outputs;
 }
 
+size_t lowestNearlyAsQuietAsTop(const Ladder& ladder) {
+  size_t rung = ladder.size() - 1;
+  while (rung > 0 && ladder[rung - 1].noise <= ladder.back().noise * kNearlyAsQuiet) --rung;
+  return rung;
+}
+
 }  // namespace
 
-Search::Search(const Network& network, const Planner& planner, const Lowering& lowering,
-               const ValidationSet& validation, const Options& options)
-    : network_(network),
-      planner_(planner),
-      lowering_(lowering),
+Search::Search(const Lowering& lowering, const ValidationSet& validation, std::optional<ScoreRequest>& request)
+    : lowering_(lowering),
+      network_(lowering.network),
       validation_(validation),
-      leftOut_(findUntelling(network, validation)),
-      budget_(options, leftOut_.size() < network.graph().outputs().size()),
-      mode_(options.mode),
-      plan_(planner.initialPlan()),
-      aim_(budget_) {
-  // The user's own limit is on every output. And where none is judged, the report still tells how they fare.
-  if (options.budget.decibels || leftOut_.size() == network.graph().outputs().size()) leftOut_.clear();
+      request_(request),
+      leftOut_(findOutputsToLeaveOut(network_, validation)),
+      budget_(lowering.options, leftOut_.size() < network_.graph().outputs().size()) {
+  // A user's limit in decibels holds for every output. And if none is judged, the report still tells how all fare.
+  if (lowering.options.budget.decibels || leftOut_.size() == network_.graph().outputs().size()) leftOut_.clear();
   for (const size_t output : leftOut_) {
-    if (network.graph().outputs()[output]->type().element.decoded() != DType::Float32) continue;
-    budget_.outputsLeftOut.push_back(network.model().method().outputNames[output]);
+    if (network_.graph().outputs()[output]->type().element.decoded() != DType::Float32) continue;
+    budget_.outputsLeftOut.push_back(network_.model().method().outputNames[output]);
   }
 }
 
-void Search::step() {
-  invariant(!request_, "each sample is scored before the next");
+Resumable<Quality> Search::measure(const Plan& plan) {
+  if (measured_.contains(plan)) co_return measured_.at(plan);
+  const size_t count = validation_.samples.size();
   const size_t outputCount = network_.graph().outputs().size();
-  if (!trial_) {
-    const Model variant = lowering_.buildVariant(plan_);
-    trial_ = std::make_unique<Trial>(variant, outputCount, leftOut_);
-    if (measured_.empty()) initialBytes_ = static_cast<double>(NfmFile(variant).size());
-    judged_ = 0;
-  } else if (judged_ < validation_.samples.size()) {
-    const TaggedSample& sample = validation_.samples[judged_];
-    const std::vector<Tensor>& expected = validation_.expected[judged_++];
-    const std::span<const TensorView> actual = trial_->add(sample.feeds, expected);
-    if (budget_.target.metric) request_.emplace(sample, std::span(expected).first(outputCount), actual);
-  } else {
-    finishTrial();
+  Runner runner(lowering_.buildVariant(plan));
+  std::vector<DifferenceMeter> meters(outputCount + network_.heads().size());
+  Quality quality;
+  double scores = 0;
+  for (size_t sample = 0; sample < count; ++sample) {
+    const Pause pause{Stage::Search, count - sample - 1 + trialsLeft_ * count};
+    const std::vector<Tensor>& expected = validation_.expected[sample];
+    const std::span<const TensorView> actual = runner.run(validation_.samples[sample].feeds);
+    for (size_t i = 0; i < actual.size(); ++i) {
+      if (std::ranges::find(leftOut_, i) == leftOut_.end()) meters[i].add(expected[i].view(), actual[i]);
+      if (i >= outputCount) continue;
+      meters[i].addClasses(expected[i].view(), actual[i], outputCount == 1);
+      quality.finite = quality.finite && isAsFinite(expected[i].view(), actual[i]);
+    }
+    quality.decibels = leastDecibels(meters, actual.first(outputCount));
+    if (budget_.target.metric) {
+      request_.emplace(validation_.samples[sample], std::span(expected).first(outputCount), actual.first(outputCount));
+    }
+    co_yield pause;
+    if (budget_.target.metric) scores += takeScore(quality.finite);
   }
-}
-
-size_t Search::stepsLeft() const {
-  const size_t perTrial = validation_.samples.size() + 2;
-  return (bisection_ ? bisection_->triesLeft() * perTrial : 0) + (trial_ ? perTrial - judged_ - 1 : perTrial);
-}
-
-void Search::score(double score) {
-  invariant(request_.has_value(), "a score was asked for");
-  // A model that gives a NaN has failed, whatever its score.
-  if (std::isnan(score) && trial_->quality().finite) {
-    fail(ErrorCode::InvalidArgument, "the budget's metric must give a number, but gave NaN");
-  }
-  trial_->addScore(std::isnan(score) ? -HUGE_VAL : score);
-  request_.reset();
-}
-
-void Search::fallBack(std::span<const NoiseSource> sources) {
-  if (budget_.isDefault && validation_.isGenerated) {
-    *aim_.target.headDecibels += kMarginOnNoise;
-    if (aim_.target.decibels) *aim_.target.decibels += kMarginOnNoise;
-  }
-  climb(sources, {.spareBytes = budget_.isDefault ? spareBytes() : HUGE_VAL, .reachesFloat = mode_ == Mode::Float16});
-}
-
-void Search::rescue(std::span<const NoiseSource> sources) {
-  aim_ = budget_;
-  retreat_ = {plan_, [this] { return budget_.isRuinous(quality()); }};
-  climb(sources, {.reachesFloat = true, .countsOutputs = budget_.ruin.decibels.has_value()});
-}
-
-void Search::propose(Plan plan) {
-  retreat_ = {plan_, [this, before = quality()] {
-                return (budget_.isMetBy(before) && !budget_.isMetBy(quality())) ||
-                       (!budget_.isRuinous(before) && budget_.isRuinous(quality()));
-              }};
-  impose(std::move(plan));
-}
-
-void Search::impose(Plan plan) {
-  plan_ = std::move(plan);
-  advance();
-}
-
-void Search::climb(std::span<const NoiseSource> sources, LadderRules rules) {
-  rules.initialBytes = initialBytes_;
-  ladder_ = buildLadder(network_, planner_, sources, rules);
-  bisection_.emplace(ladder_.size());
-  advance();
-}
-
-void Search::finishTrial() {
-  const Quality& quality = measured_[plan_] = trial_->quality();
+  quality.headDecibels = decibelsOf(meanNoiseRatio(std::span(meters).subspan(outputCount)));
+  quality.agreement = leastAgreement(meters);
+  if (budget_.target.metric) quality.metric = scores / static_cast<double>(count);
   if (budget_.target.agreement && !quality.agreement) {
     fail(ErrorCode::InvalidArgument,
          "the budget asks for agreement, but no output is shaped like class scores or a mask; ",
          "give it in decibels, or as a metric of your own");
   }
-  trial_.reset();
-  advance();
+  co_return measured_[plan] = quality;
 }
 
-void Search::advance() {
-  while (bisection_) {
-    const std::optional<size_t> rung = bisection_->next();
-    plan_ = ladder_[rung.value_or(bisection_->answer().value_or(bestEffortRung()))].plan;
-    if (!rung) {
-      bisection_.reset();
-    } else if (measured_.contains(plan_)) {
-      bisection_->record(*rung, aim_.isMetBy(quality()));
-    } else {
-      return;
-    }
+double Search::takeScore(bool isFinite) {
+  invariant(request_->score.has_value(), "each sample is scored before the next");
+  const double score = *request_->score;
+  request_.reset();
+  if (!std::isnan(score)) return score;
+  if (isFinite) fail(ErrorCode::InvalidArgument, "the budget's metric must give a number, but gave NaN");
+  // The NaN came from the model, which has then failed.
+  return -HUGE_VAL;
+}
+
+Resumable<Plan> Search::fallBack(std::span<const NoiseSource> sources) {
+  const Planner& planner = lowering_.planner;
+  const auto bytes = static_cast<double>(NfmFile(lowering_.buildVariant(planner.initialPlan())).size());
+  Budget aim = budget_;
+  if (budget_.isDefault && validation_.isGenerated) {
+    *aim.target.headDecibels += kMarginOnNoise;
+    if (aim.target.decibels) *aim.target.decibels += kMarginOnNoise;
   }
-  if (!retreat_ || !measured_.contains(plan_)) return;
-  if (retreat_->isDue()) plan_ = retreat_->plan;
-  retreat_.reset();
+  const Ladder small = buildLadder(network_, planner, sources,
+                                   {.initialBytes = bytes,
+                                    .spareBytes = budget_.isDefault ? spareBytes(bytes) : HUGE_VAL,
+                                    .reachesFloat = lowering_.options.mode == Mode::Float16});
+  const size_t bestEffort = budget_.isDefault ? lowestNearlyAsQuietAsTop(small) : small.size() - 1;
+  const Plan& plan = small[(co_await lowestRungMeeting(aim, small)).value_or(bestEffort)].plan;
+  if (!budget_.isRuinous(co_await measure(plan))) co_return plan;
+
+  // Rather than ruin the model, the file may grow without limit.
+  const Ladder whole =
+      buildLadder(network_, planner, sources,
+                  {.initialBytes = bytes, .reachesFloat = true, .countsOutputs = budget_.ruin.decibels.has_value()});
+  const Plan& larger = whole[(co_await lowestRungMeeting(budget_, whole)).value_or(whole.size() - 1)].plan;
+  const bool isRuinedToo = budget_.isRuinous(co_await measure(larger));
+  co_return isRuinedToo ? plan : larger;
 }
 
-double Search::spareBytes() const {
-  auto asFloat = static_cast<double>(validation_.floatFileSize);
+Resumable<bool> Search::isAsGood(const Plan& proposal, const Plan& plan) {
+  const Quality before = co_await measure(plan);
+  const Quality after = co_await measure(proposal);
+  co_return budget_.isMetBy(after) >= budget_.isMetBy(before) && budget_.isRuinous(after) <= budget_.isRuinous(before);
+}
+
+Resumable<std::optional<size_t>> Search::lowestRungMeeting(const Budget& aim, const Ladder& ladder) {
+  trialsLeft_ = std::bit_width(ladder.size() - 1);
+  const std::optional<size_t> lowest = co_await bisect(ladder.size() - 1, [&](size_t rung) -> Resumable<bool> {
+    --trialsLeft_;
+    co_return aim.isMetBy(co_await measure(ladder[rung].plan));
+  });
+  trialsLeft_ = 0;
+  co_return lowest;
+}
+
+double Search::spareBytes(double initialBytes) const {
+  auto asFloat = static_cast<double>(NfmFile(network_.model()).size());
   for (const Layer& layer : network_.layers()) {
-    if (layer.weightCount > 0 && layer.weights().dtype() == DType::Float16)
-      asFloat += bytesOf(layer, Precision::Float16);
+    const bool isFloat16 = layer.weightCount > 0 && layer.weights().dtype() == DType::Float16;
+    if (isFloat16) asFloat += bytesOf(layer, Precision::Float16);
   }
   // A tiny model is mostly graph, and would miss the mark however it was quantized.
-  if (initialBytes_ * budget_.leastShrinkage > asFloat) return initialBytes_ / 10;
-  return std::max(asFloat / (budget_.leastShrinkage + kShrinkageMargin) - initialBytes_, 0.0);
-}
-
-size_t Search::bestEffortRung() const {
-  const bool savesCost = budget_.isDefault && !retreat_;
-  size_t rung = ladder_.size() - 1;
-  while (savesCost && rung > 0 && ladder_[rung - 1].noise <= ladder_.back().noise * kNearlyAsQuiet) --rung;
-  return rung;
+  if (initialBytes * budget_.leastShrinkage > asFloat) return initialBytes / 10;
+  return std::max(asFloat / (budget_.leastShrinkage + kShrinkageMargin) - initialBytes, 0.0);
 }
 
 }  // namespace netfold::quant

@@ -5,7 +5,10 @@
 namespace netfold::quant {
 namespace {
 
-/// Of weights stored so, against int8's.
+/// Each source is run on a few samples: about this many runs in all, of half the model on average.
+constexpr size_t kProbeRuns = 240;
+
+/// The noise of weights at this precision, as a multiple of their noise in int8.
 double relativeNoiseOf(Precision precision) {
   // The square of 127 levels over 7.
   if (precision == Precision::Int4Weights) return 1 / 0.003;
@@ -22,8 +25,6 @@ const Node* placeOf(const Value* value) {
   }
   return node;
 }
-
-}  // namespace
 
 std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* scheme, const Plan& initial) {
   std::vector<NoiseSource> sources;
@@ -47,17 +48,34 @@ std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* 
   return sources;
 }
 
-Noise measureNoise(const NoiseSource& source, Precision precision, const Scheme* scheme, WeightStore& weights,
-                   Prober& prober) {
+Noise measureNoise(const NoiseSource& source, const Lowering& lowering, Prober& prober) {
   if (const Value* activation = source.activation) {
-    return prober.probe(placeOf(activation),
-                        [&](ModelCopy& copy) { insertRounding(copy.of(activation), scheme->typeOf(activation)); });
+    const ElementType& type = lowering.scheme->typeOf(activation);
+    return prober.probe(placeOf(activation), [&](ModelCopy& copy) { insertRounding(copy.of(activation), type); });
   }
   const Layer& layer = *source.layers[0];
-  return prober.probe(layer.host, [&](ModelCopy& copy) {
-    weights.store(layer, precision, *copy.of(layer.node));
-    if (precision == Precision::Dynamic) markDynamic(copy, layer);
-  });
+  const Precision precision = lowering.planner.initialPlan()[lowering.network.indexOf(layer)];
+  return prober.probe(layer.host, [&](ModelCopy& copy) { lowering.storeWeights(copy, layer, precision); });
+}
+
+}  // namespace
+
+Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
+                                                        size_t mostSamples) {
+  std::vector<NoiseSource> sources =
+      findNoiseSources(lowering.network, lowering.scheme, lowering.planner.initialPlan());
+  if (sources.empty()) co_return sources;
+  Prober prober(lowering.network);
+  const size_t count = std::min(std::clamp<size_t>(kProbeRuns / sources.size(), 2, 8), mostSamples);
+  for (size_t i = 0; i < count; ++i) {
+    co_yield {Stage::Rank, count - i + sources.size() - 1};
+    prober.addSample(samples[i * samples.size() / count].feeds);
+  }
+  for (size_t i = 0; i < sources.size(); ++i) {
+    co_yield {Stage::Rank, sources.size() - i - 1};
+    sources[i].noise = measureNoise(sources[i], lowering, prober);
+  }
+  co_return sources;
 }
 
 double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& initial) {

@@ -4,9 +4,9 @@
 // measured alone, in the float model; after that, the noise of any mix of int8 and float layers is a sum.
 #pragma once
 
+#include "measure/resumable.h"
 #include "quant/search/prober.h"
-#include "quant/transform/plan.h"
-#include "quant/transform/weights.h"
+#include "quant/transform/lowering.h"
 
 namespace netfold::quant {
 
@@ -20,12 +20,9 @@ struct NoiseSource {
   Noise noise;
 };
 
-/// Those of the initial plan, not yet measured. `scheme` is null without calibration.
-std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* scheme, const Plan& initial);
-
-/// `precision` is that of the source's first layer in the initial plan.
-Noise measureNoise(const NoiseSource& source, Precision precision, const Scheme* scheme, WeightStore& weights,
-                   Prober& prober);
+/// Those of the initial plan, each measured on a few of the samples, and on no more than `mostSamples`.
+Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
+                                                        size_t mostSamples);
 
 /// The share of a source's noise that is left in another plan.
 double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& initial);

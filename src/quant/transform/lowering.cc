@@ -13,43 +13,44 @@ void fuse(Model& model) {
   runPasses(model, {&pass, 1});
 }
 
+void storeAllWeights(const Lowering& lowering, ModelCopy& copy, const Plan& plan) {
+  for (size_t i = 0; i < plan.size(); ++i) lowering.storeWeights(copy, lowering.network.layers()[i], plan[i]);
+}
+
 }  // namespace
 
-void Lowering::storeWeights(ModelCopy& copy, const Plan& plan) const {
-  for (const Layer& layer : network_.layers()) {
-    const Precision precision = plan[network_.indexOf(layer)];
-    weights_.store(layer, precision, *copy.of(layer.node));
-    if (precision == Precision::Dynamic) markDynamic(copy, layer);
-  }
+void Lowering::storeWeights(ModelCopy& copy, const Layer& layer, Precision precision) const {
+  weights.store(layer, precision, *copy.of(layer.node));
+  if (precision == Precision::Dynamic) markDynamic(copy, layer);
 }
 
 Model Lowering::buildVariant(const Plan& plan) const {
-  ModelCopy copy(network_.model());
-  copy.tap(network_.heads());
-  storeWeights(copy, plan);
-  if (scheme_ != nullptr) {
-    insertQuantize(copy, network_, *scheme_, planner_, plan);
-    roundInterface(copy, network_, *scheme_, options_);
+  ModelCopy copy(network.model());
+  copy.tap(network.heads());
+  storeAllWeights(*this, copy, plan);
+  if (scheme != nullptr) {
+    insertQuantize(copy, network, *scheme, planner, plan);
+    roundInterface(copy, network, *scheme, options);
     fuse(copy.model);
   }
   return std::move(copy.model);
 }
 
 Model Lowering::buildFinal(const Plan& plan, PassLog& log) const {
-  ModelCopy copy(network_.model());
-  const auto run = [&](std::string_view step, const auto& transform) {
-    if (!log.includes(step)) return true;
+  ModelCopy copy(network.model());
+  const auto run = [&](std::string_view pass, const auto& transform) {
+    if (!log.includes(pass)) return true;
     transform();
-    notePass(copy.model, step);
-    return log.record(step, copy.model);
+    notePass(copy.model, pass);
+    return log.record(pass, copy.model);
   };
   const auto changeInterface = [&] {
-    if (scheme_ != nullptr) roundInterface(copy, network_, *scheme_, options_);
-    exposeQuantized(copy, network_, options_);
-    if (options_.inputs == InputForm::Pixels) takePixels(copy.graph(), options_.normalization);
+    if (scheme != nullptr) roundInterface(copy, network, *scheme, options);
+    exposeQuantized(copy, network, options);
+    if (options.inputs == InputForm::Pixels) takePixels(copy.graph(), options.normalization);
   };
-  if (run(kQuantizeWeights, [&] { storeWeights(copy, plan); }) &&
-      run(kInsertQuantize, [&] { insertQuantize(copy, network_, *scheme_, planner_, plan); }) &&
+  if (run(kQuantizeWeights, [&] { storeAllWeights(*this, copy, plan); }) &&
+      run(kInsertQuantize, [&] { insertQuantize(copy, network, *scheme, planner, plan); }) &&
       run(kQuantizeInterface, changeInterface)) {
     run(kFuseQuantized, [&] { fuse(copy.model); });
   }

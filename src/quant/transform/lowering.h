@@ -8,26 +8,20 @@
 namespace netfold::quant {
 
 /// Builds the model that a plan describes.
-class Lowering {
- public:
-  /// `scheme` is null without calibration.
-  Lowering(const Network& network, const Scheme* scheme, const Planner& planner, WeightStore& weights,
-           const Options& options)
-      : network_(network), scheme_(scheme), planner_(planner), weights_(weights), options_(options) {}
+struct Lowering {
+  const Network& network;
+  /// Null without calibration.
+  const Scheme* scheme;
+  const Planner& planner;
+  WeightStore& weights;
+  const Options& options;
 
   /// For a trial: it takes the float model's feeds, and gives the heads after its outputs.
   Model buildVariant(const Plan& plan) const;
   /// For the user. It computes what the variant does.
   Model buildFinal(const Plan& plan, PassLog& log) const;
-
- private:
-  void storeWeights(ModelCopy& copy, const Plan& plan) const;
-
-  const Network& network_;
-  const Scheme* scheme_;
-  const Planner& planner_;
-  WeightStore& weights_;
-  const Options& options_;
+  /// Gives one layer of a copy its constants at that precision.
+  void storeWeights(ModelCopy& copy, const Layer& layer, Precision precision) const;
 };
 
 }  // namespace netfold::quant

@@ -60,7 +60,7 @@ async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: b
         const scored = await pacer.wait(score(options.budget!.metric!.score, model, toScore));
         engine.call((module) => module.scoreSample(quantizer, scored));
       }
-      await pacer.report(progress as QuantizeProgress);
+      await pacer.report(progress);
     }
 
     const result = engine.call((module) => module.finishQuantizing(quantizer));

@@ -4,7 +4,6 @@ import { type Check, checkOptions, isRecord, shapesByName, taskChecks } from '..
 import { Pacer } from '../pacer.js';
 import { QUANTIZE_CHECKS } from '../quantize/checks.js';
 import { quantize } from '../quantize/quantize.js';
-import type { QuantizeProgress } from '../quantize/types.js';
 import { encodeFeeds } from '../tensor.js';
 import type { Model } from '../types/index.js';
 import type { TuneOptions, TuningReport } from './types.js';
@@ -21,8 +20,7 @@ async function tuneKernels(model: Model, options: TuneOptions): Promise<Model> {
   const pacer = new Pacer(options);
   const tuner = engine.call((module) => module.startTuning(handle, feeds));
   try {
-    for (let step; (step = engine.call((module) => module.stepTuner(tuner)));)
-      await pacer.report(step as QuantizeProgress);
+    for (let step; (step = engine.call((module) => module.stepTuner(tuner)));) await pacer.report(step);
     const { handle: tuned, ...tuning } = engine.call((module) => module.finishTuning(tuner));
     return derive(model, tuned, { ...model.report, tuning: tuning as TuningReport }, engine);
   } finally {
