@@ -24,6 +24,18 @@ bool hasWeights(const Node& node) {
   return false;
 }
 
+std::vector<Node*> nodesBefore(const Values& values, const Graph& graph) {
+  std::unordered_set<const Node*> needed;
+  for (const Value* value : values) needed.insert(value->producer());
+  std::vector<Node*> nodes = graph.nodes();
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (!needed.contains(*node)) continue;
+    for (const Value* operand : (*node)->operands()) needed.insert(operand->producer());
+  }
+  std::erase_if(nodes, [&](const Node* node) { return !needed.contains(node); });
+  return nodes;
+}
+
 std::unordered_set<const Node*> nodesBeforeWeights(const Graph& graph) {
   std::unordered_set<const Node*> found;
   const std::vector<Node*> nodes = graph.nodes();

@@ -13,6 +13,8 @@ const Value* beforeMovers(const Value* value);
 size_t channelsOf(const Value& value);
 /// Whether the node has weights, or a node in its regions has.
 bool hasWeights(const Node& node);
+/// The nodes that the values depend on, in order.
+std::vector<Node*> nodesBefore(const Values& values, const Graph& graph);
 /// The nodes whose results reach a node with weights.
 std::unordered_set<const Node*> nodesBeforeWeights(const Graph& graph);
 

@@ -67,11 +67,13 @@ class Summarizer {
                       .operands = idsOf(node.operands()),
                       .results = idsOf(node.results()),
                       .multiplyAdds = cost.multiplyAdds,
-                      .prepacked = isPrepacked(node)};
+                      .prepacked = isPrepacked(node),
+.precision = precisionOf(node)};
     for (const Value* operand : node.operands()) {
       if (const Tensor* constant = operand->constant()) entry.weightBytes += constant->view().byteSize();
     }
     for (const auto& [name, value] : node.op().attributes()) entry.attributes[name] = value;
+    if (entry.precision) ++summary_.totals.layers[*entry.precision];
     summary_.nodes.push_back(std::move(entry));
     ++summary_.totals.nodes;
     ++summary_.totals.operators[std::string(node.op().name())];

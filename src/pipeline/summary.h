@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "ir/graph.h"
+#include "pipeline/layer_precision.h"
 
 namespace netfold {
 
@@ -39,6 +39,7 @@ struct NodeSummary {
   double multiplyAdds = 0;
   /// Whether a session packs its weights once.
   bool prepacked = false;
+  std::optional<quant::Precision> precision;
 
   void fields(auto& field) {
     field("id", id);
@@ -52,12 +53,14 @@ struct NodeSummary {
     field("weightBytes", weightBytes);
     field("multiplyAdds", multiplyAdds);
     field("prepacked", prepacked);
+    field("precision", precision);
   }
 };
 
 struct Totals {
   size_t nodes = 0;
   std::map<std::string, size_t> operators;
+  std::map<quant::Precision, size_t> layers;
   /// Constants that share their data count once.
   uint64_t parameters = 0;
   uint64_t weightBytes = 0;
@@ -68,6 +71,7 @@ struct Totals {
   void fields(auto& field) {
     field("nodes", nodes);
     field("operators", operators);
+    field("layers", layers);
     field("parameters", parameters);
     field("weightBytes", weightBytes);
     field("multiplyAdds", multiplyAdds);

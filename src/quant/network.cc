@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/binary.h"
+#include "ops/convolution.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/reduction.h"
@@ -50,9 +51,8 @@ Layer layerFor(Node* node) {
   if (node->has(kRecurrent) && isFloatConstant(node->operand(1)) && isFloatConstant(node->operand(2))) {
     return {node, Layer::Kind::Table, {1, 2}};
   }
-  if (node->is(ops::Gather) && isFloatConstant(node->operand(0))) {
-    const Tensor& table = *node->operand(0)->constant();
-    if (table.shape().rank() >= 2 && table.count() >= kLargeConstant) return {node, Layer::Kind::Table, {0}};
+  if (node->is(ops::Gather) && isFloatConstant(node->operand(0)) && isEmbeddingTable(*node->operand(0)->constant())) {
+    return {node, Layer::Kind::Table, {0}};
   }
   return plainLayer(node);
 }
@@ -109,6 +109,14 @@ std::vector<bool> findComparableOutputs(const Graph& graph) {
 }
 
 }  // namespace
+
+bool isEmbeddingTable(const Tensor& table) { return table.shape().rank() >= 2 && table.count() >= kLargeConstant; }
+
+bool givesFloatsFromInt8(const Node& node) {
+  if (!node.is(ops::Conv)) return !node.is(ops::ConvTranspose);
+  const std::optional<Shape> weights = node.operand(1)->type().staticShape();
+  return node.attrs(ops::Conv).groups == 1 || (weights && weights->back() > 1);
+}
 
 Network::Network(const Model& model, const Options& options)
     : model_(model), beforeWeights_(nodesBeforeWeights(graph())), comparableOutputs_(findComparableOutputs(graph())) {

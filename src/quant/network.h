@@ -40,6 +40,12 @@ struct Layer {
   const Tensor& weights() const { return *node->operand(weightOperands[0])->constant(); }
 };
 
+/// Whether what a Gather reads from counts as weights.
+bool isEmbeddingTable(const Tensor& table);
+/// Whether the int8 kernel of a node with weights can give floats. Those of depthwise and transposed convolutions can
+/// only give int8, so such a node with a float result computes in float.
+bool givesFloatsFromInt8(const Node& node);
+
 /// A float model as the quantizer sees it. The model's constants may change while this lives; its nodes may not.
 class Network {
  public:

@@ -1,6 +1,7 @@
 #include "quant/report.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/text.h"
 #include "measure/difference.h"
@@ -71,6 +72,24 @@ void addSensitivities(std::vector<LayerReport>& reports, const Network& network,
   }
 }
 
+/// The noise of a rounded activation is split among the layers that are still int8, since only they need it rounded.
+void addErrorShares(std::vector<LayerReport>& reports, const Lowering& lowering, const Selection& selection) {
+  if (selection.sources.empty()) return;
+  const Network& network = lowering.network;
+  std::vector<double> noises(reports.size());
+  for (const NoiseSource& source : selection.sources) {
+    std::vector<size_t> causes;
+    for (const Layer* layer : source.layers) {
+      const size_t index = network.indexOf(*layer);
+      if (source.activation == nullptr || selection.plan[index] == Precision::Int8) causes.push_back(index);
+    }
+    const double left = shareLeftIn(selection.plan, source, network, lowering.planner.initialPlan());
+    for (const size_t index : causes) noises[index] += source.noise.atHeads * left / static_cast<double>(causes.size());
+  }
+  const double total = std::accumulate(noises.begin(), noises.end(), 0.0);
+  for (size_t i = 0; i < reports.size(); ++i) reports[i].errorShare = total > 0 ? noises[i] / total : 0;
+}
+
 bool isConvertedAround(const Node& node) {
   if (node.resultCount() != 1 || node.operands().size() != 1) return false;
   const Node* reader = node.result()->onlyUser();
@@ -126,6 +145,7 @@ std::vector<LayerReport> reportLayers(const Lowering& lowering, const Selection&
   }
   for (const auto& [index, reason] : selection.reasons) reports[index].reason = reason;
   addSensitivities(reports, lowering.network, selection.sources);
+  addErrorShares(reports, lowering, selection);
   return reports;
 }
 

@@ -47,6 +47,7 @@ struct LayerReport {
   std::optional<Reason> reason;
   size_t weights = 0;
   std::optional<double> sensitivity;
+  std::optional<double> errorShare;
   std::optional<double> decibels;
   std::optional<ActivationReport> activation;
 
@@ -59,6 +60,7 @@ struct LayerReport {
     field("reason", reason);
     field("weights", weights);
     field("sensitivity", sensitivity);
+    field("errorShare", errorShare);
     field("decibels", decibels);
     field("activation", activation);
   }

@@ -96,7 +96,9 @@ std::string typeOf() {
   } else if constexpr (kIs<T, std::pair>) {
     return concat('[', typeOf<typename T::first_type>(), ", ", typeOf<typename T::second_type>(), ']');
   } else if constexpr (kIs<T, std::map>) {
-    return concat("Record<string, ", typeOf<typename T::mapped_type>(), '>');
+    const std::string record =
+        concat("Record<", typeOf<typename T::key_type>(), ", ", typeOf<typename T::mapped_type>(), '>');
+    return std::is_enum_v<typename T::key_type> ? concat("Partial<", record, '>') : record;
   } else if constexpr (requires(T& list) { list.begin(); }) {
     return typeOf<decltype(*std::declval<T&>().begin())>() + "[]";
   } else if constexpr (HasFields<T>) {

@@ -43,6 +43,7 @@ inline constexpr std::tuple kOptimizerExports{
     Export<startComparing>{"startComparing"},
     Export<compareSample>{"compareSample"},
     Export<finishComparing>{"finishComparing"},
+    Export<measureBatchNorms>{"batchNormMismatch"},
     Export<startTuning>{"startTuning"},
     Export<stepTuner>{"stepTuner"},
     Export<finishTuning>{"finishTuning"},

@@ -1,6 +1,7 @@
-// Comparing two models, and tuning the kernels of one.
+// Comparing two models, holding data to a model's batch norms, and tuning kernels.
 #pragma once
 
+#include "measure/batch_norms.h"
 #include "measure/comparison.h"
 #include "measure/kernel_tuner.h"
 #include "runtime/kernels/device.h"
@@ -28,6 +29,10 @@ struct ComparisonReport {
 
 inline ComparisonReport finishComparing(const Comparison& comparison) {
   return {comparison.decibels(), comparison.outputs(), comparison.layers()};
+}
+
+inline auto measureBatchNorms(const Model& model, std::vector<Feeds> samples) {
+  return batchNormMismatch(model, samples);
 }
 
 using KernelTuner = Resumable<Tuned>;

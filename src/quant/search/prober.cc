@@ -12,19 +12,6 @@ void addOnce(Values& values, Value* value) {
   if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
 }
 
-/// The nodes that the values depend on, in order.
-std::vector<Node*> nodesBefore(const Values& values, const Graph& graph) {
-  std::unordered_set<const Node*> needed;
-  for (const Value* value : values) needed.insert(value->producer());
-  std::vector<Node*> nodes = graph.nodes();
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (!needed.contains(*node)) continue;
-    for (const Value* operand : (*node)->operands()) needed.insert(operand->producer());
-  }
-  std::erase_if(nodes, [&](const Node* node) { return !needed.contains(node); });
-  return nodes;
-}
-
 }  // namespace
 
 Prober::Prober(const Network& network) : network_(network) {

@@ -132,6 +132,8 @@ export interface LayerReport {
   weights: number;
   /** The estimated share, from 0 to 1, of the noise that this layer causes before any falls back. Needs `fallback`. */
   sensitivity?: number;
+  /** The same in the model that was returned: 0 for a float layer. Present if the layers were ranked. */
+  errorShare?: number;
   /** The `headDecibels` that the model keeps when this layer alone is quantized. */
   decibels?: number;
   /** Of its result. */

@@ -1,3 +1,4 @@
+import type { Precision } from '../wasm/native.js';
 import type { Dim, Port, Quantization, TensorType } from './tensor.js';
 
 /** An input, a constant or a node's result. Its id is its index in `Summary.values`. */
@@ -42,6 +43,8 @@ export interface NodeSummary {
   readonly multiplyAdds: number;
   /** Whether its weights are constant, so that a session packs them once. */
   readonly prepacked: boolean;
+  /** Of a layer with weights: how a session computes it, and how those are stored. */
+  readonly precision?: Precision;
   readonly regions: readonly RegionSummary[];
   /** The id of the node in whose region it stands. */
   readonly parent?: number;
@@ -51,6 +54,8 @@ export interface Totals {
   readonly nodes: number;
   /** How many nodes there are of each operator. */
   readonly operators: Readonly<Record<string, number>>;
+  /** How many layers with weights have each precision. Only `int8` and `dynamic` compute on integers. */
+  readonly layers: Readonly<Partial<Record<Precision, number>>>;
   /** The elements and the bytes of all constants, a shared one counted once. */
   readonly parameters: number;
   readonly weightBytes: number;
