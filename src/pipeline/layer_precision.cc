@@ -38,7 +38,8 @@ bool isBytes(const ElementType& type, std::optional<int32_t> axis = {}) {
 }
 
 std::optional<Precision> integerArithmeticOf(const Node& node) {
-  const bool isMatrix = node.is(ops::MatMul) && storedAs(node.operand(1)) != nullptr && node.operand(1)->type().hasRank(2);
+  const bool isMatrix =
+      node.is(ops::MatMul) && storedAs(node.operand(1)) != nullptr && node.operand(1)->type().hasRank(2);
   if (!node.has(kWeighted) && !isMatrix) return std::nullopt;
   if (!isBytes(node.operand(1)->type().element, isMatrix ? 1 : 0)) return std::nullopt;
   if (node.operand(2) != nullptr && storedAs(node.operand(2)) == nullptr) return std::nullopt;

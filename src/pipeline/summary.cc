@@ -68,7 +68,7 @@ class Summarizer {
                       .results = idsOf(node.results()),
                       .multiplyAdds = cost.multiplyAdds,
                       .prepacked = isPrepacked(node),
-.precision = precisionOf(node)};
+                      .precision = precisionOf(node)};
     for (const Value* operand : node.operands()) {
       if (const Tensor* constant = operand->constant()) entry.weightBytes += constant->view().byteSize();
     }

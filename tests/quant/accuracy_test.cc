@@ -118,6 +118,28 @@ TEST(Fallback, TakesTheSensitiveLayerAloneToFloat) {
   EXPECT_NEAR(*budget.measured.decibels, decibelsKept(model, result.model, everyFifth), 0.1);
 }
 
+TEST(Fallback, GivesEachLayerItsShareOfTheErrorThatIsLeft) {
+  const Model model = parseModel(kUnevenChannels);
+  const Options options{
+      .modules = {{"wide", {.precision = Precision::Float}}, {"depthwise", {.precision = Precision::Float}}},
+      .budget = {.decibels = 45}};
+  const Quantized result = quantize(model, options);
+  EXPECT_EQ(layerFrom(result, "wide").errorShare, 0);
+
+  // Each layer's noise, measured by the interpreter with all others in float.
+  std::map<std::string, double> noises;
+  double total = 0;
+  for (const std::string name : {"loud", "last"}) {
+    const Options alone{.settings = {.precision = Precision::Float},
+                        .modules = {{name, {.precision = layerFrom(result, name).precision}}}};
+    total += noises[name] =
+        std::pow(10, -decibelsKept(model, quantize(model, alone).model, samplesFor(model, 24)) / 10);
+  }
+  for (const auto& [name, noise] : noises)
+    EXPECT_NEAR(*layerFrom(result, name).errorShare, noise / total, 0.05) << name;
+  EXPECT_GT(std::abs(*layerFrom(result, "last").errorShare - *layerFrom(result, "last").sensitivity), 0.1);
+}
+
 TEST(Fallback, SaysWhenTheBudgetIsOutOfReach) {
   const Model model = parseModel(kUnevenChannels);
   const Quantized result = quantize(model, {.budget = {.decibels = 200}});

@@ -35,7 +35,8 @@ std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* 
       sources.push_back({nullptr, {&layer}});
     if (precision != Precision::Int8) continue;
     Values touched = layer.activations;
-    if (layer.kind == Layer::Kind::Plain) touched.push_back(layer.result());
+    const bool isPinnedToRound = layer.settings.precision && !givesFloatsFromInt8(*layer.node);
+    if (layer.kind == Layer::Kind::Plain || isPinnedToRound) touched.push_back(layer.result());
     for (const Value* activation : touched) {
       for (const Value* rounding : scheme->roundingsOf(activation)) {
         const auto [entry, isNew] = indices.try_emplace(rounding, sources.size());

@@ -136,7 +136,9 @@ bool Planner::feedsInt8(const Value* value, const Plan& plan) const {
 }
 
 bool Planner::roundsResult(const Layer& layer, const Plan& plan) const {
-  return layer.kind == Layer::Kind::Plain || (layer.guard == Guard::None && feedsInt8(layer.result(), plan));
+  if (layer.kind == Layer::Kind::Plain) return true;
+  if (layer.guard != Guard::None) return false;
+  return feedsInt8(layer.result(), plan) || (isForced(layer) && !givesFloatsFromInt8(*layer.node));
 }
 
 Plan Planner::settled(Plan plan) const {
@@ -148,6 +150,8 @@ Plan Planner::settled(Plan plan) const {
   for (size_t i = layers.size(); i-- > 0;) {
     if (isPlainInt8(i) && !isForced(layers[i]) && !feedsInt8(layers[i].result(), plan)) {
       plan[i] = nearestPossible(layers[i], Precision::Float16);
+    } else if (plan[i] == Precision::Int8 && !givesFloatsFromInt8(*layers[i].node) && !roundsResult(layers[i], plan)) {
+      plan[i] = nearestPossible(layers[i], Precision::Int8Weights);
     }
   }
   return plan;

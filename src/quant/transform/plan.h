@@ -13,13 +13,14 @@ class Planner {
   /// `scheme` is null without calibration.
   Planner(const Network& network, const Scheme* scheme, const Options& options, Findings& findings);
 
-  /// As far as the mode, the settings and lint let each layer go, settled.
+  /// Each layer quantized as far as the mode, the settings and lint allow. The search starts from here.
   const Plan& initialPlan() const { return initial_; }
   /// The wanted precision or, if the layer cannot have it, the next more precise that it can.
   Precision nearestPossible(const Layer& layer, Precision wanted) const;
   /// Whether its guard cost it the precision that was wanted.
   bool isGuarded(const Layer& layer) const { return guarded_.contains(&layer); }
-  /// Takes back to float each weightless layer that would need conversions to be int8: those cost more than it gains.
+  /// Takes back to float each layer that would need conversions of its own to be int8, since those cost more than it
+  /// gains. That is one without weights among float layers, or one that can only give int8 to readers that want floats.
   Plan settled(Plan plan) const;
 
   /// Of an int8 layer. One with weights turns its sums straight into floats, unless an int8 layer reads them.
