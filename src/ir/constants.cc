@@ -1,6 +1,7 @@
 #include "ir/constants.h"
 
 #include "base/encoding.h"
+#include "ops/shape_context.h"
 
 namespace netfold {
 namespace {
@@ -13,6 +14,10 @@ std::optional<Ints> constantInts(const Value* value) {
   const Tensor* tensor = tensorOf(value);
   if (tensor == nullptr || isFloat(tensor->type().decoded())) return std::nullopt;
   return toInts(*tensor);
+}
+
+std::optional<Ints> knownInts(const Value* value) {
+  return value != nullptr ? staticValuesOf(value->info().elements) : std::nullopt;
 }
 
 std::optional<Floats> constantFloats(const Value* value) {

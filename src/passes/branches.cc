@@ -1,5 +1,6 @@
 // Resolves control flow as far as constants allow. An If whose condition is known is its one branch. A region that
 // captures a constant may as well hold it, and then its nodes fold and its weights are packed like any others.
+#include "ir/constants.h"
 #include "passes/passes.h"
 #include "passes/support/facts.h"
 #include "passes/support/regions.h"

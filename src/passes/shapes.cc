@@ -2,6 +2,7 @@
 // sizes. Where all are numbers, the tensor is a constant. Where a Reshape's target is not, it can often be said with
 // constants all the same: 0 keeps a size, and one -1 takes what is left, since the count of elements is fixed.
 #include "base/encoding.h"
+#include "ir/constants.h"
 #include "ops/shaping.h"
 #include "passes/passes.h"
 #include "passes/support/facts.h"

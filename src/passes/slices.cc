@@ -2,6 +2,7 @@
 // different axes are independent, two cuts of one axis compose once its size is known, and joining is associative.
 #include <algorithm>
 
+#include "ir/constants.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
 #include "passes/passes.h"

@@ -8,17 +8,12 @@
 #include "ops/binary.h"
 #include "ops/convert.h"
 #include "ops/movement.h"
-#include "ops/shape_context.h"
 #include "ops/shaping.h"
 #include "ops/transposed.h"
 #include "ops/unary.h"
 
 namespace netfold::tflite {
 namespace {
-
-std::optional<Ints> knownElements(const Value* value) {
-  return value->constant() != nullptr ? constantInts(value) : staticValuesOf(value->info().elements);
-}
 
 Encoding encodingOf(const ElementType& type) {
   const bool isUniform = type.isQuantized() ? type.quantization()->isPerTensor() : type.isEncoded();
@@ -43,7 +38,7 @@ bool Call::isComplex(size_t input) const {
 }
 
 Value* Call::input(size_t index) {
-  if (!has(index)) damaged("input ", index, " is missing");
+  if (!has(index)) failInvalid("input ", index, " is missing");
   if (isComplex(index)) unsupported("a complex input to this operator");
   Value* value = subgraph_.valueOf(inputIndex(index));
   if (!ignoresScales_ || !differOnlyInScale(value->type().element, outputType())) return value;
@@ -61,31 +56,32 @@ Values Call::inputs() {
 }
 
 Value* Call::complexInput(size_t index) {
-  if (!isComplex(index)) damaged("input ", index, " must be complex");
+  if (!isComplex(index)) failInvalid("input ", index, " must be complex");
   return subgraph_.valueOf(inputIndex(index));
 }
 
 Value* Call::wideInput(size_t index) {
   Value* value = storedInput(index);
-  if (!isInteger(value->dtype())) damaged("input ", index, " must hold integers, not ", value->dtype());
+  if (!isInteger(value->dtype())) failInvalid("input ", index, " must hold integers, not ", value->dtype());
   if (const Tensor* data = value->constant()) return constant(fromInts(DType::Int64, data->shape(), toInts(*data)));
-  return value->dtype() == DType::Int64 ? value : compute(ops::Cast({DType::Int64}), {value});
+  return value->dtype() == DType::Int64 ? value : foldSizes(ops::Cast({DType::Int64}), {value});
 }
 
 Value* Call::listInput(size_t index) {
   Value* value = wideInput(index);
-  return value->type().hasRank(1) ? value : compute(ops::Reshape(), {value, ints({-1})});
+  return value->type().hasRank(1) ? value : foldSizes(ops::Reshape(), {value, ints({-1})});
 }
 
 Ints Call::knownInts(size_t index, std::string_view what) {
-  const std::optional<Ints> values = knownElements(wideInput(index));
+  const Value* value = wideInput(index);
+  const std::optional<Ints> values = value->constant() != nullptr ? constantInts(value) : netfold::knownInts(value);
   if (!values) unsupported("computing ", what, " while the model runs");
   return *values;
 }
 
 int64_t Call::knownInt(size_t index, std::string_view what) {
   const Ints values = knownInts(index, what);
-  if (values.size() != 1) damaged(what, " must be one number, not ", values.size());
+  if (values.size() != 1) failInvalid(what, " must be one number, not ", values.size());
   return values[0];
 }
 
@@ -94,7 +90,7 @@ void Call::setOutput(Value* value, size_t output) {
 }
 
 void Call::setOutputs(const Values& values) {
-  if (values.size() != outputCount()) damaged("should have ", values.size(), " outputs, not ", outputCount());
+  if (values.size() != outputCount()) failInvalid("should have ", values.size(), " outputs, not ", outputCount());
   for (size_t i = 0; i < values.size(); ++i) setOutput(values[i], i);
 }
 
@@ -105,13 +101,13 @@ void Call::finish(Op op, const Values& operands) {
 void Call::finish(Op op, const Values& operands, const ops::Clamp& clamp) {
   if (clamp.isNone()) return finish(std::move(op), operands);
   Value* value = add(std::move(op), operands, encodingOf(outputType()));
-  if (value->type().element.decoded() == DType::Float32) return finish(ops::Clip(clamp), {value});
-  value = add(ops::Max(), {value, scalarLike(value, clamp.min)});
-  finish(ops::Min(), {value, scalarLike(value, clamp.max)});
+  if (isFloat(computedType(value))) return finish(ops::Clip(clamp), {value});
+  value = add(ops::Max(), {value, nearestLike(value, clamp.min)});
+  finish(ops::Min(), {value, nearestLike(value, clamp.max)});
 }
 
-Value* Call::move(Op op, const Values& operands) {
-  return add(std::move(op), operands, encodingOf(operands[0]->type().element));
+Value* Call::move(const Op& op, const Values& operands) {
+  return add(op, operands, encodingOf(operands[0]->type().element));
 }
 
 Value* Call::permute(Value* value, const Ints& perm) {
@@ -119,48 +115,18 @@ Value* Call::permute(Value* value, const Ints& perm) {
   return transpose(value, perm, encodingOf(value->type().element));
 }
 
-Value* Call::compute(Op op, const Values& operands) {
-  Value* value = add(std::move(op), operands);
-  const std::optional<Ints> elements = knownElements(value);
-  if (!elements) return value;
-  Value* known = constant(fromInts(value->dtype(), *value->type().staticShape(), *elements));
-  graph().erase(value->producer());
-  return known;
-}
-
-Value* Call::sizesOf(Value* value, int64_t first, int64_t last) {
-  return compute(ops::ShapeOf({first, last}), {value});
-}
-
-Value* Call::concatLists(const Values& lists) { return compute(ops::Concat(), lists); }
-
-Value* Call::slice(Value* value, int64_t axis, int64_t first, int64_t last) {
-  return move(ops::Slice(), {value, ints({first}), ints({last}), ints({axis}), ints({1})});
-}
-
-Value* Call::reshape(Value* value, Value* shape) {
-  const std::optional<Ints> sizes = knownElements(shape);
+Value* Call::reshapeTo(Value* value, Value* shape) {
+  const std::optional<Ints> sizes = netfold::knownInts(shape);
   const bool mayHoldZero = !sizes || std::find(sizes->begin(), sizes->end(), 0) != sizes->end();
   return move(ops::Reshape({.allowZero = mayHoldZero}), {value, shape});
 }
 
-Value* Call::scalarLike(const Value* value, float number) {
-  return constant(fromFloats(value->type().element.decoded(), {}, std::span(&number, 1)));
-}
-
-const Dims& knownDims(const Value* value) {
-  if (!value->type().dims) unsupported("an input whose rank is only known while the model runs");
-  return *value->type().dims;
-}
-
-int64_t staticSize(const Value* value, int64_t axis) {
-  const Dim& size = knownDims(value)[resolveAxis(axis, rankOf(value))];
-  if (!size.isStatic()) unsupported("a dynamic size at axis ", axis, " of the shape ", knownDims(value));
-  return size.value();
+Value* Call::nearestLike(const Value* value, float number) {
+  return constant(fromFloats(computedType(value), {}, std::span(&number, 1)));
 }
 
 void expectRank(const Value* value, size_t rank, std::string_view what) {
-  if (rankOf(value) != rank) damaged(what, " must have rank ", rank, ", not the shape ", knownDims(value));
+  if (rankOf(value) != rank) failInvalid(what, " must have rank ", rank, ", not the shape ", knownDims(value));
 }
 
 ops::Clamp clampOf(schema::Activation activation) {

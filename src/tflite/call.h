@@ -6,11 +6,14 @@
 namespace netfold::tflite {
 
 /// One TFLite operator, and the means to say it in the IR.
-class Call : public Builder {
+class Call : public Emitter {
  public:
   /// If the operator `ignoresScales`, its byte inputs are seen in the type of its output.
   Call(Subgraph& subgraph, const schema::Operator& source, bool ignoresScales)
-      : Builder(subgraph.graph()), subgraph_(subgraph), source_(source), ignoresScales_(ignoresScales) {}
+      : Emitter(subgraph.graph(), subgraph.known()),
+        subgraph_(subgraph),
+        source_(source),
+        ignoresScales_(ignoresScales) {}
 
   Subgraph& subgraph() const { return subgraph_; }
   const schema::Operator& source() const { return source_; }
@@ -54,21 +57,14 @@ class Call : public Builder {
   /// The same for an operator that has no clamp of its own.
   void finish(Op op, const Values& operands, const ops::Clamp& clamp);
 
-  /// For an operator that moves data: the result keeps the encoding of operand 0.
-  Value* move(Op op, const Values& operands);
-  /// A constant stays one, in its encoding.
-  Value* permute(Value* value, const Ints& perm);
-  /// For arithmetic on shapes: gives a constant if the result is known already.
-  Value* compute(Op op, const Values& operands);
-  /// The sizes of axes [first, last) as a list.
-  Value* sizesOf(Value* value, int64_t first = 0, int64_t last = INT64_MAX);
-  Value* concatLists(const Values& lists);
-  /// Indices [first, last) of one axis.
-  Value* slice(Value* value, int64_t axis, int64_t first, int64_t last);
+  /// The result keeps the encoding of operand 0.
+  Value* move(const Op& op, const Values& operands) override;
+  /// A constant stays one, with its name and its encoding.
+  Value* permute(Value* value, const Ints& perm) override;
   /// A size of 0 means 0, as in TFLite.
-  Value* reshape(Value* value, Value* shape);
-  /// A scalar of the type that operators see in `value`.
-  Value* scalarLike(const Value* value, float number);
+  Value* reshapeTo(Value* value, Value* shape);
+  /// The nearest scalar of the type that operators see in `value`.
+  Value* nearestLike(const Value* value, float number);
 
  private:
   static const void* emptyTable();
@@ -78,11 +74,9 @@ class Call : public Builder {
   bool ignoresScales_;
 };
 
-/// Throws ErrorCode::UnsupportedFeature if not even the rank is known.
-const Dims& knownDims(const Value* value);
-inline size_t rankOf(const Value* value) { return knownDims(value).size(); }
-/// Throws ErrorCode::UnsupportedFeature unless the size is static.
-int64_t staticSize(const Value* value, int64_t axis);
+inline int64_t staticSize(const Value* value, int64_t axis) {
+  return staticSizeOf(value, axis, concat("the size of axis ", axis));
+}
 void expectRank(const Value* value, size_t rank, std::string_view what);
 ops::Clamp clampOf(schema::Activation activation);
 

@@ -42,7 +42,7 @@ class WhileLoop {
     const Ints inputs = intsOf(body.inputs());
     const Ints outputs = intsOf(body.outputs());
     if (inputs.size() != values_.size() || outputs.size() != values_.size()) {
-      damaged("the body must take and give ", values_.size(), " values");
+      failInvalid("the body must take and give ", values_.size(), " values");
     }
     for (size_t i = 0; i < values_.size(); ++i) {
       (inputs[i] == outputs[i] ? fixed_ : carried_).push_back(i);
@@ -71,7 +71,7 @@ class WhileLoop {
  private:
   Value* condition(Graph& graph, const Values& values) const {
     const Values outputs = inlineSubgraph(call_, options_.condition_subgraph(), graph, values);
-    if (outputs.size() != 1) damaged("the condition must give one value, not ", outputs.size());
+    if (outputs.size() != 1) failInvalid("the condition must give one value, not ", outputs.size());
     return outputs[0];
   }
 
@@ -112,7 +112,7 @@ class WhileLoop {
 /// A composite names an operator that a delegate may know, and spells it out in a subgraph for all others.
 void composite(Call& call) {
   const schema::CompositeOptions* options = call.source().more_options_as_CompositeOptions();
-  if (options == nullptr) damaged("the options are missing");
+  if (options == nullptr) failInvalid("the options are missing");
   call.setOutputs(inlineSubgraph(call, options->decomposition_subgraph(), call.graph(), call.inputs()));
 }
 

@@ -18,7 +18,7 @@ namespace netfold::tflite {
 namespace {
 
 bool isSame(schema::Padding padding) {
-  if (padding != schema::Padding::SAME && padding != schema::Padding::VALID) damaged("the padding is unknown");
+  if (padding != schema::Padding::SAME && padding != schema::Padding::VALID) failInvalid("the padding is unknown");
   return padding == schema::Padding::SAME;
 }
 
@@ -55,7 +55,7 @@ void convolvePlanes(Call& call, Value* weights) {
 void conv2d(Call& call) { convolvePlanes<schema::Conv2DOptions>(call, weightsOf(call, 0, 1)); }
 
 void depthwiseConv2d(Call& call) {
-  if (staticSize(call.input(1), 0) != 1) damaged("the weights' first size must be 1");
+  if (staticSize(call.input(1), 0) != 1) failInvalid("the weights' first size must be 1");
   convolvePlanes<schema::DepthwiseConv2DOptions>(call, call.permute(weightsOf(call, 0, 1), {3, 1, 2, 0}));
 }
 
@@ -70,12 +70,12 @@ void conv3d(Call& call) {
 void convolveTransposed(Call& call, const Values& operands, const Dims& result, bool isSamePadding,
                         ops::ConvTransposeAttrs attrs) {
   expectRank(operands[0], 4, "the input");
-  if (result.size() != 4) damaged("the output shape must have four sizes, not ", result.size());
+  if (result.size() != 4) failInvalid("the output shape must have four sizes, not ", result.size());
   attrs.window.pads.resize(4);
   attrs.outputPadding.resize(2);
   for (size_t axis = 0; axis < 2; ++axis) {
     const int64_t stride = attrs.window.strides[axis];
-    if (stride < 1) damaged("a stride cannot be ", stride);
+    if (stride < 1) failInvalid("a stride cannot be ", stride);
     const int64_t kernel = staticSize(operands[1], static_cast<int64_t>(axis) + 1);
     const auto excess = [&](const Dim& places) { return (places - 1) * stride + kernel - result[axis + 1]; };
     const Dim start = isSamePadding ? floorDiv(maximum(excess(ceilDiv(result[axis + 1], stride)), 0), 2) : 0;
@@ -105,9 +105,9 @@ void mediaPipeTransposeConv(Call& call) {
     int32_t strideWidth;
     int32_t strideHeight;
   } options{};
-  if (call.customOptions().size() < sizeof options) damaged("the options are cut short");
+  if (call.customOptions().size() < sizeof options) failInvalid("the options are cut short");
   std::memcpy(&options, call.customOptions().data(), sizeof options);
-  if (options.padding != kSame && options.padding != kValid) damaged("the padding is unknown");
+  if (options.padding != kSame && options.padding != kValid) failInvalid("the padding is unknown");
   const Dims result = dimsOf(Shape(intsOf(call.subgraph().tensor(call.outputIndex(0)).shape())));
   convolveTransposed(call, layerOperands(call, call.input(0), call.input(1), 2), result, options.padding == kSame,
                      {.window = {{options.strideHeight, options.strideWidth}}});
@@ -152,15 +152,15 @@ struct Resizing {
         alignsCorners(options.align_corners()),
         isHalfPixel(options.half_pixel_centers()) {
     expectRank(x, 4, "the input");
-    if (staticSize(sizes, 0) != 2) damaged("the new size must be a height and a width");
+    if (staticSize(sizes, 0) != 2) failInvalid("the new size must be a height and a width");
     if (alignsCorners && isHalfPixel) unsupported("align_corners together with half_pixel_centers");
   }
 
   void finish(Call& call, ops::Interpolation mode, ops::Coordinates halfPixel, ops::Rounding rounding) const {
     const ops::Coordinates corners = alignsCorners ? ops::Coordinates::AlignCorners : ops::Coordinates::Asymmetric;
     const std::optional<Floats> scales = wholeScales(x, sizes);
-    Value* target = scales ? call.constant(Tensor::list(*scales))
-                           : call.concatLists({call.sizesOf(x, 0, 1), sizes, call.sizesOf(x, 3)});
+    Value* target =
+        scales ? call.constant(Tensor::list(*scales)) : call.list({call.size(x, 0), sizes, call.sizes(x, 3)});
     call.setOutput(call.move(ops::Resize({mode, isHalfPixel ? halfPixel : corners, rounding}), {x, target}));
   }
 

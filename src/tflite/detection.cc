@@ -33,10 +33,9 @@ Value* column(Call& call, Value* rows, int64_t index) {
 /// Adds zeros until the first axis has `count` entries.
 Value* padTo(Call& call, Value* value, Value* count) {
   const size_t rank = rankOf(value);
-  Value* missing = call.compute(ops::Sub(), {count, call.sizesOf(value, 0, 1)});
-  Value* padded =
-      call.add(ops::Pad(), {value, call.concatLists({call.ints(Ints(rank)), missing, call.ints(Ints(rank - 1))})});
-  return call.reshape(padded, call.concatLists({count, call.sizesOf(value, 1)}));
+  Value* missing = call.foldSizes(ops::Sub(), {count, call.size(value, 0)});
+  Value* padded = call.add(ops::Pad(), {value, call.list({call.ints(Ints(rank)), missing, call.ints(Ints(rank - 1))})});
+  return call.reshapeTo(padded, call.list({count, call.sizes(value, 1)}));
 }
 
 float knownFloat(Call& call, size_t index, std::string_view what) {
@@ -66,7 +65,7 @@ class DetectionOptions {
   explicit DetectionOptions(std::span<const uint8_t> bytes) : bytes_(bytes.begin(), bytes.end()) {
     std::vector<uint8_t> visited;
     if (!flexbuffers::VerifyBuffer(bytes_.data(), bytes_.size(), &visited) || !flexbuffers::GetRoot(bytes_).IsMap()) {
-      damaged("the options are damaged");
+      failInvalid("the options are damaged");
     }
   }
 
@@ -77,7 +76,7 @@ class DetectionOptions {
  private:
   flexbuffers::Reference find(const char* key) const { return flexbuffers::GetRoot(bytes_).AsMap()[key]; }
   flexbuffers::Reference required(const char* key) const {
-    if (!find(key).IsNumeric() && !find(key).IsBool()) damaged("the option ", key, " is missing");
+    if (!find(key).IsNumeric() && !find(key).IsBool()) failInvalid("the option ", key, " is missing");
     return find(key);
   }
 
@@ -108,12 +107,12 @@ void detect(Call& call) {
   expectRank(call.input(0), 3, "the boxes");
   expectRank(call.input(1), 3, "the scores");
   const int64_t classCount = options.integer("num_classes");
-  if (classCount < 1 || classCount > staticSize(call.input(1), 2)) damaged("num_classes cannot be ", classCount);
+  if (classCount < 1 || classCount > staticSize(call.input(1), 2)) failInvalid("num_classes cannot be ", classCount);
   Value* most = call.ints({options.integer("max_detections")});
 
   Value* boxes = decodeBoxes(call, options);
   // The classes come last, after one for the background if there is such.
-  Value* scores = call.slice(call.move(ops::Squeeze(), {call.input(1), call.ints({0})}), 1, -classCount, INT64_MAX);
+  Value* scores = call.slice(call.squeeze(call.input(1), {0}), 1, -classCount, INT64_MAX);
   Value* rivals = isPerClass ? scores : call.add(ops::ReduceMax(), {scores, call.ints({1})});
   Value* rows =
       call.add(ops::NonMaxSuppression(), {batchOfOne(call, boxes), batchOfOne(call, call.permute(rivals, {1, 0})),
@@ -125,9 +124,9 @@ void detect(Call& call) {
       isPerClass ? column(call, rows, 1)
                  : call.add(ops::ArgMax({.axis = 1, .keepDims = false}), {call.add(ops::Gather(), {scores, kept})});
   Value* cells = call.add(ops::Add(), {call.add(ops::Mul(), {kept, call.ints({classCount})}), classes});
-  Value* keptScores = call.add(ops::Gather(), {call.reshape(scores, call.ints({-1})), cells});
+  Value* keptScores = call.add(ops::Gather(), {call.reshapeTo(scores, call.ints({-1})), cells});
 
-  Value* count = call.compute(ops::Min(), {call.sizesOf(kept), most});
+  Value* count = call.foldSizes(ops::Min(), {call.sizes(kept), most});
   const Node* best = call.addNode(ops::TopK(), {keptScores, count});
   const auto ordered = [&](Value* value) { return call.add(ops::Gather(), {value, best->result(1)}); };
   Values outputs{call.add(ops::Gather(), {boxes, ordered(kept)}), ordered(classes), best->result(0)};

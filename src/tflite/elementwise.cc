@@ -7,7 +7,7 @@
 namespace netfold::tflite {
 namespace {
 
-bool holdsReals(const Value* value) { return value->type().element.decoded() == DType::Float32; }
+bool holdsReals(const Value* value) { return isFloat(computedType(value)); }
 
 template <const OpKind<ops::Clamp>& Kind, class Options>
 void arithmetic(Call& call) {
@@ -43,7 +43,7 @@ void select(Call& call) {
   if (rankOf(condition) == 1 && rankOf(call.input(1)) > 1) {
     Ints shape(rankOf(call.input(1)), 1);
     shape[0] = -1;
-    condition = call.reshape(condition, call.ints(shape));
+    condition = call.reshapeTo(condition, call.ints(shape));
   }
   call.finish(ops::Where(), {condition, call.input(1), call.input(2)});
 }
@@ -61,7 +61,7 @@ void cast(Call& call) {
 }
 
 void quantize(Call& call) {
-  if (!holdsReals(call.input(0))) damaged("cannot convert ", call.input(0)->dtype(), " that has no scale");
+  if (!holdsReals(call.input(0))) failInvalid("cannot convert ", call.input(0)->dtype(), " that has no scale");
   call.setOutput(call.input(0));
 }
 

@@ -58,7 +58,7 @@ Ints intsOf(const flatbuffers::Vector<int32_t>* items) {
 File::File(Buffer bytes) : bytes_(std::move(bytes)) {
   if (reinterpret_cast<uintptr_t>(bytes_.data()) % alignof(uint64_t) != 0) bytes_ = Buffer::copyOf(bytes_.bytes());
   flatbuffers::Verifier verifier(bytes_.data(), std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
-  if (!schema::VerifyModelBuffer(verifier)) damaged("this TFLite file is damaged or cut short; download it again");
+  if (!schema::VerifyModelBuffer(verifier)) failInvalid("this TFLite file is damaged or cut short; download it again");
   constexpr uint32_t kVersion = 3;
   if (model().version() != kVersion) unsupported("version ", model().version(), " of the TFLite format");
 }
@@ -128,7 +128,7 @@ Tensor File::dataOf(const schema::Subgraph& subgraph, const schema::Tensor& tens
   const size_t size = TensorView{type, shape}.byteSize();
   if (tensor.is_variable() && type.isQuantized()) unsupported("a quantized state");
   if (bytes.size() == 0 && (size == 0 || tensor.is_variable())) return {type, shape};
-  if (bytes.size() == 0) damaged("the tensor ", quote(textOf(tensor.name())), " is read before anything writes it");
+  if (bytes.size() == 0) failInvalid("the tensor ", quote(textOf(tensor.name())), " is read before anything writes it");
   // Converters may pad a buffer at its end.
   return {type, shape, bytes.slice(0, std::min(size, bytes.size()))};
 }

@@ -3,8 +3,7 @@
 
 #include <climits>
 
-#include "base/error.h"
-#include "base/tensor.h"
+#include "frontend/values.h"
 
 // POSIX has a macro that is named like one of the operators.
 #undef ARG_MAX
@@ -12,14 +11,11 @@
 
 namespace netfold::tflite {
 
-template <class... Parts>
-[[noreturn]] void damaged(const Parts&... parts) {
-  fail(ErrorCode::InvalidModel, parts...);
-}
+using namespace frontend;
 
 template <class... Parts>
 [[noreturn]] void unsupported(const Parts&... parts) {
-  fail(ErrorCode::UnsupportedFeature, parts..., " is not supported");
+  refuse(parts..., " is not supported");
 }
 
 // A file may leave out any vector or string, which then reads as empty.
@@ -30,7 +26,8 @@ size_t lengthOf(const flatbuffers::Vector<T>* items) {
 
 template <class T>
 auto entryOf(const flatbuffers::Vector<T>* items, int64_t index, const char* what) {
-  if (index < 0 || static_cast<uint64_t>(index) >= lengthOf(items)) damaged("there is no ", what, " number ", index);
+  if (index < 0 || static_cast<uint64_t>(index) >= lengthOf(items))
+    failInvalid("there is no ", what, " number ", index);
   return items->Get(static_cast<flatbuffers::uoffset_t>(index));
 }
 

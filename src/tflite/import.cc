@@ -79,7 +79,7 @@ Method translateEntry(const File& file, const Entry& entry, Sizes sizes) {
     method.graph->addOutput(subgraph.outputOf(index));
     method.outputNames.push_back(name);
   }
-  if (method.outputNames.empty()) damaged("the method ", quote(method.name), " has no outputs");
+  if (method.outputNames.empty()) failInvalid("the method ", quote(method.name), " has no outputs");
   method.graph->collectGarbage();
   return method;
 }
@@ -100,7 +100,7 @@ std::vector<Entry> entriesIn(const File& file) {
   for (const schema::Signature* signature : entriesOf(file.model().signatures())) {
     std::string name = textOf(signature->key());
     if (name.empty()) name = Model::kDefaultMethod;
-    if (!names.insert(name).second) damaged("two signatures are named ", quote(name));
+    if (!names.insert(name).second) failInvalid("two signatures are named ", quote(name));
     const auto place = name == "serving_default" ? entries.begin() : entries.end();
     entries.insert(place, {std::move(name), signature->subgraph(), signature});
   }

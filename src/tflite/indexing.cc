@@ -34,8 +34,8 @@ void gather(Call& call) {
   const size_t indexRank = rankOf(call.input(1));
   const size_t axis = resolveAxis(options.axis(), rankOf(x));
   const size_t batch = options.batch_dims() < 0 ? resolveAxis(options.batch_dims(), indexRank) : options.batch_dims();
-  if (batch > std::min(axis, indexRank)) damaged("batch_dims cannot be ", options.batch_dims());
-  Value* rows = call.add(ops::Unsqueeze(), {call.wideInput(1), call.ints({-1})});
+  if (batch > std::min(axis, indexRank)) failInvalid("batch_dims cannot be ", options.batch_dims());
+  Value* rows = call.unsqueeze(call.wideInput(1), {-1});
   Value* picked = call.move(ops::GatherND({static_cast<int64_t>(batch)}),
                             {call.permute(x, rotation(rankOf(x), batch, axis, axis + 1)), rows});
   call.setOutput(call.permute(picked, rotation(rankOf(picked), batch, indexRank, indexRank + axis - batch)));
@@ -52,7 +52,7 @@ void lookUp(Call& call) {
 }
 
 void scatter(Call& call) {
-  Value* zeros = call.add(ops::Expand(), {call.scalarLike(call.input(1), 0), call.listInput(2)});
+  Value* zeros = call.add(ops::Expand(), {call.numberLike(call.input(1), 0), call.listInput(2)});
   call.finish(ops::ScatterND({.reduction = ops::ScatterReduction::Add}), {zeros, call.wideInput(0), call.input(1)});
 }
 
@@ -64,10 +64,10 @@ Value* multiplySizes(Call& call, const Ints& segments, int64_t count) {
     for (size_t i = 0; i < segments.size(); ++i) {
       if (segments[i] == segment) members.push_back(static_cast<int64_t>(i));
     }
-    Value* factors = call.compute(ops::Gather(), {call.input(0), call.ints(members)});
-    products.push_back(call.compute(ops::ReduceProd(), {factors, call.ints({0})}));
+    Value* factors = call.foldSizes(ops::Gather(), {call.input(0), call.ints(members)});
+    products.push_back(call.foldSizes(ops::ReduceProd(), {factors, call.ints({0})}));
   }
-  return call.concatLists(products);
+  return call.foldSizes(ops::Concat(), products);
 }
 
 template <ops::ScatterReduction Reduction>
@@ -85,11 +85,11 @@ void reduceSegments(Call& call) {
 
   // Negative segments are left out: they go to a spare row at the end.
   const float identity = Reduction == Add ? 0 : Reduction == Mul ? 1 : Reduction == Min ? FLT_MAX : -FLT_MAX;
-  Value* shape = call.concatLists(
-      {call.compute(ops::Add(), {count, call.ints({1})}), call.sizesOf(x, static_cast<int64_t>(rankOf(segments)))});
-  Value* rows = call.add(ops::Max(), {call.add(ops::Unsqueeze(), {segments, call.ints({-1})}), call.ints({-1})});
+  Value* shape = call.list(
+      {call.foldSizes(ops::Add(), {count, call.ints({1})}), call.sizes(x, static_cast<int64_t>(rankOf(segments)))});
+  Value* rows = call.add(ops::Max(), {call.unsqueeze(segments, {-1}), call.ints({-1})});
   Value* totals = call.add(ops::ScatterND({.reduction = Reduction}),
-                           {call.add(ops::Expand(), {call.scalarLike(x, identity), shape}), rows, x});
+                           {call.add(ops::Expand(), {call.nearestLike(x, identity), shape}), rows, x});
   call.setOutput(call.slice(totals, 0, 0, -1));
 }
 
@@ -99,9 +99,9 @@ void oneHot(Call& call) {
   const auto integer = [&](int64_t value) { return call.constant(Tensor::scalar(value)); };
   Ints shape(rank, 1);
   shape[axis] = -1;
-  Value* depth = call.compute(ops::Reshape(), {call.wideInput(1), call.ints({})});
-  Value* classes = call.reshape(call.add(ops::Range(), {integer(0), depth, integer(1)}), call.ints(shape));
-  Value* indices = call.add(ops::Unsqueeze(), {call.wideInput(0), call.ints({static_cast<int64_t>(axis)})});
+  Value* depth = call.foldSizes(ops::Reshape(), {call.wideInput(1), call.ints({})});
+  Value* classes = call.reshapeTo(call.add(ops::Range(), {integer(0), depth, integer(1)}), call.ints(shape));
+  Value* indices = call.unsqueeze(call.wideInput(0), {static_cast<int64_t>(axis)});
   call.finish(ops::Where(), {call.add(ops::Equal(), {indices, classes}), call.input(2), call.input(3)});
 }
 

@@ -2,7 +2,6 @@
 #include <array>
 #include <set>
 
-#include "ir/permutation.h"
 #include "ops/binary.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
@@ -26,17 +25,14 @@ void fullyConnected(Call& call) {
   expectRank(weights, 2, "the weights");
   const bool isMatrix = x->type().hasRank(2) && knownDims(x)[1] == knownDims(weights)[1];
   if (!options.keep_num_dims() && !isMatrix) {
-    x = call.reshape(x, call.concatLists({call.ints({-1}), call.sizesOf(weights, 1)}));
+    x = call.reshapeTo(x, call.list({-1, call.sizes(weights, 1)}));
   }
   call.finish(ops::Linear({clampOf(options.activation()), isHybrid(call, 0, 1)}), layerOperands(call, x, weights, 2));
 }
 
 Value* transposeMatrices(Call& call, Value* value, bool transposes) {
-  if (rankOf(value) < 2) damaged("cannot multiply a tensor of shape ", knownDims(value), " as matrices");
-  if (!transposes) return value;
-  Ints perm = identityPermutation(rankOf(value));
-  std::swap(perm[perm.size() - 2], perm.back());
-  return call.permute(value, perm);
+  if (rankOf(value) < 2) failInvalid("cannot multiply a tensor of shape ", knownDims(value), " as matrices");
+  return transposes ? call.swapLastAxes(value) : value;
 }
 
 void batchMatMul(Call& call) {
@@ -153,7 +149,7 @@ void sequenceLstm(Call& call) {
   Value* x = call.permute(call.input(0), timeFirst);
   Value* bias =
       call.add(ops::Pad(), {joinGates(call, kBiases), call.ints({0, 0, 0, 4 * staticSize(call.input(kBiases), 0)})});
-  Value* stateShape = call.concatLists({call.ints({1}), call.sizesOf(x, 1, 2), call.sizesOf(call.input(kBiases))});
+  Value* stateShape = call.list({1, call.size(x, 1), call.sizes(call.input(kBiases))});
   const auto state = [&](size_t index) {
     return call.add(ops::Expand(), {isQuantized ? call.scalar(0) : call.input(index), stateShape});
   };

@@ -24,8 +24,8 @@ void reshape(Call& call) {
   Ints stored = intsOf(call.options<schema::ReshapeOptions>().new_shape());
   if (stored == Ints{0}) stored.clear();
   Value* shape = hasList ? call.listInput(1) : call.ints(stored);
-  if (call.isComplex(0)) shape = call.concatLists({shape, call.ints({2})});
-  call.setOutput(call.reshape(anyInput(call), shape));
+  if (call.isComplex(0)) shape = call.list({shape, 2});
+  call.setOutput(call.reshapeTo(anyInput(call), shape));
 }
 
 void squeeze(Call& call) {
@@ -51,7 +51,7 @@ void concatenate(Call& call) {
   const auto& options = call.options<schema::ConcatenationOptions>();
   Values parts = call.inputs();
   for (Value*& part : parts) {
-    if (part->type().hasRank(0)) part = call.reshape(part, call.ints({1}));
+    if (part->type().hasRank(0)) part = call.reshapeTo(part, call.ints({1}));
   }
   call.finish(ops::Concat({options.axis()}), parts, clampOf(options.activation()));
 }
@@ -59,7 +59,7 @@ void concatenate(Call& call) {
 void pack(Call& call) {
   const int64_t axis = call.options<schema::PackOptions>().axis();
   Values parts = call.inputs();
-  for (Value*& part : parts) part = call.move(ops::Unsqueeze(), {part, call.ints({axis})});
+  for (Value*& part : parts) part = call.unsqueeze(part, {axis});
   call.finish(ops::Concat({axis}), parts);
 }
 
@@ -67,7 +67,7 @@ void unpack(Call& call) {
   const int64_t axis = call.options<schema::UnpackOptions>().axis();
   const auto count = static_cast<int64_t>(call.outputCount());
   Values parts = call.move(ops::Split({axis, count}), {call.input(0)})->producer()->results();
-  for (Value*& part : parts) part = call.move(ops::Squeeze(), {part, call.ints({axis})});
+  for (Value*& part : parts) part = call.squeeze(part, {axis});
   call.setOutputs(parts);
 }
 
@@ -80,7 +80,7 @@ void withList(Call& call) {
 void broadcastShapes(Call& call) {
   Value* probe = call.scalar(0);
   for (const size_t i : {0, 1}) probe = call.add(ops::Expand(), {probe, call.listInput(i)});
-  call.setOutput(call.sizesOf(probe));
+  call.setOutput(call.sizes(probe));
 }
 
 /// LiteRT rounds the count of floats to float32 before it rounds up, so that 0 to 1 by 0.01 has 100 and not 101.
@@ -97,7 +97,7 @@ void range(Call& call) {
 }
 
 void zerosLike(Call& call) {
-  call.finish(ops::Expand(), {call.scalarLike(call.input(0), 0), call.sizesOf(call.input(0))});
+  call.finish(ops::Expand(), {call.numberLike(call.input(0), 0), call.sizes(call.input(0))});
 }
 
 template <const OpKind<ops::BlockAttrs>& Kind, class Options>
@@ -110,9 +110,9 @@ struct Blocks {
   explicit Blocks(Call& call) : sizes(call.knownInts(1, "the block shape")) {
     const int64_t count = std::ssize(sizes);
     expectRank(call.input(0), sizes.size() + 2, "the input");
-    Value* pairs = call.compute(ops::Transpose({{1, 0}}), {call.wideInput(2)});
+    Value* pairs = call.foldSizes(ops::Transpose({{1, 0}}), {call.wideInput(2)});
     for (const int64_t side : {0, 1}) {
-      Value* spatial = call.compute(ops::Gather(), {pairs, call.constant(Tensor::scalar(side))});
+      Value* spatial = call.foldSizes(ops::Gather(), {pairs, call.constant(Tensor::scalar(side))});
       pads.insert(pads.end(), {call.ints({0}), spatial, call.ints({0})});
     }
     // From [N, H / h, h, W / w, w, C] to [h, w, N, H / h, W / w, C].
@@ -129,29 +129,29 @@ struct Blocks {
 
 void spaceToBatch(Call& call) {
   const Blocks blocks(call);
-  Value* x = call.move(ops::Pad(), {call.input(0), call.concatLists(blocks.pads)});
-  Values parted{call.sizesOf(x, 0, 1)};
+  Value* x = call.move(ops::Pad(), {call.input(0), call.joined(blocks.pads)});
+  Values parted{call.size(x, 0)};
   Values result{call.ints({-1})};
   for (const int64_t size : blocks.sizes) {
     const int64_t axis = std::ssize(result);
-    result.push_back(call.compute(ops::Div(), {call.sizesOf(x, axis, axis + 1), call.ints({size})}));
+    result.push_back(call.foldSizes(ops::Div(), {call.size(x, axis), call.ints({size})}));
     parted.insert(parted.end(), {result.back(), call.ints({size})});
   }
-  parted.push_back(call.sizesOf(x, -1));
+  parted.push_back(call.sizes(x, -1));
   result.push_back(parted.back());
-  x = call.permute(call.reshape(x, call.concatLists(parted)), blocks.toBatch);
-  call.setOutput(call.reshape(x, call.concatLists(result)));
+  x = call.permute(call.reshapeTo(x, call.joined(parted)), blocks.toBatch);
+  call.setOutput(call.reshapeTo(x, call.joined(result)));
 }
 
 void batchToSpace(Call& call) {
   const Blocks blocks(call);
   Value* x = call.input(0);
   Value* sizes = call.ints(blocks.sizes);
-  Value* parted = call.reshape(x, call.concatLists({sizes, call.ints({-1}), call.sizesOf(x, 1)}));
-  Value* spatial = call.compute(ops::Mul(), {call.sizesOf(x, 1, -1), sizes});
-  Value* whole = call.reshape(call.permute(parted, inverse(blocks.toBatch)),
-                              call.concatLists({call.ints({-1}), spatial, call.sizesOf(x, -1)}));
-  call.finish(ops::Pad(), {whole, call.compute(ops::Neg(), {call.concatLists(blocks.pads)})});
+  Value* parted = call.reshapeTo(x, call.list({sizes, -1, call.sizes(x, 1)}));
+  Value* spatial = call.foldSizes(ops::Mul(), {call.sizes(x, 1, -1), sizes});
+  Value* whole =
+      call.reshapeTo(call.permute(parted, inverse(blocks.toBatch)), call.list({-1, spatial, call.sizes(x, -1)}));
+  call.finish(ops::Pad(), {whole, call.foldSizes(ops::Neg(), {call.joined(blocks.pads)})});
 }
 
 constexpr auto kTranslations = std::to_array<Translation>({
@@ -164,9 +164,9 @@ constexpr auto kTranslations = std::to_array<Translation>({
     {"FILL", [](Call& call) { call.finish(ops::Expand(), {call.input(1), call.listInput(0)}); }},
     {"PACK", pack},
     {"RANGE", range},
-    {"RANK", [](Call& call) { call.setOutput(call.compute(ops::Size(), {call.sizesOf(call.input(0))})); }},
+    {"RANK", [](Call& call) { call.setOutput(call.foldSizes(ops::Size(), {call.sizes(call.input(0))})); }},
     {"RESHAPE", reshape},
-    {"SHAPE", [](Call& call) { call.setOutput(call.sizesOf(anyInput(call), 0, call.isComplex(0) ? -1 : INT64_MAX)); }},
+    {"SHAPE", [](Call& call) { call.setOutput(call.sizes(anyInput(call), 0, call.isComplex(0) ? -1 : INT64_MAX)); }},
     {"SPACE_TO_BATCH_ND", spaceToBatch},
     {"SPACE_TO_DEPTH", moveBlocks<ops::SpaceToDepth, schema::SpaceToDepthOptions>},
     {"SQUEEZE", squeeze},

@@ -9,7 +9,7 @@
 namespace netfold::tflite {
 namespace {
 
-[[noreturn]] void failSparse() { damaged("the index of a sparse tensor does not fit its shape or its data"); }
+[[noreturn]] void failSparse() { failInvalid("the index of a sparse tensor does not fit its shape or its data"); }
 
 Ints indicesOf(schema::IndexVector kind, const void* table) {
   const auto widen = [](const auto* vector) {

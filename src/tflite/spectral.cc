@@ -1,8 +1,8 @@
 // The Fourier transform with which audio models make their spectrograms.
 #include <array>
 
+#include "frontend/lowerings.h"
 #include "ops/binary.h"
-#include "ops/fourier.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/reduction.h"
@@ -15,18 +15,17 @@ namespace {
 
 void transform(Call& call) {
   const Ints lengths = call.knownInts(1, "the transform's length");
-  if (lengths.size() != 2 || lengths[1] < 1) damaged("the transform's lengths cannot be [", join(lengths, ","), ']');
+  if (lengths.size() != 2 || lengths[1] < 1)
+    failInvalid("the transform's lengths cannot be [", join(lengths, ","), ']');
   if (lengths[0] != 1 || staticSize(call.input(0), -2) != 1) unsupported("a transform along two axes");
   const int64_t length = lengths[1];
-  if (length > ops::kMaxTransformLength) unsupported("a transform of more than ", ops::kMaxTransformLength, " points");
-  if (!call.givesComplex()) damaged("the output must be complex");
+  if (!call.givesComplex()) failInvalid("the output must be complex");
 
   Value* frames = call.input(0);
   if (staticSize(frames, -1) > length) frames = call.slice(frames, -1, 0, length);
-  const Op transform = ops::FourierBasis({.samples = staticSize(frames, -1), .oneSided = true});
-  Value* basis = call.add(transform, {call.constant(Tensor::scalar(length))});
+  Value* basis = fourierBasis(call, length, {.samples = staticSize(frames, -1), .oneSided = true});
   Value* parts = call.add(ops::Linear(), {frames, call.add(ops::Flatten({1}), {basis})});
-  call.setOutput(call.reshape(parts, call.concatLists({call.sizesOf(frames, 0, -1), call.ints({length / 2 + 1, 2})})));
+  call.setOutput(call.reshapeTo(parts, call.list({call.sizes(frames, 0, -1), length / 2 + 1, 2})));
 }
 
 template <int64_t Part>

@@ -18,7 +18,7 @@ Values Subgraph::translate(const Values& inputs) {
   }
   const Ints parameters = intsOf(source_.inputs());
   if (parameters.size() != inputs.size())
-    damaged("a subgraph of ", parameters.size(), " inputs is given ", inputs.size());
+    failInvalid("a subgraph of ", parameters.size(), " inputs is given ", inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) bind(parameters[i], inputs[i]);
   for (const schema::Operator* op : entriesOf(source_.operators())) translate(*op);
   --progress_.depth;

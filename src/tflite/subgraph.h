@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/builder.h"
+#include "frontend/emitter.h"
 #include "tflite/file.h"
 
 namespace netfold::tflite {
@@ -23,6 +23,7 @@ class Subgraph {
 
   Progress& progress() const { return progress_; }
   Graph& graph() const { return graph_; }
+  KnownValues& known() { return known_; }
   const schema::Tensor& tensor(int64_t index) const { return *entryOf(source_.tensors(), index, "tensor"); }
   ElementType typeOf(int64_t index) const { return progress_.file.typeOf(source_, tensor(index)); }
 
@@ -39,6 +40,7 @@ class Subgraph {
   const schema::Subgraph& source_;
   Graph& graph_;
   Values values_;
+  KnownValues known_;
 };
 
 /// The same numbers in another type. A plain integer that becomes quantized keeps its stored value.

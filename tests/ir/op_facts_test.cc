@@ -12,7 +12,7 @@ namespace {
 
 bool has(const OpDef& def, uint32_t facts) { return (factsOf(def).flags & facts) != 0; }
 
-float at(const OpDef& def, float x) { return toFloats(evaluate(Op(def, {}), std::array{Tensor::scalar(x)})[0])[0]; }
+float at(const OpDef& def, float x) { return toFloats(evaluate(Op(def, Attributes()), std::array{Tensor::scalar(x)})[0])[0]; }
 
 TEST(OpFacts, EveryOperatorHasARow) {
   for (const OpDef* def : ops::all()) EXPECT_TRUE(hasFacts(*def)) << def->name << " needs a row in ir/op_facts.cc";
@@ -20,7 +20,7 @@ TEST(OpFacts, EveryOperatorHasARow) {
 
 TEST(OpFacts, SayWhichOperatorsHaveAClampOrAnAxis) {
   for (const OpDef* def : ops::all()) {
-    const Attributes attributes = Op(*def, {}).allAttributes();
+    const Attributes attributes = Op(*def, Attributes()).allAttributes();
     const auto takes = [&](std::string_view name) {
       return std::any_of(attributes.begin(), attributes.end(), [&](const Attribute& one) { return one.name == name; });
     };

@@ -17,9 +17,9 @@ constexpr std::string_view kMarker = "<!-- The rest is generated: NETFOLD_UPDATE
 
 std::string onnxTable(std::string_view title, std::string_view domain) {
   std::map<std::string_view, std::string_view> limits;
-  for (const onnx::importer::Mapping* mapping : onnx::importer::allMappings()) {
-    const size_t nameStart = mapping->type.rfind('.') + 1;
-    if (mapping->type.substr(0, nameStart) == domain) limits[mapping->type.substr(nameStart)] = mapping->limits;
+  for (const auto& [type, mapping] : onnx::importer::allMappings()) {
+    const size_t nameStart = type.rfind('.') + 1;
+    if (type.substr(0, nameStart) == domain) limits[type.substr(nameStart)] = mapping.limits;
   }
   std::string table = concat("\n## ", title, " (", limits.size(), ")\n\n| Operator | Refused |\n|---|---|\n");
   for (const auto& [name, refused] : limits)
@@ -30,11 +30,6 @@ std::string onnxTable(std::string_view title, std::string_view domain) {
 std::string tfliteTable() {
   const std::vector<std::string> names = supportedTfliteOperators();
   return concat("\n## TFLite (", names.size(), ")\n\n| Operator |\n|---|\n| ", join(names, " |\n| "), " |\n");
-}
-
-TEST(OperatorTable, NoOperatorIsMappedTwice) {
-  std::map<std::string_view, int> counts;
-  for (const auto* mapping : onnx::importer::allMappings()) EXPECT_EQ(++counts[mapping->type], 1) << mapping->type;
 }
 
 TEST(OperatorTable, IsCurrent) {

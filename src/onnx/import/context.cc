@@ -60,7 +60,7 @@ Values Context::inputs(size_t first) {
 }
 
 Tensor Context::constantInput(size_t index, std::string_view role) {
-  std::optional<Tensor> data = known().bake(input(index));
+  std::optional<Tensor> data = known().evaluate(input(index));
   if (!data) refuse(role, " must be a constant, but ", quote(node_.inputs[index]), " is only known at run time");
   return *std::move(data);
 }

@@ -2,23 +2,12 @@
 
 #include <list>
 
-#include "base/error.h"
-#include "onnx/import/emitter.h"
+#include "frontend/emitter.h"
 #include "onnx/import/scope.h"
 
 namespace netfold::onnx::importer {
 
 class GraphImporter;
-
-template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  fail(ErrorCode::UnsupportedFeature, parts...);
-}
-
-template <class... Parts>
-[[noreturn]] void failInvalid(const Parts&... parts) {
-  fail(ErrorCode::InvalidModel, parts...);
-}
 
 /// What a node's outputs become, in order. Those that nothing reads may be null or left off.
 struct Results {

@@ -101,7 +101,7 @@ bool isCount(Value* numbers) {
 
 std::optional<double> constantExponent(Context& c) {
   if (c.node().opType != "Pow" || !hasCount(c.input(1), 1)) return std::nullopt;
-  const std::optional<Tensor> exponent = c.known().bake(c.input(1));
+  const std::optional<Tensor> exponent = c.known().evaluate(c.input(1));
   return exponent ? std::optional(widened(*exponent)[0]) : std::nullopt;
 }
 
@@ -137,7 +137,7 @@ Results lowerOnDoubles(Context& c, const Mapping& mapping) {
 
 Binding castToDouble(Context& c, const Binding& from) {
   if (from.declared == DataType::Double) return from;
-  if (const std::optional<Tensor> data = c.known().bake(from.value)) {
+  if (const std::optional<Tensor> data = c.known().evaluate(from.value)) {
     return doubleConstant(c.graph(), data->shape(), widened(*data));
   }
   Binding result(c.cast(from.value, DType::Float32), DataType::Double);

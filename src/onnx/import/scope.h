@@ -3,11 +3,13 @@
 
 #include <unordered_map>
 
-#include "onnx/import/known_values.h"
+#include "frontend/known_values.h"
 #include "onnx/import/messages.h"
 #include "onnx/import/stand_in.h"
 
 namespace netfold::onnx::importer {
+
+using namespace frontend;
 
 struct Binding {
   Binding() = default;

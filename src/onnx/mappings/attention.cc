@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "onnx/mappings/heads.h"
+#include "onnx/mappings/mapping.h"
 #include "onnx/mappings/quantization.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
@@ -13,14 +13,6 @@ namespace netfold::onnx::importer {
 namespace {
 
 constexpr float kMasked = -ops::Clamp::kInfinity;
-
-/// Repeats each head of the keys or values for the query heads that share it.
-Value* repeatHeads(Context& c, Value* x, Value* q) {
-  if (dimOf(x, 1) == dimOf(q, 1)) return x;
-  Value* repeats = c.apply(ops::Div(), {c.size(q, 1), c.size(x, 1)});
-  Value* repeated = c.add(ops::Expand(), {c.unsqueeze(x, {2}), c.list({repeats, 1, 1})});
-  return c.reshape(repeated, {0, c.size(q, 1), c.sizes(x, 2)});
-}
 
 Value* attend(Context& c, Values qkv, Value* bias, float scale) {
   if (bias != nullptr) qkv.push_back(bias);

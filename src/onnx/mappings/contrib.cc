@@ -31,7 +31,7 @@ Value* activated(Context& c, Value* x, const Floats& parameters) {
   if (name == "Softsign") return softsignOf(c, x);
   if (name == "LeakyRelu") return c.add(ops::LeakyRelu({parameter(0)}), {x});
   if (name == "Elu") return c.add(ops::Elu({parameter(0)}), {x});
-  if (name == "Selu") return c.apply(ops::Mul(), {c.add(ops::Elu({parameter(0)}), {x}), parameter(1)});
+  if (name == "Selu") return seluOf(c, x, parameter(0), parameter(1));
   if (name == "ThresholdedRelu") return thresholded(c, x, parameter(0));
   if (name == "HardSigmoid") return c.add(ops::HardSigmoid({parameter(0), parameter(1)}), {x});
   if (name == "Clip") return c.add(ops::Clip({parameter(0), parameter(1)}), {x});

@@ -15,9 +15,9 @@ namespace {
 
 constexpr float kInfinity = ops::Clamp::kInfinity;
 
-template <const auto& Kind>
-Results same(Context& c) {
-  return c.add(Kind(), c.inputs());
+template <Value* (*Lowering)(Emitter&, Value*)>
+Results unary(Context& c) {
+  return Lowering(c, c.input(0));
 }
 
 Value* chain(Context& c, const Op& op) {
@@ -62,7 +62,7 @@ Results clip(Context& c) {
     return bound == nullptr || (c.known().isKnown(bound) && hasCount(bound, 1));
   };
   if (isFloat(computedType(x)) && isFixed(low) && isFixed(high)) {
-    const auto read = [&](Value* bound, float none) { return bound ? toFloats(*c.known().bake(bound))[0] : none; };
+    const auto read = [&](Value* bound, float none) { return bound ? toFloats(*c.known().evaluate(bound))[0] : none; };
     return c.add(ops::Clip({read(low, -kInfinity), read(high, kInfinity)}), {x});
   }
   if (low != nullptr) x = c.add(ops::Max(), {x, c.toScalar(low)});
@@ -88,10 +88,7 @@ Results hardSigmoid(Context& c) {
   return c.add(ops::HardSigmoid({c.real("alpha", 0.2F), c.real("beta", 0.5F)}), c.inputs());
 }
 
-Results selu(Context& c) {
-  Value* unscaled = c.add(ops::Elu({c.real("alpha", 1.67326319F)}), c.inputs());
-  return c.apply(ops::Mul(), {unscaled, c.real("gamma", 1.05070102F)});
-}
+Results selu(Context& c) { return seluOf(c, c.input(0), c.real("alpha", 1.67326319F), c.real("gamma", 1.05070102F)); }
 
 Results celu(Context& c) {
   const float alpha = c.real("alpha", 1);
@@ -121,7 +118,6 @@ Results mish(Context& c) {
   return c.add(ops::Mul(), {x, c.add(ops::Tanh(), {c.add(ops::Softplus(), {x})})});
 }
 
-Results softsign(Context& c) { return softsignOf(c, c.input(0)); }
 Results thresholdedRelu(Context& c) { return thresholded(c, c.input(0), c.real("alpha", 1)); }
 
 Results shrink(Context& c) {
@@ -130,26 +126,6 @@ Results shrink(Context& c) {
   const float limit = c.real("lambd", 0.5F);
   Value* above = c.apply(ops::Where(), {c.apply(ops::Greater(), {x, limit}), c.apply(ops::Sub(), {x, bias}), 0});
   return c.apply(ops::Where(), {c.apply(ops::Less(), {x, -limit}), c.apply(ops::Add(), {x, bias}), above});
-}
-
-Value* nearZeroOrElse(Context& c, Value* x, Value* nearZero, Value* elsewhere) {
-  return c.apply(ops::Where(), {c.apply(ops::Less(), {c.apply(ops::Abs(), {x}), 0.5}), nearZero, elsewhere});
-}
-
-/// Near zero, where 1 + x would lose x's digits, it is 2 atanh(x / (2 + x)).
-Results log1p(Context& c) {
-  Value* x = c.input(0);
-  Value* half = c.apply(ops::Atanh(), {c.apply(ops::Div(), {x, c.apply(ops::Add(), {x, 2})})});
-  return nearZeroOrElse(c, x, c.apply(ops::Mul(), {half, 2}), c.apply(ops::Log(), {c.apply(ops::Add(), {x, 1})}));
-}
-
-/// Near zero it is tanh(x / 2) (exp(x) + 1).
-Results expm1(Context& c) {
-  Value* x = c.input(0);
-  Value* power = c.apply(ops::Exp(), {x});
-  Value* tangent = c.apply(ops::Tanh(), {c.apply(ops::Mul(), {x, 0.5})});
-  Value* nearZero = c.apply(ops::Mul(), {tangent, c.apply(ops::Add(), {power, 1})});
-  return nearZeroOrElse(c, x, nearZero, c.apply(ops::Sub(), {power, 1}));
 }
 
 Results isInf(Context& c) {
@@ -162,7 +138,7 @@ Results isInf(Context& c) {
 }
 
 Binding castTo(Context& c, DataType to) {
-  // These only concern the 8-bit floats.
+  // These attributes matter only for 8-bit floats, which are refused below.
   c.ignore({"saturate", "round_mode"});
   Value* x = c.input(0);
   if (c.binding(0).declared == DataType::String) {
@@ -182,94 +158,42 @@ Results castLike(Context& c) { return castTo(c, c.binding(1).declared); }
 /// Naming the result makes the Identity node.
 Results identity(Context& c) { return c.binding(0); }
 
+// Those that are just our operator of the same name need no row: see mapping.cc.
 constexpr Mapping kMappings[] = {
-    {"Abs", same<ops::Abs>},
-    {"Acos", same<ops::Acos>},
-    {"Acosh", same<ops::Acosh>},
-    {"Add", same<ops::Add>},
-    {"And", same<ops::And>},
-    {"Asin", same<ops::Asin>},
-    {"Asinh", same<ops::Asinh>},
-    {"Atan", same<ops::Atan>},
-    {"Atanh", same<ops::Atanh>},
     {"BitShift", bitShift},
-    {"BitwiseAnd", same<ops::BitwiseAnd>},
-    {"BitwiseNot", same<ops::BitwiseNot>},
-    {"BitwiseOr", same<ops::BitwiseOr>},
-    {"BitwiseXor", same<ops::BitwiseXor>},
     {"Cast", cast, "To a type that netfold lacks, other than double"},
     {"CastLike", castLike, "As Cast"},
-    {"Ceil", same<ops::Ceil>},
     {"Celu", celu, "An alpha that is not positive"},
     {"Clip", clip},
-    {"Cos", same<ops::Cos>},
-    {"Cosh", same<ops::Cosh>},
-    {"Div", same<ops::Div>},
     {"Elu", elu},
-    {"Equal", same<ops::Equal>},
-    {"Erf", same<ops::Erf>},
-    {"Exp", same<ops::Exp>},
-    {"Expm1", expm1},
-    {"Floor", same<ops::Floor>},
+    {"Expm1", unary<expm1Of>},
     {"GeGLU", geGlu},
     {"Gelu", gelu},
-    {"Greater", same<ops::Greater>},
-    {"GreaterOrEqual", same<ops::GreaterOrEqual>},
     {"HardSigmoid", hardSigmoid},
-    {"HardSwish", same<ops::HardSwish>},
     {"Identity", identity},
     {"IsInf", isInf},
-    {"IsNaN", same<ops::IsNaN>},
     {"LeakyRelu", leakyRelu},
-    {"Less", same<ops::Less>},
-    {"LessOrEqual", same<ops::LessOrEqual>},
-    {"Log", same<ops::Log>},
-    {"Log1p", log1p},
+    {"Log1p", unary<log1pOf>},
     {"Max", variadic<ops::Max>},
     {"Mean", mean},
     {"Min", variadic<ops::Min>},
     {"Mish", mish},
     {"Mod", modulo},
-    {"Mul", same<ops::Mul>},
-    {"Neg", same<ops::Neg>},
-    {"Not", same<ops::Not>},
-    {"Or", same<ops::Or>},
     {"PRelu", parametricRelu},
     {"Pow", power},
-    {"Reciprocal", same<ops::Reciprocal>},
     {"Relu", relu},
-    {"Round", same<ops::Round>},
     {"Selu", selu},
     {"Shrink", shrink},
-    {"Sigmoid", same<ops::Sigmoid>},
-    {"Sign", same<ops::Sign>},
-    {"Sin", same<ops::Sin>},
-    {"Sinh", same<ops::Sinh>},
-    {"Softplus", same<ops::Softplus>},
-    {"Softsign", softsign},
-    {"Sqrt", same<ops::Sqrt>},
-    {"Sub", same<ops::Sub>},
+    {"Softsign", unary<softsignOf>},
     {"Sum", variadic<ops::Add>},
     {"SwiGLU", swiGlu},
     {"Swish", swish},
-    {"Tan", same<ops::Tan>},
-    {"Tanh", same<ops::Tanh>},
     {"ThresholdedRelu", thresholdedRelu},
-    {"Where", same<ops::Where>},
-    {"Xor", same<ops::Xor>},
     {"com.microsoft.Gelu", gelu},
     {"com.microsoft.QuickGelu", quickGelu},
 };
 
 }  // namespace
-
-Value* softsignOf(Context& c, Value* x) {
-  return c.add(ops::Div(), {x, c.apply(ops::Add(), {c.add(ops::Abs(), {x}), 1})});
-}
-
-Value* thresholded(Context& c, Value* x, float threshold) {
-  return c.apply(ops::Where(), {c.apply(ops::Greater(), {x, threshold}), x, 0});
-}
 
 Mappings elementwiseMappings() { return kMappings; }
 

@@ -1,6 +1,6 @@
 // onnxruntime's GroupQueryAttention, which also rotates the queries and keys and keeps their cache.
 #include "base/checked.h"
-#include "onnx/mappings/heads.h"
+#include "onnx/mappings/mapping.h"
 #include "ops/binary.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"

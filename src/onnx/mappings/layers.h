@@ -19,10 +19,6 @@ bool suitsLinear(Context& c, const Value* weights);
 /// ONNX's Gemm, with the node's alpha, transA and transB. The bias may be null.
 Value* gemm(Context& c, Value* a, Value* b, Value* bias, float beta, const Encoding& encoding = {});
 
-Value* softsignOf(Context& c, Value* x);
-/// ONNX's ThresholdedRelu.
-Value* thresholded(Context& c, Value* x, float threshold);
-
 /// A list with an entry for every axis: those of `given` at `axes`, and those of `defaults` elsewhere. With two groups,
 /// both lists hold two such lists end to end, as pads do.
 Value* spreadOverAxes(Context& c, Value* given, const Ints& axes, Value* defaults, size_t rank, size_t groups = 1);

@@ -1,6 +1,7 @@
 // How ONNX's operators become ours. Each family has a file with a table; the differences between opsets end there.
 #pragma once
 
+#include "frontend/lowerings.h"
 #include "onnx/import/context.h"
 
 namespace netfold::onnx::importer {
@@ -13,13 +14,14 @@ struct Mapping {
   std::string_view limits;
 };
 using Mappings = std::span<const Mapping>;
+using MappingsByType = std::map<std::string_view, Mapping>;
 
 /// Of the nodes that the import itself writes, which the operator table leaves out.
 inline constexpr std::string_view kOwnDomain = "netfold";
 
 /// Null if there is none.
 const Mapping* findMapping(const NodeProto& node);
-std::vector<const Mapping*> allMappings();
+const MappingsByType& allMappings();
 
 Mappings attentionMappings();
 Mappings classicalMappings();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "onnx/mappings/einsum.h"
 #include "onnx/mappings/layers.h"
 #include "ops/binary.h"
 #include "ops/convert.h"

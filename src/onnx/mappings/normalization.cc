@@ -12,27 +12,6 @@
 namespace netfold::onnx::importer {
 namespace {
 
-/// With the reduced axes kept.
-struct Moments {
-  Moments(Context& c, Value* x, const Ints& axes)
-      : mean(c.reduce(ops::ReduceMean, x, axes)),
-        centered(c.apply(ops::Sub(), {x, mean})),
-        variance(c.reduce(ops::ReduceMean, c.apply(ops::Mul(), {centered, centered}), axes)) {}
-
-  Value* mean;
-  Value* centered;
-  Value* variance;
-};
-
-Value* deviationOf(Context& c, Value* variance, float epsilon) {
-  return c.apply(ops::Sqrt(), {c.apply(ops::Add(), {variance, epsilon})});
-}
-
-Value* normalized(Context& c, Value* centered, Value* variance, Value* scale, Value* bias, float epsilon) {
-  Value* factor = c.apply(ops::Div(), {scale, deviationOf(c, variance, epsilon)});
-  return c.add(ops::Add(), {c.add(ops::Mul(), {centered, factor}), bias});
-}
-
 /// Normalizes by the batch's own statistics, and also gives the updated running ones.
 Values trainingBatchNorm(Context& c, float epsilon, float momentum) {
   Value* x = c.input(0);
@@ -93,18 +72,10 @@ Results layerNorm(Context& c) {
 
 Results rmsNorm(Context& c) { return c.add(ops::RMSNormalization(readNorm(c)), c.inputs()); }
 
-Value* groupNormOf(Context& c, int64_t groups, Value* scale, Value* bias) {
-  const size_t rank = rankOf(c.input(0));
-  const Op op = ops::GroupNormalization({groups, c.real("epsilon", 1e-5F)});
-  if (rank == 2) return c.squeeze(c.add(op, {c.unsqueeze(c.input(0), {1}), scale, bias}), {1});
-  return c.channelsFirst(c.add(op, {c.channelsLast(c.input(0), rank), scale, bias}), rank);
-}
-
 Results instanceNorm(Context& c) {
   const int64_t channels = staticSizeOf(c.input(1), 0, "the number of channels");
-  if (channels > 0) return groupNormOf(c, channels, c.input(1), c.input(2));
-  c.ignore({"epsilon"});
-  return c.inputs().front();
+  const float epsilon = c.real("epsilon", 1e-5F);
+  return channels > 0 ? groupNormalized(c, c.input(0), channels, c.input(1), c.input(2), epsilon) : c.inputs().front();
 }
 
 Results groupNorm(Context& c) {
@@ -117,7 +88,8 @@ Results groupNorm(Context& c) {
     Value* groupSize = c.apply(ops::Div(), {c.size(c.input(0), 1), groups});
     return c.reshape(c.fold(ops::Expand(), {c.unsqueeze(list, {1}), c.list({groups, groupSize})}), {-1});
   };
-  return groupNormOf(c, groups, perChannel(c.input(1)), perChannel(c.input(2)));
+  return groupNormalized(c, c.input(0), groups, perChannel(c.input(1)), perChannel(c.input(2)),
+                         c.real("epsilon", 1e-5F));
 }
 
 Results lrn(Context& c) {

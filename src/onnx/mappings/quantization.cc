@@ -32,10 +32,10 @@ std::optional<Quantization> readQuantization(Context& c, const Parameters& param
     if (parameter == nullptr) continue;
     if (!c.known().isKnown(parameter) || (blockSize == 0 && !followsAxis(parameter, axis, rank))) return std::nullopt;
   }
-  Quantization quantization{toFloats(*c.known().bake(scale))};
+  Quantization quantization{toFloats(*c.known().evaluate(scale))};
   Floats& scales = quantization.scales;
   if (!std::all_of(scales.begin(), scales.end(), [](float one) { return std::isfinite(one); })) return std::nullopt;
-  const Ints zeroPoints = zeroPoint != nullptr ? toInts(*c.known().bake(zeroPoint)) : Ints{0};
+  const Ints zeroPoints = zeroPoint != nullptr ? toInts(*c.known().evaluate(zeroPoint)) : Ints{0};
   if (scales.empty() || zeroPoints.empty() || blockSize > INT32_MAX) return std::nullopt;
   quantization.zeroPoints.assign(zeroPoints.begin(), zeroPoints.end());
   if (zeroPoints.size() == 1) quantization.zeroPoints.assign(scales.size(), static_cast<int32_t>(zeroPoints[0]));
@@ -108,7 +108,7 @@ Value* realNumbers(Context& c, Value* integers, const Parameters& parameters, Da
   const DType storage = computedType(integers);
   if (!isInteger(storage)) failInvalid("it expects quantized integers, but has ", storage);
   if (storage != DType::Int64 && c.known().isKnown(integers)) {
-    const Tensor data = *c.known().bake(integers);
+    const Tensor data = *c.known().evaluate(integers);
     if (std::optional<Quantization> quantization = readQuantization(c, parameters, data.shape().rank())) {
       const bool hasFourBits = fileType == DataType::Int4 || fileType == DataType::UInt4;
       return c.constant(quantizedTensor(data, hasFourBits ? DType::Int4 : storage, *std::move(quantization)));

@@ -89,7 +89,7 @@ Results multinomial(Context& c) {
 
 /// Whether the value is zero or false in every run.
 bool isAlwaysZero(Context& c, Value* value) {
-  const std::optional<Tensor> data = c.known().bake(value);
+  const std::optional<Tensor> data = c.known().evaluate(value);
   return data && toFloats(*data) == Floats{0};
 }
 

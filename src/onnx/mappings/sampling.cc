@@ -59,7 +59,7 @@ Results upsample(Context& c) {
   const ops::ResizeAttrs down{readMode(c, Interpolation::Nearest), ops::Coordinates::Asymmetric, ops::Rounding::Floor};
   if (down.mode != Interpolation::Nearest || c.node().opType != "Resize") return addResize(c, down, x, scales);
   const ops::ResizeAttrs up{down.mode, down.coordinates, ops::Rounding::Ceil};
-  if (const std::optional<Tensor> known = c.known().bake(scales)) {
+  if (const std::optional<Tensor> known = c.known().evaluate(scales)) {
     const Floats factors = toFloats(*known);
     if (std::all_of(factors.begin(), factors.end(), [](float f) { return f >= 1; }))
       return addResize(c, down, x, scales);

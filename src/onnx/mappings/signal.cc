@@ -4,21 +4,13 @@
 #include "onnx/import/tensors.h"
 #include "onnx/mappings/mapping.h"
 #include "ops/binary.h"
-#include "ops/convolution.h"
 #include "ops/fourier.h"
-#include "ops/matrix.h"
-#include "ops/movement.h"
 #include "ops/unary.h"
 
 namespace netfold::onnx::importer {
 namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
-
-Value* basisOf(Context& c, int64_t length, const ops::FourierAttrs& transform) {
-  if (length > ops::kMaxTransformLength) refuse("a length over ", ops::kMaxTransformLength, " is not supported");
-  return c.add(ops::FourierBasis(transform), {c.constant(Tensor::scalar(length))});
-}
 
 Results dft(Context& c) {
   Value* x = c.input(0);
@@ -34,14 +26,7 @@ Results dft(Context& c) {
   const ops::FourierAttrs transform{std::min(size, readsHalf ? length / 2 + 1 : length),
                                     staticSizeOf(x, last, "the number of parts"), c.flag("onesided"),
                                     c.flag("inverse")};
-  Value* basis = c.reshape(basisOf(c, length, transform), {0, -1});
-
-  Ints swap = countingUp(0, rank);
-  std::swap(swap[static_cast<size_t>(axis)], swap[rank - 2]);
-  Value* signals = c.permute(size > transform.samples ? c.slice(x, axis, 0, transform.samples) : x, swap);
-  Value* leading = c.sizes(signals, 0, -2);
-  Value* spectra = c.add(ops::Linear(), {c.reshape(signals, {leading, transform.samples * transform.parts}), basis});
-  return c.permute(c.reshape(spectra, {leading, transform.bins(length), transform.resultParts()}), swap);
+  return fourierTransform(c, x, axis, length, transform);
 }
 
 Results stft(Context& c) {
@@ -52,11 +37,7 @@ Results stft(Context& c) {
   const int64_t length = window != nullptr        ? staticSizeOf(window, 0, "the length of the window")
                          : givenLength != nullptr ? c.constantInteger(3, "frame_length")
                                                   : staticSizeOf(signal, 1, "the length of the signal");
-  const ops::FourierAttrs transform{length, staticSizeOf(signal, 2, "the number of parts"), c.flag("onesided", true)};
-  Value* weights = basisOf(c, length, transform);
-  if (window != nullptr) weights = c.apply(ops::Mul(), {weights, c.unsqueeze(window, {1})});
-  const Op op = ops::Conv({{.strides = {c.constantInteger(1, "frame_step")}}});
-  return c.reshape(c.add(op, {signal, weights}), {0, 0, transform.bins(length), 2});
+  return shortTimeFourier(c, signal, window, length, c.constantInteger(1, "frame_step"), c.flag("onesided", true));
 }
 
 /// The sum of terms[k] * cos(k * phase).

@@ -9,18 +9,6 @@ namespace netfold::passes {
 
 bool movesExactly(const Node& node) { return !node.encoding() || hasSameElements(node.result(), node.operand(0)); }
 
-std::optional<Ints> knownInts(const Value* value) {
-  if (value == nullptr) return std::nullopt;
-  const std::optional<Dims>& elements = value->info().elements;
-  if (!elements) return std::nullopt;
-  Ints numbers;
-  for (const Dim& element : *elements) {
-    if (!element.isStatic()) return std::nullopt;
-    numbers.push_back(element.value());
-  }
-  return numbers;
-}
-
 bool isFilledWith(const Value* value, double number) {
   return !value->type().element.isQuantized() && allElements(value, [&](double element) { return element == number; });
 }

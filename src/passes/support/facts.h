@@ -11,8 +11,6 @@ inline bool hasSameElements(const Value* a, const Value* b) { return a->type().e
 /// Of a node that moves its first operand's data: whether the numbers come through unrounded.
 bool movesExactly(const Node& node);
 
-/// The elements of a small integer tensor, if all are known. It need not be a constant yet.
-std::optional<Ints> knownInts(const Value* value);
 /// Whether the value is an unquantized constant whose elements all equal `number`.
 bool isFilledWith(const Value* value, double number);
 

@@ -1,14 +1,12 @@
-#include "onnx/mappings/einsum.h"
-
 #include <algorithm>
 #include <cctype>
 
-#include "base/error.h"
+#include "frontend/lowerings.h"
 #include "ops/binary.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
 
-namespace netfold::onnx::importer {
+namespace netfold::frontend {
 namespace {
 
 /// A character for each axis. The axes of an ellipsis are the digits, counted from the last.
@@ -52,7 +50,7 @@ class Einsum {
 
  private:
   [[noreturn]] void failEquation(std::string_view fault) const {
-    fail(ErrorCode::InvalidModel, "its equation ", quote(equation_), ' ', fault);
+    failInvalid("its equation ", quote(equation_), ' ', fault);
   }
 
   Labels expanded(Labels text, size_t ellipsisRank) const {
@@ -61,7 +59,8 @@ class Einsum {
     if (!std::all_of(text.begin(), text.end(), [](unsigned char label) { return std::isalpha(label) != 0; })) {
       failEquation("is malformed");
     }
-    for (size_t i = 0; dots != Labels::npos && i < ellipsisRank; ++i) text.insert(dots, 1, static_cast<char>('0' + i));
+    if (dots == Labels::npos) return text;
+    for (size_t i = 0; i < ellipsisRank; ++i) text.insert(dots, 1, static_cast<char>('0' + i));
     return text;
   }
 
@@ -107,7 +106,8 @@ class Einsum {
   /// Takes the diagonal of the axes that share a label.
   Term withoutRepeats(Term term) {
     for (size_t first = 0; first < term.labels.size(); ++first) {
-      for (size_t second = 0; (second = term.labels.rfind(term.labels[first])) != first;) {
+      while (term.labels.rfind(term.labels[first]) != first) {
+        const size_t second = term.labels.rfind(term.labels[first]);
         const auto positions = [&](size_t axis) {
           return emit_.alongAxis(emit_.iota(emit_.size(term.value, static_cast<int64_t>(axis))), axis,
                                  term.labels.size());
@@ -196,4 +196,4 @@ Value* lowerEinsum(Emitter& emit, std::string_view equation, const Values& opera
   return Einsum(emit, equation).lower(operands);
 }
 
-}  // namespace netfold::onnx::importer
+}  // namespace netfold::frontend

@@ -1,25 +1,11 @@
 #pragma once
 
+#include "frontend/known_values.h"
+#include "frontend/values.h"
 #include "ir/builder.h"
-#include "onnx/import/known_values.h"
 #include "ops/reduction.h"
 
-namespace netfold::onnx::importer {
-
-/// Throws ErrorCode::UnsupportedFeature if it is only known at run time.
-size_t rankOf(const Value* value);
-/// The axis may count from the end. Unknown if the rank is.
-Dim dimOf(const Value* value, int64_t axis);
-/// Throws ErrorCode::UnsupportedFeature, calling the size `role`, unless it is static.
-int64_t staticSizeOf(const Value* value, int64_t axis, std::string_view role);
-/// Whether it has this many elements in every run.
-bool hasCount(const Value* value, size_t count);
-/// The type that operators see: float32 for float16 and quantized values.
-inline DType computedType(const Value* value) { return value->type().element.decoded(); }
-/// Null unless it is a constant that no caller can replace.
-inline const Tensor* fixedData(const Value* value) { return value->overridable ? nullptr : value->constant(); }
-/// first, first + 1, ..., up to but not including `end`.
-Ints countingUp(size_t first, size_t end);
+namespace netfold::frontend {
 
 /// A value or a number.
 struct Operand {
@@ -43,6 +29,11 @@ class Emitter : public Builder {
   /// Numbers take the type of the first value that is not a bool, or else float32.
   Value* apply(const Op& op, std::initializer_list<Operand> operands);
   Value* fold(const Op& op, const Values& operands);
+  /// For arithmetic on sizes: gives a constant whenever inference knows the result, even if the operands are dynamic.
+  Value* foldSizes(const Op& op, const Values& operands);
+  /// How `reshape`, `unsqueeze`, `squeeze` and `slice` add their operator. A format whose tensors carry their own
+  /// quantization overrides this and `permute`, so that it is kept.
+  virtual Value* move(const Op& op, const Values& operands) { return fold(op, operands); }
   /// Adds an operator that only moves or selects elements of operand 0 (of all, for Concat). Where those are the plain
   /// integers of a quantized value it works on that value, so that quantized operators stay next to each other.
   Values addMove(const Op& op, Values operands);
@@ -58,7 +49,7 @@ class Emitter : public Builder {
   Value* asQuantized(Value* integers, const ElementType& type);
 
   /// These keep a quantized value quantized.
-  Value* permute(Value* value, const Ints& perm);
+  virtual Value* permute(Value* value, const Ints& perm);
   Value* channelsLast(Value* value, size_t rank);
   Value* channelsFirst(Value* value, size_t rank);
   Value* swapLastAxes(Value* value);
@@ -91,4 +82,4 @@ class Emitter : public Builder {
   KnownValues& known_;
 };
 
-}  // namespace netfold::onnx::importer
+}  // namespace netfold::frontend

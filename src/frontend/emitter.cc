@@ -1,16 +1,15 @@
-#include "onnx/import/emitter.h"
+#include "frontend/emitter.h"
 
 #include <algorithm>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "ir/permutation.h"
 #include "ops/convert.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
 #include "ops/shaping.h"
 
-namespace netfold::onnx::importer {
+namespace netfold::frontend {
 namespace {
 
 /// A constant may be this large, or as large as what it is made from. Larger ones are for constant folding to weigh.
@@ -41,36 +40,6 @@ Value* quantizedSourceOf(const Value* integers) {
 
 }  // namespace
 
-size_t rankOf(const Value* value) {
-  if (!value->type().dims) {
-    fail(ErrorCode::UnsupportedFeature, "the rank of ", value->name.empty() ? "an input" : quote(value->name),
-         " must be known before the model runs; give the model's inputs a shape");
-  }
-  return value->type().dims->size();
-}
-
-Dim dimOf(const Value* value, int64_t axis) {
-  const std::optional<Dims>& dims = value->type().dims;
-  return dims ? (*dims)[resolveAxis(axis, dims->size())] : Dim::unknown();
-}
-
-int64_t staticSizeOf(const Value* value, int64_t axis, std::string_view role) {
-  const Dim dim = dimOf(value, axis);
-  if (!dim.isStatic()) fail(ErrorCode::UnsupportedFeature, role, " must be fixed, but is ", dim);
-  return dim.value();
-}
-
-bool hasCount(const Value* value, size_t count) {
-  const std::optional<Shape> shape = value->type().staticShape();
-  return shape && shape->count() == count;
-}
-
-Ints countingUp(size_t first, size_t end) {
-  Ints numbers;
-  for (size_t number = first; number < end; ++number) numbers.push_back(static_cast<int64_t>(number));
-  return numbers;
-}
-
 Value* Emitter::apply(const Op& op, std::initializer_list<Operand> operands) {
   const auto* typed = std::find_if(operands.begin(), operands.end(), [](const Operand& operand) {
     return operand.value != nullptr && operand.value->dtype() != DType::Bool;
@@ -96,8 +65,16 @@ Value* Emitter::fold(const Op& op, const Values& operands) {
   return constant(evaluate(op, data, keepsEncoding ? Encoding(data[0].type()) : std::nullopt).front());
 }
 
+Value* Emitter::foldSizes(const Op& op, const Values& operands) {
+  Value* value = add(op, operands);
+  const std::optional<Tensor> data = inferredData(value);
+  if (!data) return value;
+  graph().erase(value->producer());
+  return constant(*data);
+}
+
 Values Emitter::addMove(const Op& op, Values operands) {
-  const size_t moved = op.is(ops::Concat) ? operands.size() : 1;
+  const size_t moved = dataOperandCount(op, operands.size());
   const Value* first = quantizedSourceOf(operands.at(0));
   const bool staysQuantized = std::all_of(operands.begin(), operands.begin() + moved, [&](const Value* operand) {
     const Value* source = quantizedSourceOf(operand);
@@ -115,7 +92,7 @@ Value* Emitter::numberLike(const Value* model, double number) {
   const DType dtype = computedType(model);
   if (isFloat(dtype)) return scalar(static_cast<float>(number));
   if (!(number >= -0x1p53 && number <= 0x1p53) || static_cast<double>(static_cast<int64_t>(number)) != number) {
-    fail(ErrorCode::UnsupportedFeature, "the number ", number, " does not go with ", dtype, " operands");
+    refuse("the number ", number, " does not go with ", dtype, " operands");
   }
   return constant(fromInts(dtype, {}, Ints{static_cast<int64_t>(number)}));
 }
@@ -146,9 +123,9 @@ Value* Emitter::permute(Value* value, const Ints& perm) {
 }
 
 Value* Emitter::channelsLast(Value* value, size_t rank) {
-  if (rank < 3) fail(ErrorCode::InvalidModel, "it needs a batch, a channel and a spatial axis, but the rank is ", rank);
+  if (rank < 3) failInvalid("it needs a batch, a channel and a spatial axis, but the rank is ", rank);
   if (value->type().dims && rankOf(value) != rank) {
-    fail(ErrorCode::InvalidModel, "it needs an input of rank ", rank, ", but has one of shape ", *value->type().dims);
+    failInvalid("it needs an input of rank ", rank, ", but has one of shape ", *value->type().dims);
   }
   return permute(value, toChannelsLast(rank));
 }
@@ -165,21 +142,21 @@ Value* Emitter::reshape(Value* value, std::initializer_list<Operand> sizes) {
   const bool copies = std::any_of(sizes.begin(), sizes.end(),
                                   [](const Operand& size) { return size.value == nullptr && size.number == 0; });
   const bool infers = std::any_of(sizes.begin(), sizes.end(), [](const Operand& size) { return size.number < 0; });
-  return fold(ops::Reshape({.allowZero = !copies && !infers}), {value, list(sizes)});
+  return move(ops::Reshape({.allowZero = !copies && !infers}), {value, list(sizes)});
 }
 
 Value* Emitter::unsqueeze(Value* value, const Ints& axes) {
-  return axes.empty() ? value : fold(ops::Unsqueeze(), {value, ints(axes)});
+  return axes.empty() ? value : move(ops::Unsqueeze(), {value, ints(axes)});
 }
 
 Value* Emitter::squeeze(Value* value, const Ints& axes) {
-  return axes.empty() ? value : fold(ops::Squeeze(), {value, ints(axes)});
+  return axes.empty() ? value : move(ops::Squeeze(), {value, ints(axes)});
 }
 
 Value* Emitter::alongAxis(Value* list, size_t axis, size_t rank) { return unsqueeze(list, countingUp(1, rank - axis)); }
 
 Value* Emitter::slice(Value* value, int64_t axis, int64_t start, int64_t end, int64_t step) {
-  return fold(ops::Slice(), {value, ints({start}), ints({end}), ints({axis}), ints({step})});
+  return move(ops::Slice(), {value, ints({start}), ints({end}), ints({axis}), ints({step})});
 }
 
 Value* Emitter::reduce(const OpKind<ops::ReduceAttrs>& kind, Value* value, const Ints& axes, bool keepDims) {
@@ -205,13 +182,7 @@ Value* Emitter::joined(const Values& lists) {
 }
 
 Value* Emitter::sizes(Value* value, int64_t start, int64_t end) {
-  const Op op = ops::ShapeOf({start, end});
-  const ValueInfo* operand = &value->info();
-  const std::optional<Dims> dims = inferResults(op, std::span(&operand, 1)).front().elements;
-  if (const std::optional<Shape> shape = dims ? staticShapeOf(*dims) : std::nullopt) {
-    return ints(Ints(shape->begin(), shape->end()));
-  }
-  return add(op, {value});
+  return foldSizes(ops::ShapeOf({start, end}), {value});
 }
 
 Value* Emitter::toScalar(Value* value) {
@@ -220,4 +191,4 @@ Value* Emitter::toScalar(Value* value) {
 
 Value* Emitter::iota(Value* count) { return apply(ops::Range(), {0, toScalar(count), 1}); }
 
-}  // namespace netfold::onnx::importer
+}  // namespace netfold::frontend

@@ -1,0 +1,50 @@
+#include <cmath>
+
+#include "frontend/lowerings.h"
+#include "ops/binary.h"
+#include "ops/movement.h"
+#include "ops/unary.h"
+
+namespace netfold::frontend {
+
+Value* splitHeads(Emitter& emit, Value* x, int64_t heads) {
+  if (heads < 1) failInvalid("it has ", heads, " heads");
+  return emit.permute(emit.reshape(x, {0, 0, heads, emit.apply(ops::Div(), {emit.size(x, 2), heads})}), {0, 2, 1, 3});
+}
+
+Value* mergeHeads(Emitter& emit, Value* x) {
+  return emit.reshape(emit.permute(x, {0, 2, 1, 3}),
+                      {0, 0, emit.apply(ops::Mul(), {emit.size(x, 1), emit.size(x, 3)})});
+}
+
+Value* repeatHeads(Emitter& emit, Value* x, Value* q) {
+  if (dimOf(x, 1) == dimOf(q, 1)) return x;
+  Value* repeats = emit.apply(ops::Div(), {emit.size(q, 1), emit.size(x, 1)});
+  Value* repeated = emit.add(ops::Expand(), {emit.unsqueeze(x, {2}), emit.list({repeats, 1, 1})});
+  return emit.reshape(repeated, {0, emit.size(q, 1), emit.sizes(x, 2)});
+}
+
+float defaultScale(Emitter& emit, Value*& q) {
+  if (const Dim size = dimOf(q, -1); size.isStatic()) return 1 / std::sqrt(static_cast<float>(size.value()));
+  q = emit.add(ops::Div(), {q, emit.add(ops::Sqrt(), {emit.cast(emit.size(q, -1), DType::Float32)})});
+  return 1;
+}
+
+Value* rotated(Emitter& emit, Value* heads, const Rotation& by) {
+  const auto [cosine, sine, width, interleaved] = by;
+  const int64_t size = staticSizeOf(heads, 3, "the size of a head");
+  if (width < 0 || width > size || width % 2 != 0) failInvalid("it cannot rotate ", width, " of ", size, " elements");
+  Value* first = interleaved ? emit.slice(heads, 3, 0, width, 2) : emit.slice(heads, 3, 0, width / 2);
+  Value* second = interleaved ? emit.slice(heads, 3, 1, width, 2) : emit.slice(heads, 3, width / 2, width);
+  const auto times = [&](Value* a, Value* b) { return emit.add(ops::Mul(), {a, b}); };
+  Values parts{emit.add(ops::Sub(), {times(first, cosine), times(second, sine)}),
+               emit.add(ops::Add(), {times(first, sine), times(second, cosine)})};
+  if (interleaved) {
+    Value* pairs = emit.add(ops::Concat({4}), {emit.unsqueeze(parts[0], {4}), emit.unsqueeze(parts[1], {4})});
+    parts = {emit.reshape(pairs, {0, 0, 0, width})};
+  }
+  if (width < size) parts.push_back(emit.slice(heads, 3, width, size));
+  return parts.size() == 1 ? parts[0] : emit.add(ops::Concat({3}), parts);
+}
+
+}  // namespace netfold::frontend
