@@ -51,7 +51,8 @@ void KnownValues::compute(Value* value) {
 
 std::optional<Tensor> KnownValues::evaluate(Value* value) {
   if (!isKnown(value)) return std::nullopt;
-  for (Values stack{value}; !stack.empty();) {
+  Values stack{value};
+  while (!stack.empty()) {
     Value* top = stack.back();
     const size_t height = stack.size();
     if (!data_.contains(top)) {

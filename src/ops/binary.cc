@@ -131,11 +131,12 @@ void infer(const Function& function, const Clamp& clamp, ShapeContext& context) 
   if (!clamp.isNone() && dtype != DType::Float32) reject("only floats take a clamp, not ", dtype);
 
   const std::optional<Dims> dims = broadcastDims(context.dims(0), context.dims(1));
-  std::optional<Dims> elements = spreadElements(context, 0, dims);
-  const std::optional<Dims> others = spreadElements(context, 1, dims);
-  if (!others) elements.reset();
-  for (size_t i = 0; elements && i < elements->size(); ++i) {
-    (*elements)[i] = combine(function, (*elements)[i], (*others)[i]);
+  const std::optional<Dims> a = spreadElements(context, 0, dims);
+  const std::optional<Dims> b = spreadElements(context, 1, dims);
+  std::optional<Dims> elements;
+  if (a && b) {
+    elements.emplace();
+    for (size_t i = 0; i < a->size(); ++i) elements->push_back(combine(function, (*a)[i], (*b)[i]));
   }
   context.addResult(function.types == Compares ? DType::Bool : dtype, dims, std::move(elements));
 }
@@ -180,8 +181,8 @@ void inferWhere(ShapeContext& context) {
   std::optional<Dims> elements = spreadElements(context, 0, dims);
   const std::optional<Dims> ifTrue = spreadElements(context, 1, dims);
   const std::optional<Dims> ifFalse = spreadElements(context, 2, dims);
-  if (!ifTrue || !ifFalse) elements.reset();
-  for (size_t i = 0; elements && i < elements->size(); ++i) {
+  if (!elements || !ifTrue || !ifFalse) return context.addResult(context.commonDType(1), dims);
+  for (size_t i = 0; i < elements->size(); ++i) {
     Dim& element = (*elements)[i];
     const bool isDecided = element.isStatic() || (*ifTrue)[i] == (*ifFalse)[i];
     element = !isDecided ? Dim::unknown() : element == 0 ? (*ifFalse)[i] : (*ifTrue)[i];

@@ -15,7 +15,8 @@ void inferCast(const CastAttrs& attrs, ShapeContext& context) {
   context.addResult(attrs.to, context.dims(0), context.elements(0));
 }
 
-/// Towards zero. What is out of range saturates, except that 8-bit types wrap around from int32, as they do in C.
+/// Rounds towards zero. What is out of range saturates, except that 8-bit types wrap around from int32, as they do in
+/// C.
 int64_t truncated(float value, DType to) {
   if (to == DType::Bool) return value != 0 ? 1 : 0;
   if (std::isnan(value)) return 0;

@@ -114,7 +114,7 @@ Dim Dim::asDeclared() const {
     for (const Factor& factor : term.factors) product = product * declared(*factor.atom);
     sum = sum + product;
   }
-  // A number would be taken as a promise.
+  // Callers rely on a static size, and this one holds only if sizes of one name are equal.
   return sum.isStatic() ? unknown() : sum;
 }
 
@@ -232,7 +232,7 @@ Dim broadcast(const Dim& a, const Dim& b) {
       if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
     }
   }
-  // A table of positions, cut to a sequence's length, either has that length or fails to broadcast.
+  // min(n, 512) against n is n, or else the run fails. A table of positions that is cut to a sequence's length is so.
   const Dims all = parts;
   std::erase_if(parts, [&](const Dim& part) {
     const Dim::Atom* cut = part.asAtom(Dim::Kind::Minimum);

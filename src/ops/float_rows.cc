@@ -110,7 +110,7 @@ void softmax(const float* x, float* y, size_t count, size_t stride, bool logarit
 }
 
 void broadcastFloats(const Array& a, const Array& b, const Array& y, FloatRowFunction function) {
-  // An operand that stands still along the row is spelled out, so each function needs one loop alone.
+  // An operand that is broadcast along the row is copied out in full, so that each function needs only one loop.
   constexpr size_t kChunk = 256;
   std::array<std::array<float, kChunk>, 2> repeated;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   for (Walk walk(y.shape, stridesOf(a.shape, y.rank()), stridesOf(b.shape, y.rank())); !walk.isDone(); walk.nextRow()) {

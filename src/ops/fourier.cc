@@ -25,7 +25,7 @@ struct Root {
   double sine;
 };
 
-/// Of each of so many parts of a turn.
+/// The cosine and the sine of k / length turns, for each k.
 const Root* rootsOfUnity(size_t length, KernelContext& context) {
   auto* roots = context.take<Root>(length);
   for (size_t i = 0; i < length; ++i) {

@@ -48,7 +48,7 @@ void inferReduce(Reduction reduction, const ReduceAttrs& attrs, ShapeContext& co
   context.addResult(context.dtype(0), dims, isTotal ? totalOf(reduction, context.elements(0)) : std::nullopt);
 }
 
-/// Folds each element into the total that the walk's first offset names.
+/// Combines each element with its total, which the walk's first offset locates.
 template <auto Combine, class T, class Read>
 void accumulate(Walk walk, Read read, T identity, std::span<T> totals) {
   std::fill(totals.begin(), totals.end(), identity);

@@ -8,7 +8,7 @@
 namespace netfold::ops {
 namespace {
 
-/// Along one axis of a bin. They bound the work that an attribute or a wild box can ask for.
+/// These limits on the samples along one axis of a bin bound the work that an attribute or a wild box can ask for.
 constexpr int64_t kMostGivenSamples = 256;
 constexpr float kMostSamples = 16384;
 
@@ -85,10 +85,12 @@ struct Box {
     for (size_t i = 0; i < rows.samples(); ++i) {
       const std::optional<Taps> down = rows.tapsOf(row, i);
       isInside = isInside && down;
-      for (size_t j = 0; down && j < columns.samples(); ++j) {
+      if (!down) continue;
+      for (size_t j = 0; j < columns.samples(); ++j) {
         const std::optional<Taps> across = columns.tapsOf(column, j);
         isInside = isInside && across;
-        for (size_t corner = 0; across && corner < 4; ++corner) {
+        if (!across) continue;
+        for (size_t corner = 0; corner < 4; ++corner) {
           const Tap& vertical = (*down)[corner / 2];
           const Tap& horizontal = (*across)[corner % 2];
           visit(vertical.weight * horizontal.weight,
@@ -99,7 +101,7 @@ struct Box {
     return isInside;
   }
 
-  /// Into `y`, which starts as zeros.
+  /// Writes one bin to `y`, which starts as zeros.
   void pool(size_t row, size_t column, bool takesMax, float* y) const {
     const std::span channels(y, x.lastSize());
     const auto samples = static_cast<float>(rows.samples() * columns.samples());

@@ -15,7 +15,7 @@ void inferArg(const ArgAttrs& attrs, ShapeContext& context) {
   context.addResult(DType::Int64, result);
 }
 
-/// The larger for the element that is wanted more.
+/// A sort key that is highest for the element to pick first.
 int64_t preference(const Array& x, size_t index, bool largest) { return orderKey(x, index) ^ (largest ? 0 : -1); }
 
 void runArg(const ArgAttrs& attrs, bool largest, KernelContext& context) {

@@ -159,7 +159,7 @@ std::optional<Shape> followedShapeOf(const std::optional<Dims>& dims) {
 
 Dim unify(const Dim& a, const Dim& b, std::string_view what) {
   if (a.neverEquals(b)) reject(what, " must be equal, but are ", a, " and ", b);
-  // Preferring a name's first occurrence keeps the many inputs of a cache from bringing in a size each.
+  // The earlier occurrence of a name wins, so that the many inputs of a key-value cache end up with one size.
   return a.isUnknown() || b.isStatic() || (a.occurrence() > b.occurrence() && !b.isUnknown()) ? b : a;
 }
 

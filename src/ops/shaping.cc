@@ -16,7 +16,7 @@ bool isPlainSize(const Dim& entry, const std::optional<Dims>& source, bool allow
   Dims known = *source;
   std::erase_if(known, [](const Dim& size) { return size.isUnknown(); });
   const Dim count = productOf(known);
-  // No exporter means the batch of one input, where it is 0, to stand for the batch of another.
+  // A target that holds one input's batch size means that size, even where it is 0 and would copy another input's.
   return entry.isAtLeast(0) && (entry.isZeroOnlyWith(count) || entry.asDeclared().isZeroOnlyWith(count.asDeclared()));
 }
 

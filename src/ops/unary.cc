@@ -18,7 +18,7 @@ void inferNumbers(ShapeContext& context) {
   context.addResult(context.dtype(0), context.dims(0));
 }
 
-/// Of an operator that gives `offset - x`.
+/// Adds the result of an operator that gives `offset - x`, and follows its elements.
 void addReflected(ShapeContext& context, int64_t offset) {
   std::optional<Dims> elements = context.elements(0);
   if (elements) {

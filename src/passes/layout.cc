@@ -3,7 +3,7 @@
 // Many operators work as well on permuted axes: f(T(x)) = T(f'(x)). Moving a set of such nodes to another layout
 // cancels the transposes at its border that lead there, and adds some where there were none. A move is made only if
 // it lowers the cost of all transposes, or keeps it and sends them downstream. That is judged from the move's border
-// alone, and two moves may each seem to pay for undoing the other. So the pass first rehearses on a copy.
+// alone, and two moves may each seem to pay for undoing the other. So the pass first does a dry run on a copy.
 #include "passes/layout.h"
 
 #include <algorithm>
@@ -58,7 +58,7 @@ std::vector<Nodes> connectedSets(const Graph& graph) {
 
 class LayoutPlanner {
  public:
-  /// Without a context, it is a rehearsal that tells nobody.
+  /// Without a context it is a dry run, which reports nothing.
   LayoutPlanner(Graph& graph, PassContext* context) : graph_(graph), context_(context), rewriter_(graph) {}
 
   /// Tells whether it changed anything.
@@ -67,7 +67,7 @@ class LayoutPlanner {
     for (Node* node : graph_.nodes()) settle(node);
     for (const Nodes& set : connectedSets(graph_)) moveIfBetter(set);
     if (before != rewriter_.changeCount()) return true;
-    // Where a whole set does not pay, its first nodes may: a batch norm must still meet its convolution.
+    // Where moving a whole set saves nothing, moving its first nodes may: a batch norm must still meet its convolution.
     for (Node* node : graph_.nodes()) {
       if (!node->isErased() && relayoutRank(*node)) moveIfBetter({node});
     }

@@ -62,7 +62,7 @@ Verdict withNormAttrs(const Match& match, Build build) {
   return build(ops::NormAttrs{*axis, *epsilon});
 }
 
-/// Of %v, which comes before: the root of its mean square, and the reciprocal of that.
+/// Matches the root mean square of %v, which the pattern must define first, and its reciprocal.
 constexpr std::string_view kDeviation = R"(
     %variance = ReduceMean(Pow(%v, 2) | Mul(%v, %v), const %axes) {empty_means_none=%unused}
     %padded = Add(%variance, const %epsilon) | %variance

@@ -23,7 +23,7 @@ bool keepsOrder(const Node& node) {
   return true;
 }
 
-/// Given that the two have as many elements. Then one size that cannot be compared must be equal too.
+/// The two must have as many elements. So if only one size cannot be compared, it is equal too.
 bool hasSameShape(const TensorType& a, const TensorType& b) {
   if (!a.dims || !b.hasRank(a.dims->size())) return false;
   size_t doubtful = 0;

@@ -22,7 +22,7 @@ std::vector<Pass> makePasses(Folding folding) {
       constants(folding),
       branches(),
       casts(),
-      // Before transposes move between its scales and its products.
+      // Attention is recognized before transposes can move in between its scales and its products.
       attention(),
       transposes(),
       layoutPass(),
@@ -46,7 +46,7 @@ std::vector<Pass> makePasses(Folding folding) {
 }  // namespace
 
 std::vector<Pass> standardPasses(Folding folding) {
-  // The usual ones have their patterns parsed once.
+  // The default passes are kept, so that their patterns are parsed once.
   static const std::vector<Pass> careful = makePasses(Folding::Careful);
   return folding == Folding::Careful ? careful : makePasses(folding);
 }

@@ -20,7 +20,7 @@ void appendBytes(std::string& key, const T* items, size_t count) {
   key.append(reinterpret_cast<const char*>(items), count * sizeof(T));
 }
 
-/// Equal for two nodes just when they compute the same from the same.
+/// Two nodes have equal keys exactly when they apply the same operator to the same operands.
 std::string keyOf(const Node& node) {
   std::string key(node.op().name());
   key += '\0';
@@ -61,7 +61,7 @@ class TwinFinder {
  public:
   TwinFinder(PassContext& context, Graph& graph) : context_(context), graph_(graph), rewriter_(graph) {}
 
-  /// In order, so that a node's operands have merged before it is looked up.
+  /// Visits the nodes in order, so that a node's operands have merged before it is looked up.
   void run() {
     for (Node* node : graph_.nodes()) {
       if (node->isErased() || !node->hasUses() || node->op().has(kControlFlow) || node->op().has(kRandom)) continue;

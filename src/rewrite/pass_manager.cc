@@ -10,7 +10,7 @@
 namespace netfold {
 namespace {
 
-/// Rounds in a row that do not make the model smaller than ever. Real models settle in a handful.
+/// The most rounds in a row in which the model reaches no new smallest size. Real models settle in a handful.
 constexpr size_t kMaxIdleRounds = 50;
 
 size_t countNodes(const Model& model) {
@@ -47,7 +47,7 @@ void checkOrder(std::span<const Pass> passes) {
   }
 }
 
-/// Changes all count, but the same refusal or warning is told once.
+/// Every change is reported, but a repeated refusal or warning only once.
 void dropRepeats(std::vector<Remark>& remarks) {
   std::unordered_set<std::string> seen;
   std::erase_if(remarks, [&](const Remark& remark) {
@@ -83,7 +83,7 @@ class PassManager {
   struct State {
     PassContext context;
     size_t runs = 0;
-    /// The model's version when the pass last started. While that lasts, it has nothing to do.
+    /// The model's version when the pass last started. Until the model changes, the pass has nothing to do.
     size_t sawVersion = SIZE_MAX;
   };
 

@@ -27,7 +27,7 @@ class Replacement::Parser {
   Parser(Lexer& lexer, const PatternTree& pattern, std::vector<Instruction>& instructions)
       : lexer_(lexer), pattern_(pattern), instructions_(instructions) {}
 
-  /// Gives the step of the last statement.
+  /// Gives the instruction of the last statement.
   size_t parse() {
     while (seesDefinition(lexer_)) {
       const Token name = lexer_.take();
@@ -106,7 +106,7 @@ class Replacement::Parser {
   size_t termCount_ = 0;
 };
 
-/// A step at one match.
+/// An instruction, resolved for one match.
 struct Replacement::Resolved {
   /// Empty for a name that the match left unbound.
   std::optional<ValueInfo> info;

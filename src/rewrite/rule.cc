@@ -25,7 +25,7 @@ std::string encodingProblem(const Node& node) {
   return {};
 }
 
-/// What stands against any rule, whatever its check said.
+/// Why no rule may apply to this match, whatever its check said. Empty if nothing forbids it.
 std::string refusalOf(const Rule& rule, const Match& match) {
   for (auto each = match.nodes().rbegin(); each != match.nodes().rend(); ++each) {
     const Node* node = *each;
@@ -72,7 +72,8 @@ class RuleDriver {
         if (tryRule(rule, node, rewriter)) return;
       }
     });
-    for (const Node* node = graph_.firstNode(); node != nullptr && !refusals_.empty(); node = node->next()) {
+    if (refusals_.empty()) return;
+    for (const Node* node : graph_.nodes()) {
       const auto found = refusals_.find(node);
       if (found == refusals_.end()) continue;
       for (Remark& each : found->second) context_.declined(each.rule, std::move(each.message), each.sources);

@@ -157,11 +157,11 @@ void sequenceLstm(Call& call) {
                                                      bias, state(kHidden), state(kCell)});
 
   // The state's variables hold the last state for whatever reads them later in this run.
-  for (size_t index = kHidden; index <= kCell && !isQuantized; ++index) {
-    Value* last = call.add(ops::Squeeze(), {lstm->result(1 + index - kHidden), call.ints({0})});
-    call.subgraph().bind(call.inputIndex(index), last);
+  if (!isQuantized) {
+    call.subgraph().bind(call.inputIndex(kHidden), call.squeeze(lstm->result(1), {0}));
+    call.subgraph().bind(call.inputIndex(kCell), call.squeeze(lstm->result(2), {0}));
   }
-  call.setOutput(call.permute(call.add(ops::Squeeze(), {lstm->result(), call.ints({1})}), timeFirst));
+  call.setOutput(call.permute(call.squeeze(lstm->result(), {1}), timeFirst));
 }
 
 constexpr auto kTranslations = std::to_array<Translation>({

@@ -34,8 +34,8 @@ void squeeze(Call& call) {
   const Ints listed = intsOf(call.options<schema::SqueezeOptions>().axes());
   std::set<size_t> axes;
   for (const int64_t axis : listed) axes.insert(resolveAxis(axis, rank));
-  for (size_t axis = 0; listed.empty() && axis < rank; ++axis) {
-    if (staticSize(x, static_cast<int64_t>(axis)) == 1) axes.insert(axis);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (listed.empty() && staticSize(x, static_cast<int64_t>(axis)) == 1) axes.insert(axis);
   }
   if (axes.empty()) return call.setOutput(x);
   call.finish(ops::Squeeze(), {x, call.ints({axes.begin(), axes.end()})});

@@ -124,7 +124,8 @@ std::string Lexer::takeNumber() {
 
 std::string Lexer::takeString() {
   std::string text;
-  for (++position_; position_ < text_.size() && text_[position_] != '\n';) {
+  ++position_;
+  while (position_ < text_.size() && text_[position_] != '\n') {
     const std::string_view rest = text_.substr(position_);
     if (rest[0] == '"') {
       ++position_;

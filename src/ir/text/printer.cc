@@ -81,8 +81,8 @@ class GraphPrinter {
     for (const Node* node : graph.nodes()) printNode(*node);
 
     std::vector<std::string> outputs = operandTexts(graph.outputs());
-    for (size_t i = 0; outputNames != nullptr && i < outputs.size(); ++i) {
-      outputs[i] = concat(nameText((*outputNames)[i]), ": ", outputs[i]);
+    if (outputNames != nullptr) {
+      for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = concat(nameText((*outputNames)[i]), ": ", outputs[i]);
     }
     out_ += concat(indent_, "  return ", join(outputs), '\n', indent_, '}');
   }

@@ -10,7 +10,7 @@ namespace {
 
 using protozero::pbf_writer;
 
-/// The first with int4 and blocked quantization.
+/// This is the first opset with int4 and blocked quantization.
 constexpr int64_t kOpset = 21;
 constexpr int64_t kIrVersion = 10;
 

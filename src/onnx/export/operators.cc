@@ -43,7 +43,8 @@ std::optional<Ints> addedAxes(const Dims& shorter, const Dims& longer) {
   return !axes.empty() && shorter.size() + axes.size() == longer.size() ? std::optional(axes) : std::nullopt;
 }
 
-/// ONNX cannot infer a -1 beside a copied size that turns out to be zero, as we do. Squeeze and Unsqueeze need not.
+/// ONNX cannot infer a -1 beside a copied size of zero. So a Reshape that only adds or drops axes of size 1 is written
+/// as an Unsqueeze or a Squeeze.
 std::optional<std::string> spellChangeOfRank(const Node& node, GraphWriter& writer, const std::string& input) {
   const std::optional<Dims>& from = node.operand(0)->type().dims;
   const std::optional<Dims>& to = node.result()->type().dims;
@@ -72,7 +73,7 @@ Names spellAlike(const Node& node, GraphWriter& writer, Names inputs) {
 /// Whether the node can work on its stored integers or halves, which needs no conversions around it.
 bool movesStoredData(const Node& node) {
   const ElementType& type = node.result()->type().element;
-  if (!node.op().has(kMovesData) || !type.isEncoded() || type.storage() == DType::Int4) return false;
+  if (!node.has(kMovesData) || !type.isEncoded() || type.storage() == DType::Int4) return false;
   if (type.isQuantized() && !type.quantization()->isPerTensor()) return false;
   const size_t dataCount = dataOperandCount(node.op(), node.operands().size());
   return std::all_of(node.operands().begin(), node.operands().begin() + static_cast<ptrdiff_t>(dataCount),
@@ -130,7 +131,7 @@ std::string spellCast(const Node& node, GraphWriter& writer) {
 
 /// For the nodes that work on values as they are stored.
 std::optional<Names> spellOnStorage(const Node& node, GraphWriter& writer) {
-  if (node.op().has(kControlFlow)) return spellControlFlow(node, writer);
+  if (node.has(kControlFlow)) return spellControlFlow(node, writer);
   if (node.is(ops::Cast)) return Names{spellCast(node, writer)};
   const bool isSameType = node.operand(0)->type().element == node.result()->type().element;
   if (keepsStoredData(node.op().def()) || (isPinnedTranspose(node) && isSameType)) return storedOperands(node, writer);

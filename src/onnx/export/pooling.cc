@@ -38,7 +38,7 @@ Ints padsForRoundingDown(const ops::PoolAttrs& attrs, Ints pads) {
   return pads;
 }
 
-/// onnxruntime refuses others.
+/// onnxruntime refuses a pool whose pads do not pass this test.
 bool areUnderKernel(const Ints& pads, const Ints& kernel) {
   for (size_t i = 0; i < pads.size(); ++i) {
     if (pads[i] >= kernel[i % kernel.size()]) return false;

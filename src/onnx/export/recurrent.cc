@@ -115,7 +115,7 @@ void replaceByLoop(Graph& graph, Node* lstm) {
   graph.erase(lstm);
 }
 
-/// Nothing, for the default ones.
+/// Empty if the activations are the default ones.
 void addActivations(const Node& node, NodeMessage& message) {
   const ops::RecurrentAttrs& attrs = node.attrs(ops::LSTM);
   const auto listOf = [&](const ops::RecurrentAttrs& of) {
@@ -153,7 +153,7 @@ Names spellRecurrent(const Node& node, GraphWriter& writer) {
   const ops::RecurrentAttrs& attrs = node.attrs(ops::LSTM);
   const std::optional<Dims>& weights = node.operand(kRecurrentWeights)->type().dims;
   if (!weights || !weights->back().isStatic()) failUnexportable("a recurrent layer of a dynamic size");
-  // ONNX has the lengths before the states, and we after.
+  // ONNX has the lengths before the states, and we have them after.
   constexpr size_t kLengthsInOnnx = 4;
   const size_t lengths = node.is(ops::LSTM) ? 6 : 5;
   Names inputs = writer.reals(node.operands());

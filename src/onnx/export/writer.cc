@@ -46,13 +46,14 @@ void chooseSigns(Graph& root, ModelState& state) {
 
 std::optional<Dims> declaredDims(const std::map<std::string, std::string>& metadata, std::string_view output) {
   const auto entry = metadata.find(declaredRankKey(output));
-  for (size_t rank = 0; entry != metadata.end() && rank <= kMaxRank; ++rank) {
+  if (entry == metadata.end()) return std::nullopt;
+  for (size_t rank = 0; rank <= kMaxRank; ++rank) {
     if (entry->second == concat(rank)) return Dims(rank, Dim::unknown());
   }
   return std::nullopt;
 }
 
-/// In ONNX a name is one value's. An output gives way to an input of its name, unless it is that very input.
+/// ONNX needs unique names, so an output that is named like an input is renamed, unless it is that input.
 Names outputNamesOf(const Method& method, std::unordered_set<std::string>& taken) {
   Names names = method.outputNames;
   for (const Value* input : method.graph->inputs()) {

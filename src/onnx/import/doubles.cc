@@ -70,8 +70,7 @@ std::vector<double> widened(const Tensor& data) {
 
 /// The operands that must be counts for the node's result to be one. Empty if it may be anything.
 std::optional<Values> countedOperands(const Node& node) {
-  if (node.is(ops::ShapeOf) || node.is(ops::Size) || node.is(ops::NonZero)) return Values{};
-  if (node.is(ops::ArgMax) || node.is(ops::ArgMin)) return Values{};
+  if (node.isAnyOf(ops::ShapeOf, ops::Size, ops::NonZero, ops::ArgMax, ops::ArgMin)) return Values{};
   if (node.is(ops::Concat)) return node.operands();
   if (node.op().has(kMovesData) || node.is(ops::CumSum) || node.is(ops::ReduceSum)) return Values{node.operand(0)};
   const bool isArithmetic = isOneOf(
@@ -83,7 +82,8 @@ std::optional<Values> countedOperands(const Node& node) {
 bool isCount(Value* numbers) {
   constexpr size_t kMostVisited = 256;
   std::unordered_set<const Value*> seen{numbers};
-  for (Values waiting{numbers}; !waiting.empty();) {
+  Values waiting{numbers};
+  while (!waiting.empty()) {
     const Value* value = waiting.back();
     waiting.pop_back();
     if (bitsOf(computedType(value)) <= 8) continue;
@@ -117,7 +117,7 @@ Binding doubleConstant(Graph& graph, const Shape& shape, std::vector<double> ele
 Results lowerOnDoubles(Context& c, const Mapping& mapping) {
   const std::string_view type = c.node().opType;
   if (const std::optional<Binding> folded = foldArithmetic(c)) return *folded;
-  // What is known of a stand-in would be lost on the way through these.
+  // These would lose track of how well the float32 stands in for the double.
   if (isOneOf(type, {"Loop", "Scan"}) || type.find("Sequence") != type.npos) {
     refuse("it takes doubles, which netfold lacks; export the model with float32 throughout");
   }

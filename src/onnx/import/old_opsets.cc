@@ -48,7 +48,7 @@ void upgradeLpPool(Context& c) {
   setInteger(c, "p", static_cast<int64_t>(p));
 }
 
-/// It repeated along one axis, and took both numbers in the type of its data.
+/// The first Tile repeated along one axis, and took both numbers in the type of its data.
 void upgradeTile(Context& c) {
   const size_t rank = rankOf(c.input(0));
   const size_t axis = resolveAxis(static_cast<int64_t>(toFloats(c.constantInput(2, "the axis")).at(0)), rank);

@@ -74,7 +74,8 @@ std::vector<const NodeProto*> sortedNodes(const GraphProto& graph) {
   };
 
   for (size_t root = 0; root < graph.nodes.size(); ++root) {
-    for (open(root); !stack.empty();) {
+    open(root);
+    while (!stack.empty()) {
       Visit& visit = stack.back();
       if (visit.next == visit.reads.size()) {
         states[visit.node] = State::Done;

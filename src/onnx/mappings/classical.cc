@@ -54,7 +54,7 @@ Value* postTransformed(Context& c, Value* scores) {
   const auto transform = c.choice<Transform>(
       "post_transform", {{"NONE", None}, {"SOFTMAX", Softmax}, {"LOGISTIC", Logistic}, {"SOFTMAX_ZERO", SoftmaxZero}});
   if (transform == None) return scores;
-  // onnxruntime passes over it, and ONNX's reference does not.
+  // onnxruntime ignores this attribute, and ONNX's reference does not.
   if (dimOf(scores, -1) == 1) refuse("a post_transform of a single score is not supported");
   if (transform == Logistic) return c.add(ops::Sigmoid(), {scores});
   if (transform == SoftmaxZero) {
@@ -67,7 +67,7 @@ Value* postTransformed(Context& c, Value* scores) {
 Results linearRegressor(Context& c) { return asFloat(postTransformed(c, linearScores(c, c.integer("targets", 1)))); }
 
 Results linearClassifier(Context& c) {
-  // It tells how the model was trained.
+  // This attribute only tells how the model was trained.
   c.ignore({"multi_class"});
   Ints classes = c.integers("classlabels_ints");
   const AttributeProto* names = c.attribute("classlabels_strings", AttributeType::Strings);

@@ -42,7 +42,7 @@ Parameters linearParameters(Context& c) {
 }
 
 Results quantizeLinear(Context& c) {
-  // The one concerns 8-bit floats, and the division is always in float32.
+  // `saturate` matters only for 8-bit floats, which are refused. Whatever `precision` asks, we divide in float32.
   c.ignore({"saturate", "precision"});
   const Parameters parameters = linearParameters(c);
   const auto stated = static_cast<DataType>(c.integer("output_dtype", 0));
@@ -115,7 +115,7 @@ Value* unscaledWeights(Context& c, int64_t axis) {
   return realNumbers(c, c.input(1), {c.scalar(1), c.optionalInput(3), axis});
 }
 
-/// What their input 0 rounds to.
+/// Input 0 of those two operators, after rounding to 8 bits.
 Value* roundedInput(Context& c) {
   const Values x = quantizeDynamically(c, c.input(0));
   return realNumbers(c, x[0], {x[1], x[2]});

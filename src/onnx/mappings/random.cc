@@ -18,10 +18,8 @@ namespace {
 /// source does. The export may add the operator's type to a name, which therefore does not count.
 int64_t seedFromName(Context& c) {
   std::string name = c.sources().first();
-  for (size_t slash = name.rfind('/'); slash != name.npos && name.compare(slash, 7, "/Random") == 0;) {
-    name.resize(slash);
-    slash = name.rfind('/');
-  }
+  const auto lastPart = [&] { return std::string_view(name).substr(std::min(name.rfind('/'), name.size())); };
+  while (lastPart().starts_with("/Random")) name.resize(name.rfind('/'));
   // FNV-1a.
   uint32_t hash = 0x811c9dc5;
   for (const char letter : concat(name, '\0', c.importer().namesakesBefore(name, c.node()))) {

@@ -27,14 +27,14 @@ Activation::Kind kindNamed(std::string_view name) {
   return static_cast<Activation::Kind>(found - names.begin());
 }
 
-/// With the defaults of the operator of its name.
+/// Alpha and beta default to those of the ONNX operator of the same name.
 Activation withDefaults(Activation::Kind kind) {
   if (kind == Activation::Kind::LeakyRelu) return {kind, 0.01F};
   if (kind == Activation::Kind::HardSigmoid) return {kind, 0.2F, 0.5F};
   return {kind, Activation{kind}.takesAlpha() ? 1.0F : 0, kind == Activation::Kind::ScaledTanh ? 1.0F : 0};
 }
 
-/// Those of every direction, in a row. Each takes the next alpha and beta only if it has a use for them.
+/// The activations of every direction, in one list. Each takes the next alpha and beta only if it has a use for them.
 Activations readActivations(Context& c) {
   const AttributeProto* names = c.attribute("activations", AttributeType::Strings);
   const AttributeProto* alphas = c.attribute("activation_alpha", AttributeType::Floats);
@@ -43,8 +43,11 @@ Activations readActivations(Context& c) {
     if (list != nullptr && next < list->reals.size()) parameter = list->reals[next++];
   };
   Activations activations;
-  for (size_t i = 0, nextAlpha = 0, nextBeta = 0; names != nullptr && i < names->texts.size(); ++i) {
-    Activation& activation = activations.emplace_back(withDefaults(kindNamed(names->texts[i])));
+  if (names == nullptr) return activations;
+  size_t nextAlpha = 0;
+  size_t nextBeta = 0;
+  for (const std::string_view name : names->texts) {
+    Activation& activation = activations.emplace_back(withDefaults(kindNamed(name)));
     if (activation.takesAlpha()) take(alphas, nextAlpha, activation.alpha);
     if (activation.takesBeta()) take(betas, nextBeta, activation.beta);
   }
@@ -122,9 +125,9 @@ Results recurrent(Context& c, const OpKind<ops::RecurrentAttrs>& kind, ops::Recu
   const bool isOneLayer = attrs.direction != Direction::Bidirectional || layers[0] == layers[1];
   Values results =
       isOneLayer ? c.addNode(layers[0], operands)->results() : addEachDirection(c, layers, operands, lengths);
-  for (size_t index = 0; isBatchFirst && index < results.size(); ++index) {
-    results[index] = index == 0 ? c.permute(results[0], {2, 0, 1, 3}) : swapBatch(results[index]);
-  }
+  if (!isBatchFirst) return results;
+  results[0] = c.permute(results[0], {2, 0, 1, 3});
+  for (Value*& state : std::span(results).subspan(1)) state = swapBatch(state);
   return results;
 }
 

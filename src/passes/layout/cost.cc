@@ -82,7 +82,7 @@ class Border {
         }
       }
     }
-    // Readers stand in no particular order, and a rehearsal must choose as the real run does.
+    // Readers stand in no particular order, and a dry run must choose as the real run does.
     std::stable_sort(moves.begin(), moves.end(), [](const Move& a, const Move& b) { return a.perm < b.perm; });
     moves.resize(std::min(moves.size(), kMaxLayoutsTried));
     return moves;

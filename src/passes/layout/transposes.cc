@@ -43,12 +43,13 @@ std::optional<Commuted> sinkUnder(const Node* reshape, const Ints& perm) {
   return sinkTranspose(perm, dimsOf(reshape->operand(0)), dimsOf(reshape->result()));
 }
 
-class Settler {
+class TransposeSimplifier {
  public:
-  explicit Settler(Rewriter& rewriter) : rewriter_(rewriter) {}
+  explicit TransposeSimplifier(Rewriter& rewriter) : rewriter_(rewriter) {}
 
   void run(Node* first) {
-    for (pending_ = {first}; !pending_.empty();) {
+    pending_ = {first};
+    while (!pending_.empty()) {
       Node* node = pending_.back();
       pending_.pop_back();
       if (node == nullptr || node->isErased() || !isPlainTranspose(node) || !node->hasUses()) continue;
@@ -118,7 +119,7 @@ class Settler {
     return replace(reshape, rewriter_.transpose(reshaped, sunk->perm, encodingOf(*reshaped)));
   }
 
-  /// Asking for its shape is no reason to transpose a tensor.
+  /// A Shape node reads the tensor before the transpose instead, and permutes the sizes.
   void bypassForShapes(Node* node) {
     std::vector<Node*> readers;
     for (const Use& use : node->result()->uses()) {
@@ -173,6 +174,6 @@ bool mergesDownstream(const Node& reader, const Ints& perm) {
   return sinkUnder(&reader, perm) && isPlainTranspose(reader.result()->onlyUser());
 }
 
-void settleTranspose(Rewriter& rewriter, Node* node) { Settler(rewriter).run(node); }
+void settleTranspose(Rewriter& rewriter, Node* node) { TransposeSimplifier(rewriter).run(node); }
 
 }  // namespace netfold::layout
