@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "ir/encodings.h"
 #include "ir/permutation.h"
 #include "ops/convert.h"
 #include "ops/indexing.h"
@@ -27,15 +28,11 @@ bool isWorthFolding(const Op& op, const Values& operands) {
   return shape && shape->count() <= budget;
 }
 
-bool isQuantizedPerTensor(const Value* value) {
-  const Quantization* quantization = value->type().element.quantization();
-  return quantization != nullptr && quantization->isPerTensor();
-}
-
 /// The quantized value whose plain integers these are, or null.
 Value* quantizedSourceOf(const Value* integers) {
   const Node* node = integers->producer(ops::Reinterpret);
-  return node != nullptr && !node->encoding() && isQuantizedPerTensor(node->operand(0)) ? node->operand(0) : nullptr;
+  return node != nullptr && !node->encoding() && hasOneScale(node->operand(0)->type().element) ? node->operand(0)
+                                                                                               : nullptr;
 }
 
 }  // namespace
@@ -60,9 +57,7 @@ Value* Emitter::fold(const Op& op, const Values& operands) {
   if (!isWorthFolding(op, operands)) return add(op, operands);
   std::vector<Tensor> data;
   for (const Value* operand : operands) data.push_back(*operand->constant());
-  const bool keepsEncoding =
-      op.has(kReshapes) && (operands[0]->dtype() == DType::Float16 || isQuantizedPerTensor(operands[0]));
-  return constant(evaluate(op, data, keepsEncoding ? Encoding(data[0].type()) : std::nullopt).front());
+  return constant(evaluate(op, data, op.has(kReshapes) ? encodingAfterMove(data[0].type()) : std::nullopt).front());
 }
 
 Value* Emitter::foldSizes(const Op& op, const Values& operands) {
@@ -118,7 +113,7 @@ Value* Emitter::asQuantized(Value* integers, const ElementType& type) {
 Value* Emitter::permute(Value* value, const Ints& perm) {
   if (isIdentity(perm)) return value;
   if (const Tensor* data = fixedData(value)) return constant(known_.transposed(*data, perm));
-  if (isQuantizedPerTensor(value)) return transpose(value, perm, value->type().element);
+  if (hasOneScale(value->type().element)) return transpose(value, perm, value->type().element);
   return addMove(ops::Transpose({perm}), {value}).front();
 }
 

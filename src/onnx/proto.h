@@ -72,7 +72,6 @@ struct Model {
   enum : uint32_t {
     kIrVersion = 1,
     kProducerName = 2,
-    kProducerVersion = 3,
     kDomain = 4,
     kModelVersion = 5,
     kDocString = 6,
@@ -98,7 +97,6 @@ struct Graph {
     kDocString = 10,
     kInput = 11,
     kOutput = 12,
-    kValueInfo = 13,
     kSparseInitializer = 15,
   };
 };

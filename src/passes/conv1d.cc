@@ -1,5 +1,6 @@
 // A convolution over one axis is one over two, of which the first has size 1, and for those there are fast kernels.
 // It waits for the other passes, because the changes of shape around it would keep its neighbours from folding in.
+#include "ir/encodings.h"
 #include "ops/convolution.h"
 #include "ops/shaping.h"
 #include "passes/passes.h"
@@ -30,23 +31,18 @@ Op twoDimensional(const Node& node) {
   return ops::ConvTranspose(attrs);
 }
 
-bool hasScalePerAxis(const Value* value) {
-  const Quantization* quantization = value->type().element.quantization();
-  return quantization != nullptr && !quantization->isPerTensor();
-}
-
 Verdict toTwoDimensions(const Match& match) {
   const Node& node = *match.root();
   const Quantization* weights = match["weights"]->type().element.quantization();
-  if (hasScalePerAxis(match["x"]) || hasScalePerAxis(node.result()) || (weights != nullptr && weights->blockSize > 0)) {
+  if (hasManyScales(match["x"]->type().element) || hasManyScales(node.result()->type().element) ||
+      (weights != nullptr && weights->blockSize > 0)) {
     return decline("its scales run along an axis that would move");
   }
   return replaceBy([&node](Rewriter& rewriter) {
     Value* axis = rewriter.ints({1});
     const auto reshape = [&](const Op& op, Value* value) {
-      const ElementType& element = value->type().element;
-      const bool staysEncoded = element.isEncoded() && value->constant() == nullptr && !hasScalePerAxis(value);
-      return rewriter.add(op, {value, axis}, staysEncoded ? Encoding(element) : std::nullopt);
+      return rewriter.add(op, {value, axis},
+                          value->constant() == nullptr ? encodingAfterMove(value->type().element) : std::nullopt);
     };
     Values operands = node.operands();
     for (size_t i = 0; i < 2; ++i) operands[i] = reshape(ops::Unsqueeze(), operands[i]);

@@ -20,8 +20,7 @@ void removeUnusedNodes(PassContext& context, Graph& graph) {
 
 Verdict unusedResults(const Match& match) {
   Node* node = match.root();
-  // A loop's carried results are never dead, since its next trip reads them. Its region's first output is the
-  // condition.
+  // A loop's next trip reads what it carries, so that is never dead. Its region's first output is the condition.
   const size_t first = node->is(ops::Loop) ? static_cast<size_t>(node->attrs(ops::Loop).carried) : 0;
   const size_t offset = node->is(ops::Loop) ? 1 : 0;
   const auto isDropped = [=](size_t i) { return i >= first && node->result(i)->uses().empty(); };

@@ -10,6 +10,7 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
+#include "ir/encodings.h"
 #include "ops/convert.h"
 #include "ops/shaping.h"
 #include "passes/support/facts.h"
@@ -25,9 +26,7 @@ bool decodes(const Node* node) {
   return node != nullptr && (isConversion(*node) || !(node->op().has(kSeesStorage) || node->op().has(kControlFlow)));
 }
 
-bool isPerTensorBytes(const ElementType& type) {
-  return type.isQuantized() && type.quantization()->isPerTensor() && bitsOf(type.storage()) == 8;
-}
+bool isPerTensorBytes(const ElementType& type) { return hasOneScale(type) && bitsOf(type.storage()) == 8; }
 
 /// Identity and Dropout do not count, as they would hand on the very type of their operand.
 bool isMovement(const Node& node) { return copiesFirstOperand(node) && decodes(&node); }
@@ -48,26 +47,7 @@ std::optional<Values> integerOperandsOf(const Node& node) {
   return count > 0 ? std::optional(operands) : std::nullopt;
 }
 
-/// Whether rounding to the type saturates wherever the clamp would act.
-bool implies(const ElementType& type, const ops::Clamp& clamp) {
-  const Ints stored = toInts(fromFloats(type, {2}, Floats{clamp.min, clamp.max}));
-  return stored[0] == rangeOf(type.storage()).min && stored[1] == rangeOf(type.storage()).max;
-}
-
-ElementType asSigned(const ElementType& type) {
-  if (!type.isQuantized() || type.storage() != DType::UInt8) return type;
-  Quantization quantization = *type.quantization();
-  for (int32_t& zeroPoint : quantization.zeroPoints) zeroPoint -= 128;
-  return {DType::Int8, std::move(quantization)};
-}
-
-Tensor asSigned(const Tensor& tensor) {
-  Tensor shifted(asSigned(tensor.type()), tensor.shape());
-  const std::span<const uint8_t> bytes = tensor.elements<uint8_t>();
-  std::transform(bytes.begin(), bytes.end(), shifted.mutableElements<int8_t>().begin(),
-                 [](uint8_t byte) { return static_cast<int8_t>(byte - 128); });
-  return shifted;
-}
+auto asSigned(const auto& typeOrTensor) { return withSignOf(DType::Int8, typeOrTensor); }
 
 bool isUnsigned(const Value* value) { return value->dtype() == DType::UInt8 && value->type().element.isQuantized(); }
 
@@ -101,7 +81,7 @@ Verdict replaceByInteger(Node* root, std::vector<const Node*> absorbed, Op op, V
 /// Replaces `root` by an integer `clamped` that does the clamp too.
 Verdict absorbClamp(Node* root, const Node& clamped, const Node& clamp) {
   const std::optional<Values> operands = integerOperandsOf(clamped);
-  if (!operands || !(clamped.has(kFusesClamp) || implies(*root->encoding(), clampOf(clamp)))) return noMatch();
+  if (!operands || !(clamped.has(kFusesClamp) || impliesClamp(*root->encoding(), clampOf(clamp)))) return noMatch();
   const ops::Clamp both = clampOf(clamped).then(clampOf(clamp));
   const Op op = clamped.has(kFusesClamp) ? passes::withClamp(clamped.op(), both) : clamped.op();
   return replaceByInteger(root, {&clamped, &clamp}, op, *operands);
@@ -189,7 +169,7 @@ Verdict integerClamp(const Match& match) {
   Value* operand = clamp->operand(0);
   if (clamp->encoding() != operand->type().element || !isPerTensorBytes(*clamp->encoding())) return noMatch();
   Node* clamped = operand->onlyUser() != nullptr ? operand->producer() : nullptr;
-  if (!implies(*clamp->encoding(), clampOf(*clamp))) {
+  if (!impliesClamp(*clamp->encoding(), clampOf(*clamp))) {
     return clamped != nullptr ? absorbClamp(clamp, *clamped, *clamp) : noMatch();
   }
   return replaceBy([=](Rewriter&) {

@@ -114,11 +114,11 @@ class LayoutPlanner {
 /// All the sweeps that change something or, if they go round in circles, those up to the cheapest layout.
 size_t sweepsWorthMaking(const Graph& graph) {
   const std::unique_ptr<Graph> copy = graph.clone();
-  LayoutPlanner rehearsal(*copy, nullptr);
+  LayoutPlanner dryRun(*copy, nullptr);
   int64_t lowestCost = totalCost(*copy);
   size_t best = 0;
   for (size_t made = 0; made < best + kMaxIdleSweeps; ++made) {
-    if (!rehearsal.sweep()) return made;
+    if (!dryRun.sweep()) return made;
     const int64_t cost = totalCost(*copy);
     if (cost < lowestCost) best = made + 1;
     lowestCost = std::min(lowestCost, cost);

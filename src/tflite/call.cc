@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
+#include "ir/encodings.h"
 #include "ops/binary.h"
 #include "ops/convert.h"
 #include "ops/movement.h"
@@ -15,14 +16,8 @@
 namespace netfold::tflite {
 namespace {
 
-Encoding encodingOf(const ElementType& type) {
-  const bool isUniform = type.isQuantized() ? type.quantization()->isPerTensor() : type.isEncoded();
-  return isUniform ? Encoding(type) : std::nullopt;
-}
-
 bool differOnlyInScale(const ElementType& a, const ElementType& b) {
-  const auto hasOneScale = [](const ElementType& type) { return !type.isQuantized() || encodingOf(type); };
-  return a != b && a.storage() == b.storage() && bitsOf(a.storage()) == 8 && hasOneScale(a) && hasOneScale(b);
+  return a != b && a.storage() == b.storage() && bitsOf(a.storage()) == 8 && !hasManyScales(a) && !hasManyScales(b);
 }
 
 }  // namespace
@@ -95,24 +90,24 @@ void Call::setOutputs(const Values& values) {
 }
 
 void Call::finish(Op op, const Values& operands) {
-  setOutputs(addNode(std::move(op), operands, encodingOf(outputType()))->results());
+  setOutputs(addNode(std::move(op), operands, encodingAfterMove(outputType()))->results());
 }
 
 void Call::finish(Op op, const Values& operands, const ops::Clamp& clamp) {
   if (clamp.isNone()) return finish(std::move(op), operands);
-  Value* value = add(std::move(op), operands, encodingOf(outputType()));
+  Value* value = add(std::move(op), operands, encodingAfterMove(outputType()));
   if (isFloat(computedType(value))) return finish(ops::Clip(clamp), {value});
   value = add(ops::Max(), {value, nearestLike(value, clamp.min)});
   finish(ops::Min(), {value, nearestLike(value, clamp.max)});
 }
 
 Value* Call::move(const Op& op, const Values& operands) {
-  return add(op, operands, encodingOf(operands[0]->type().element));
+  return add(op, operands, encodingAfterMove(operands[0]->type().element));
 }
 
 Value* Call::permute(Value* value, const Ints& perm) {
   if (value->constant() != nullptr) return graph().addConstant(transposed(*value->constant(), perm), value->name);
-  return transpose(value, perm, encodingOf(value->type().element));
+  return transpose(value, perm, encodingAfterMove(value->type().element));
 }
 
 Value* Call::reshapeTo(Value* value, Value* shape) {

@@ -207,16 +207,16 @@ void resizeNearest(Call& call) {
 }
 
 constexpr auto kTranslations = std::to_array<Translation>({
-    {"AVERAGE_POOL_2D", pool<ops::AveragePool>},
+    {"AVERAGE_POOL_2D", pool<ops::AveragePool>, kIgnoresScales},
     {"CONV_2D", conv2d},
     {"CONV_3D", conv3d},
     {"DEPTHWISE_CONV_2D", depthwiseConv2d},
     {"L2_POOL_2D", l2Pool},
-    {"MAX_POOL_2D", pool<ops::MaxPool>},
-    {"RESIZE_BILINEAR", resizeBilinear},
-    {"RESIZE_NEAREST_NEIGHBOR", resizeNearest},
+    {"MAX_POOL_2D", pool<ops::MaxPool>, kIgnoresScales},
+    {"RESIZE_BILINEAR", resizeBilinear, kIgnoresScales},
+    {"RESIZE_NEAREST_NEIGHBOR", resizeNearest, kIgnoresScales},
     {"TRANSPOSE_CONV", transposeConv},
-    {"Convolution2DTransposeBias", mediaPipeTransposeConv, true},
+    {"Convolution2DTransposeBias", mediaPipeTransposeConv, kCustom},
 });
 
 }  // namespace

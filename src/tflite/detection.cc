@@ -138,7 +138,7 @@ void detect(Call& call) {
 constexpr auto kTranslations = std::to_array<Translation>({
     {"NON_MAX_SUPPRESSION_V4", suppress<false>},
     {"NON_MAX_SUPPRESSION_V5", suppress<true>},
-    {"TFLite_Detection_PostProcess", detect, true},
+    {"TFLite_Detection_PostProcess", detect, kCustom},
 });
 
 }  // namespace

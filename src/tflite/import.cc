@@ -127,7 +127,7 @@ Model importTflite(const Buffer& bytes) {
 std::vector<std::string> supportedTfliteOperators() {
   std::set<std::pair<bool, std::string_view>> sorted;
   for (const tflite::Translation* translation : tflite::allTranslations()) {
-    sorted.emplace(translation->isCustom, translation->name);
+    sorted.emplace(translation->kind == tflite::kCustom, translation->name);
   }
   std::vector<std::string> names;
   for (const auto& entry : sorted) names.emplace_back(entry.second);

@@ -42,46 +42,9 @@ const Translation* findTranslation(const schema::OperatorCode& code) {
   static const std::vector<const Translation*> kAll = allTranslations();
   const std::string name = nameOf(code);
   const auto found = std::find_if(kAll.begin(), kAll.end(), [&](const Translation* translation) {
-    return translation->name == name && translation->isCustom == isCustom(code);
+    return translation->name == name && (translation->kind == kCustom) == isCustom(code);
   });
   return found == kAll.end() ? nullptr : *found;
-}
-
-bool ignoresScales(const Translation& translation) {
-  static const std::set<std::string_view> kNames{"AVERAGE_POOL_2D",
-                                                 "BATCH_TO_SPACE_ND",
-                                                 "BROADCAST_TO",
-                                                 "DEPTH_TO_SPACE",
-                                                 "DYNAMIC_UPDATE_SLICE",
-                                                 "EMBEDDING_LOOKUP",
-                                                 "EXPAND_DIMS",
-                                                 "FILL",
-                                                 "GATHER",
-                                                 "GATHER_ND",
-                                                 "MAXIMUM",
-                                                 "MAX_POOL_2D",
-                                                 "MINIMUM",
-                                                 "MIRROR_PAD",
-                                                 "PAD",
-                                                 "PADV2",
-                                                 "RESHAPE",
-                                                 "RESIZE_BILINEAR",
-                                                 "RESIZE_NEAREST_NEIGHBOR",
-                                                 "REVERSE_V2",
-                                                 "SELECT",
-                                                 "SELECT_V2",
-                                                 "SLICE",
-                                                 "SPACE_TO_BATCH_ND",
-                                                 "SPACE_TO_DEPTH",
-                                                 "SPLIT",
-                                                 "SPLIT_V",
-                                                 "SQUEEZE",
-                                                 "STRIDED_SLICE",
-                                                 "TILE",
-                                                 "TOPK_V2",
-                                                 "TRANSPOSE",
-                                                 "UNPACK"};
-  return kNames.contains(translation.name);
 }
 
 std::string describe(const schema::OperatorCode& code) {

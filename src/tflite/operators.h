@@ -5,11 +5,18 @@
 
 namespace netfold::tflite {
 
+enum OperatorKind : uint8_t {
+  kBuiltin,
+  /// A builtin whose kernel in LiteRT works on bytes as they are stored, even where its result declares another scale.
+  kIgnoresScales,
+  kCustom,
+};
+
 struct Translation {
   /// As in the schema or, for a custom operator, in the file.
   std::string_view name;
   void (*translate)(Call& call);
-  bool isCustom = false;
+  OperatorKind kind = kBuiltin;
 };
 using Translations = std::span<const Translation>;
 
@@ -27,8 +34,6 @@ Translations spectralTranslations();
 std::vector<const Translation*> allTranslations();
 /// Null if there is none.
 const Translation* findTranslation(const schema::OperatorCode& code);
-/// Whether LiteRT's kernel works on bytes as they are stored, even where its result declares another scale.
-bool ignoresScales(const Translation& translation);
 /// The operator's name, fit for a message.
 std::string describe(const schema::OperatorCode& code);
 /// Throws one ErrorCode::UnsupportedOperator that lists every operator without a translation.

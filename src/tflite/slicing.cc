@@ -170,15 +170,15 @@ void updateSlice(Call& call) {
 }
 
 constexpr auto kTranslations = std::to_array<Translation>({
-    {"DYNAMIC_UPDATE_SLICE", updateSlice},
-    {"MIRROR_PAD", mirrorPad},
-    {"PAD", pad},
-    {"PADV2", pad},
-    {"REVERSE_V2", reverse},
-    {"SLICE", slice},
-    {"SPLIT", split},
-    {"SPLIT_V", splitBySizes},
-    {"STRIDED_SLICE", stridedSlice},
+    {"DYNAMIC_UPDATE_SLICE", updateSlice, kIgnoresScales},
+    {"MIRROR_PAD", mirrorPad, kIgnoresScales},
+    {"PAD", pad, kIgnoresScales},
+    {"PADV2", pad, kIgnoresScales},
+    {"REVERSE_V2", reverse, kIgnoresScales},
+    {"SLICE", slice, kIgnoresScales},
+    {"SPLIT", split, kIgnoresScales},
+    {"SPLIT_V", splitBySizes, kIgnoresScales},
+    {"STRIDED_SLICE", stridedSlice, kIgnoresScales},
 });
 
 }  // namespace

@@ -40,7 +40,7 @@ void Subgraph::translate(const schema::Operator& op) {
   std::string source = textOf(tensor(first).name());
   if (source.empty()) source = concat(translation->name, '_', first);
   try {
-    Call call(*this, op, ignoresScales(*translation));
+    Call call(*this, op, translation->kind == kIgnoresScales);
     call.setSources(Sources(source));
     translation->translate(call);
   } catch (const Error& error) {

@@ -12,7 +12,9 @@ namespace {
 
 bool has(const OpDef& def, uint32_t facts) { return (factsOf(def).flags & facts) != 0; }
 
-float at(const OpDef& def, float x) { return toFloats(evaluate(Op(def, Attributes()), std::array{Tensor::scalar(x)})[0])[0]; }
+float at(const OpDef& def, float x) {
+  return toFloats(evaluate(Op(def, Attributes()), std::array{Tensor::scalar(x)})[0])[0];
+}
 
 TEST(OpFacts, EveryOperatorHasARow) {
   for (const OpDef* def : ops::all()) EXPECT_TRUE(hasFacts(*def)) << def->name << " needs a row in ir/op_facts.cc";

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ir/builder.h"
+#include "ir/encodings.h"
 #include "ir/op_facts.h"
 #include "ir/permutation.h"
 #include "ops/movement.h"
@@ -15,11 +16,7 @@ const OpKind<ops::TransposeAttrs>& pinnedTranspose() {
   return kCopy;
 }
 
-Encoding encodingOf(const Value& value) {
-  const ElementType& type = value.type().element;
-  const bool isPerAxis = type.isQuantized() && !type.quantization()->isPerTensor();
-  return type.isEncoded() && !isPerAxis ? Encoding(type) : std::nullopt;
-}
+Encoding encodingOf(const Value& value) { return encodingAfterMove(value.type().element); }
 
 /// The Transpose that makes this value out of channels-first halves, or null. It also widens them, so the layout pass
 /// would not cancel it.

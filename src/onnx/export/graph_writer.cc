@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/encoding.h"
+#include "ir/encodings.h"
 #include "onnx/proto.h"
 
 namespace netfold::onnx::out {
@@ -17,23 +18,7 @@ Shape shapeOfScales(const Quantization& quantization, Shape tensor) {
   return tensor;
 }
 
-bool isQuantizedInt8(const ElementType& type) { return type.isQuantized() && type.storage() == DType::Int8; }
-
-ElementType asUnsigned(const ElementType& type) {
-  if (!isQuantizedInt8(type)) return type;
-  Quantization shifted = *type.quantization();
-  for (int32_t& zeroPoint : shifted.zeroPoints) zeroPoint -= INT8_MIN;
-  return {DType::UInt8, std::move(shifted)};
-}
-
-Tensor asUnsigned(const Tensor& tensor) {
-  if (!isQuantizedInt8(tensor.type())) return tensor;
-  Tensor shifted(asUnsigned(tensor.type()), tensor.shape());
-  const std::span<const int8_t> codes = tensor.elements<int8_t>();
-  std::transform(codes.begin(), codes.end(), shifted.mutableElements<uint8_t>().begin(),
-                 [](int8_t code) { return static_cast<uint8_t>(code - INT8_MIN); });
-  return shifted;
-}
+auto asUnsigned(const auto& typeOrTensor) { return withSignOf(DType::UInt8, typeOrTensor); }
 
 void renameValues(GraphMessage& graph, const std::unordered_map<std::string, std::string>& newNames) {
   for (NodeMessage& node : graph.nodes) {
@@ -152,11 +137,7 @@ std::string GraphWriter::cast(const std::string& name, DType dtype) {
 
 std::string GraphWriter::clamp(std::string name, ops::Clamp bounds, const Value& result) {
   const ElementType& type = result.type().element;
-  if (type.isQuantized() && type.quantization()->isPerTensor()) {
-    const Ints codes = toInts(fromFloats(type, {2}, Floats{bounds.min, bounds.max}));
-    if (codes[0] == rangeOf(type.storage()).min && codes[1] == rangeOf(type.storage()).max) return name;
-  }
-  if (bounds.isNone()) return name;
+  if (bounds.isNone() || (hasOneScale(type) && impliesClamp(type, bounds))) return name;
   if (bounds == ops::Clamp{.min = 0}) return add("Relu", {std::move(name)});
   return add("Clip", {std::move(name), scalar(bounds.min), scalar(bounds.max)});
 }

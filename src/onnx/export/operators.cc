@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "ir/encodings.h"
 #include "ir/op_facts.h"
 #include "onnx/export/channels_first.h"
 #include "ops/control_flow.h"
@@ -73,8 +74,7 @@ Names spellAlike(const Node& node, GraphWriter& writer, Names inputs) {
 /// Whether the node can work on its stored integers or halves, which needs no conversions around it.
 bool movesStoredData(const Node& node) {
   const ElementType& type = node.result()->type().element;
-  if (!node.has(kMovesData) || !type.isEncoded() || type.storage() == DType::Int4) return false;
-  if (type.isQuantized() && !type.quantization()->isPerTensor()) return false;
+  if (!node.has(kMovesData) || !encodingAfterMove(type) || type.storage() == DType::Int4) return false;
   const size_t dataCount = dataOperandCount(node.op(), node.operands().size());
   return std::all_of(node.operands().begin(), node.operands().begin() + static_cast<ptrdiff_t>(dataCount),
                      [&](const Value* operand) { return operand->type().element == type; });

@@ -34,7 +34,7 @@ void upgradeBroadcast(Context& c) {
 }
 
 void upgradeCast(Context& c) {
-  // In the order of their numbers.
+  // The names stand in the order of the types' numbers.
   const Names types{"UNDEFINED", "FLOAT",  "UINT8", "INT8",    "UINT16", "INT16",  "INT32",
                     "INT64",     "STRING", "BOOL",  "FLOAT16", "DOUBLE", "UINT32", "UINT64"};
   const auto to = c.attributes().find("to");

@@ -54,7 +54,7 @@ Value* postTransformed(Context& c, Value* scores) {
   const auto transform = c.choice<Transform>(
       "post_transform", {{"NONE", None}, {"SOFTMAX", Softmax}, {"LOGISTIC", Logistic}, {"SOFTMAX_ZERO", SoftmaxZero}});
   if (transform == None) return scores;
-  // onnxruntime ignores this attribute, and ONNX's reference does not.
+  // For a single score, onnxruntime skips the transform and ONNX's reference applies it.
   if (dimOf(scores, -1) == 1) refuse("a post_transform of a single score is not supported");
   if (transform == Logistic) return c.add(ops::Sigmoid(), {scores});
   if (transform == SoftmaxZero) {

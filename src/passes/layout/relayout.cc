@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
+#include "ir/encodings.h"
 #include "ir/op_facts.h"
 #include "ir/permutation.h"
 #include "ops/indexing.h"
@@ -28,11 +29,6 @@ int64_t axisAttribute(const Node& node) {
   const auto axis =
       std::find_if(attributes.begin(), attributes.end(), [](auto& field) { return field.name == "axis"; });
   return std::get<int64_t>(axis->value);
-}
-
-bool isQuantizedPerAxis(const Value* value) {
-  const Quantization* quantization = value->type().element.quantization();
-  return quantization != nullptr && !quantization->isPerTensor();
 }
 
 int64_t movedAxis(int64_t axis, const Ints& perm) { return perm[resolveAxis(axis, perm.size())]; }
@@ -70,10 +66,9 @@ Value* inNewLayout(Rewriter& rewriter, Node* reader, Value* operand, const Ints&
     return rewriter.constant(transposed(constant->reshaped(Shape(sizes)), inverse(perm)));
   }
   if (missingAxes > 0) {
-    const ElementType& type = operand->type().element;
     rewriter.insertBefore(reader);
     operand = rewriter.add(ops::Unsqueeze(), {operand, rewriter.ints(identityPermutation(missingAxes))},
-                           type.isEncoded() ? Encoding(type) : std::nullopt);
+                           encodingAfterMove(operand->type().element));
   }
   return transposeEarly(rewriter, operand, inverse(perm));
 }
@@ -81,10 +76,11 @@ Value* inNewLayout(Rewriter& rewriter, Node* reader, Value* operand, const Ints&
 }  // namespace
 
 std::optional<size_t> relayoutRank(const Node& node) {
-  if (!worksInAnyLayout(node) || !node.result()->type().dims || isQuantizedPerAxis(node.result())) return std::nullopt;
+  if (!worksInAnyLayout(node) || !node.result()->type().dims || hasManyScales(node.result()->type().element))
+    return std::nullopt;
   size_t rank = 0;
   for (const Value* operand : dataOperands(node)) {
-    if (!operand->type().dims || isQuantizedPerAxis(operand)) return std::nullopt;
+    if (!operand->type().dims || hasManyScales(operand->type().element)) return std::nullopt;
     rank = std::max(rank, operand->type().dims->size());
   }
   return rank >= 2 ? std::optional(rank) : std::nullopt;

@@ -1,5 +1,6 @@
 #include "passes/layout/transposes.h"
 
+#include "ir/encodings.h"
 #include "ir/permutation.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
@@ -11,7 +12,7 @@ namespace {
 
 bool keepsElementType(const Node& node) {
   const ElementType& type = node.operand(0)->type().element;
-  return node.result()->type().element == type && (!type.isQuantized() || type.quantization()->isPerTensor());
+  return node.result()->type().element == type && !hasManyScales(type);
 }
 
 Encoding encodingOf(const Value& value) {

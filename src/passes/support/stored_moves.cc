@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/encoding.h"
+#include "ir/encodings.h"
 #include "ops/movement.h"
 
 namespace netfold::passes {
@@ -67,15 +68,13 @@ std::optional<ElementType> movedType(const Op& op, const Tensor& data, const Ten
   return std::nullopt;
 }
 
-bool hasOneScale(const ElementType& type) { return !type.isQuantized() || type.quantization()->isPerTensor(); }
-
 }  // namespace
 
 std::optional<std::vector<Tensor>> moveStored(const Node& node) {
   std::vector<Tensor> operands;
   for (const Value* operand : node.operands()) operands.push_back(*operand->constant());
   const Tensor data = operands[0];
-  const bool movesBytes = hasOneScale(data.type()) && data.dtype() != DType::Int4;
+  const bool movesBytes = !hasManyScales(data.type()) && data.dtype() != DType::Int4;
   if (node.is(ops::Concat) && operands.size() > 1) {
     const auto isAlike = [&](const Tensor& part) { return part.type() == data.type(); };
     if (!movesBytes || !std::all_of(operands.begin(), operands.end(), isAlike)) return std::nullopt;
