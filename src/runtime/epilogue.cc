@@ -5,7 +5,6 @@
 
 #include "base/encoding.h"
 #include "ops/binary.h"
-#include "ops/unary.h"
 
 namespace netfold::runtime {
 namespace {
@@ -17,39 +16,13 @@ std::optional<Unary> powerKernelOf(const Op& op, const ValueInfo& base, const Va
   if (!exponent.constant || exponent.constant->count() != 1 || !op.attrs(ops::Pow).isNone()) return std::nullopt;
   // An exponent of higher rank would add axes to the result.
   if (exponent.constant->shape().rank() > (base.type.dims ? base.type.dims->size() : 0)) return std::nullopt;
-  const float power = toFloats(*exponent.constant)[0];
-  if (power != 2 && power != 3) return std::nullopt;
-  return Unary{power == 2 ? Unary::Square : Unary::Cube};
+  return kernels::powerOf(toFloats(*exponent.constant)[0]);
 }
 
 }  // namespace
 
 std::optional<Unary> unaryKernelOf(const Op& op, std::span<const ValueInfo* const> operands) {
-  static constexpr std::pair<const OpDef*, Unary::Kind> kPlain[] = {{&ops::Abs, Unary::Abs},
-                                                                    {&ops::Neg, Unary::Neg},
-                                                                    {&ops::Sqrt, Unary::Sqrt},
-                                                                    {&ops::Floor, Unary::Floor},
-                                                                    {&ops::Ceil, Unary::Ceil},
-                                                                    {&ops::Round, Unary::Round},
-                                                                    {&ops::Exp, Unary::Exp},
-                                                                    {&ops::Erf, Unary::Erf},
-                                                                    {&ops::Tanh, Unary::Tanh},
-                                                                    {&ops::Sigmoid, Unary::Sigmoid},
-                                                                    {&ops::Silu, Unary::Silu},
-                                                                    {&ops::HardSwish, Unary::HardSwish},
-                                                                    {&ops::Reciprocal, Unary::Reciprocal}};
-  for (const auto& [def, kind] : kPlain) {
-    if (op.is(*def)) return Unary{kind};
-  }
-  if (op.is(ops::Relu)) return Unary{Unary::Clip, 0, ops::Clamp::kInfinity};
-  if (op.is(ops::Clip)) return Unary{Unary::Clip, op.attrs(ops::Clip).min, op.attrs(ops::Clip).max};
-  if (op.is(ops::LeakyRelu)) return Unary{Unary::LeakyRelu, op.attrs(ops::LeakyRelu).alpha};
-  if (op.is(ops::Elu)) return Unary{Unary::Elu, op.attrs(ops::Elu).alpha};
-  if (op.is(ops::Gelu)) return Unary{op.attrs(ops::Gelu).approximate ? Unary::GeluByTanh : Unary::Gelu};
-  if (op.is(ops::HardSigmoid)) {
-    return Unary{Unary::HardSigmoid, op.attrs(ops::HardSigmoid).alpha, op.attrs(ops::HardSigmoid).beta};
-  }
-  return op.is(ops::Pow) ? powerKernelOf(op, *operands[0], *operands[1]) : std::nullopt;
+  return op.is(ops::Pow) ? powerKernelOf(op, *operands[0], *operands[1]) : kernels::unaryOf(op);
 }
 
 std::optional<Binary> binaryKernelOf(const Op& op) {

@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "base/encoding.h"
+#include "ir/op_facts.h"
+#include "ops/registry.h"
 #include "runtime/harness.h"
 
 namespace netfold::testing {
@@ -14,31 +16,25 @@ std::string model(const std::vector<std::string>& inputs, const std::string& nod
   return concat("method main(", join(declared), ") { %y = ", node, "\n return y: %y }");
 }
 
-const std::vector<std::string> kActivations{"Abs(%x)",
-                                            "Neg(%x)",
-                                            "Sqrt(%x)",
-                                            "Reciprocal(%x)",
-                                            "Floor(%x)",
-                                            "Ceil(%x)",
-                                            "Round(%x)",
-                                            "Exp(%x)",
-                                            "Erf(%x)",
-                                            "Tanh(%x)",
-                                            "Sigmoid(%x)",
-                                            "Silu(%x)",
-                                            "Relu(%x)",
-                                            "Gelu(%x)",
-                                            "HardSwish(%x)",
-                                            "Elu(%x) {alpha=0.7}",
-                                            "LeakyRelu(%x) {alpha=0.1}",
-                                            "Clip(%x) {min=-1, max=0.5}",
-                                            "HardSigmoid(%x) {alpha=0.4, beta=0.3}",
-                                            "Gelu(%x) {approximate=true}",
-                                            "Pow(%x, f32[] 2)",
-                                            "Pow(%x, f32[] 3)"};
+/// Every activation in the table of facts, and the other functions that have a vector kernel.
+std::vector<std::string> functions() {
+  std::vector<std::string> nodes{"Elu(%x) {alpha=0.7}",
+                                 "LeakyRelu(%x) {alpha=0.1}",
+                                 "Clip(%x) {min=-1, max=0.5}",
+                                 "HardSigmoid(%x) {alpha=0.4, beta=0.3}",
+                                 "Gelu(%x) {approximate=true}",
+                                 "Pow(%x, f32[] 2)",
+                                 "Pow(%x, f32[] 3)"};
+  for (const char* name : {"Abs", "Neg", "Sqrt", "Reciprocal", "Floor", "Ceil", "Round", "Exp", "Erf"})
+    nodes.push_back(concat(name, "(%x)"));
+  for (const OpDef* def : ops::all()) {
+    if ((factsOf(*def).flags & kActivation) != 0) nodes.push_back(concat(def->name, "(%x)"));
+  }
+  return nodes;
+}
 
 TEST(Elementwise, FunctionsKeepTheirPrecisionAtEveryMagnitude) {
-  for (const std::string& node : kActivations) {
+  for (const std::string& node : functions()) {
     EXPECT_TRUE(matchesReference(model({"f32[n,7]"}, node), {"elementwise", 125, {1, 2500}}));
     const Model parsed = parseModel(model({"f32[n]"}, node));
     Session session(writeNfm(parsed));

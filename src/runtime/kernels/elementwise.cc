@@ -1,5 +1,6 @@
 #include "runtime/kernels/elementwise.h"
 
+#include "ops/unary.h"
 #include "runtime/kernels/math.h"
 
 namespace netfold::kernels {
@@ -13,43 +14,76 @@ NETFOLD_INLINE void generate(float* y, size_t count, VectorAt vectorAt) {
   if (i < count) storeUpTo(y + i, vectorAt(i), count - i);
 }
 
+/// The formula takes a vector, and perhaps alpha and beta.
+template <class Formula>
+void map(const Unary& function, const float* x, float* y, size_t count) {
+  if constexpr (std::is_invocable_v<Formula, F32x4>) {
+    generate(y, count, [&](size_t i) { return as<F32x4>(Formula()(load(x + i))); });
+  } else {
+    const F32x4 alpha = splat(function.alpha);
+    const F32x4 beta = splat(function.beta);
+    generate(y, count, [&](size_t i) { return Formula()(load(x + i), alpha, beta); });
+  }
+}
+
+template <class Formula>
+Unary plain(Formula, float alpha = 0, float beta = 0) {
+  return {map<Formula>, alpha, beta};
+}
+
+/// For a long formula, which must take plain and wide vectors alike.
+template <class Formula>
+Unary wide(Formula) {
+  return {[](const Unary& function, const float* x, float* y, size_t count) {
+    for (; count >= kWideLanes; count -= kWideLanes, x += kWideLanes, y += kWideLanes) store(y, Formula()(loadWide(x)));
+    map<Formula>(function, x, y, count);
+  }};
+}
+
+constexpr auto kClip = [](F32x4 v, F32x4 min, F32x4 max) { return atMost(atLeast(v, min), max); };
+constexpr auto kLeakyRelu = [](F32x4 v, F32x4 alpha, F32x4) { return select(v < 0, v * alpha, v); };
+constexpr auto kElu = [](F32x4 v, F32x4 alpha, F32x4) {
+  return select(v < 0, expMinusOne(atMost(v, splat(0))) * alpha, v);
+};
+constexpr auto kHardSigmoid = [](F32x4 v, F32x4 alpha, F32x4 beta) {
+  return Bounds({0, 1})(multiplyAdd(v, alpha, beta));
+};
+constexpr auto kGelu = [](auto v) { return v * multiplyAdd(erf(v * 0.707106781F), splat(0.5F), splat(0.5F)); };
+/// (1 + tanh(u)) / 2 is sigmoid(2 u).
+constexpr auto kGeluByTanh = [](auto v) { return v * sigmoid(v * polynomial(v * v, 1.59576912F, 0.0713548163F)); };
+
 }  // namespace
 
-void apply(const Unary& function, const float* x, float* y, size_t count) {
-  const auto map = [&](auto f) { generate(y, count, [&](size_t i) { return as<F32x4>(f(load(x + i))); }); };
-  const auto mapWide = [&](auto f) {
-    for (; count >= kWideLanes; count -= kWideLanes, x += kWideLanes, y += kWideLanes) store(y, f(loadWide(x)));
-    map(f);
-  };
-  const F32x4 alpha = splat(function.alpha);
-  const F32x4 beta = splat(function.beta);
-  const Bounds unit({0, 1});
-  switch (function.kind) {
-    case Unary::Clip: return map([&](F32x4 v) { return atMost(atLeast(v, alpha), beta); });
-    case Unary::Abs: return map([](F32x4 v) { return magnitude(v); });
-    case Unary::Neg: return map([](F32x4 v) { return -v; });
-    case Unary::Square: return map([](F32x4 v) { return v * v; });
-    case Unary::Cube: return map([](F32x4 v) { return v * v * v; });
-    case Unary::Sqrt: return map([](F32x4 v) { return wasm_f32x4_sqrt(raw(v)); });
-    case Unary::Reciprocal: return map([](F32x4 v) { return 1 / v; });
-    case Unary::Floor: return map([](F32x4 v) { return wasm_f32x4_floor(raw(v)); });
-    case Unary::Ceil: return map([](F32x4 v) { return wasm_f32x4_ceil(raw(v)); });
-    case Unary::Round: return map([](F32x4 v) { return wasm_f32x4_nearest(raw(v)); });
-    case Unary::Exp: return mapWide([](auto v) { return exp(v); });
-    case Unary::Erf: return mapWide([](auto v) { return erf(v); });
-    case Unary::Tanh: return mapWide([](auto v) { return tanh(v); });
-    case Unary::Sigmoid: return mapWide([](auto v) { return sigmoid(v); });
-    case Unary::Silu: return mapWide([](auto v) { return v * sigmoid(v); });
-    case Unary::HardSigmoid: return map([&](F32x4 v) { return unit(multiplyAdd(v, alpha, beta)); });
-    case Unary::HardSwish: return map([&](F32x4 v) { return v * unit(v * (1.0F / 6) + 0.5F); });
-    case Unary::LeakyRelu: return map([&](F32x4 v) { return select(v < 0, v * alpha, v); });
-    case Unary::Elu: return map([&](F32x4 v) { return select(v < 0, expMinusOne(atMost(v, splat(0))) * alpha, v); });
-    case Unary::Gelu:
-      return mapWide([](auto v) { return v * multiplyAdd(erf(v * 0.707106781F), splat(0.5F), splat(0.5F)); });
-    // (1 + tanh(u)) / 2 is sigmoid(2 u).
-    case Unary::GeluByTanh:
-      return mapWide([](auto v) { return v * sigmoid(v * polynomial(v * v, 1.59576912F, 0.0713548163F)); });
+std::optional<Unary> unaryOf(const Op& op) {
+  if (op.is(ops::Abs)) return plain([](F32x4 v) { return magnitude(v); });
+  if (op.is(ops::Neg)) return plain([](F32x4 v) { return -v; });
+  if (op.is(ops::Sqrt)) return plain([](F32x4 v) { return wasm_f32x4_sqrt(raw(v)); });
+  if (op.is(ops::Reciprocal)) return plain([](F32x4 v) { return 1 / v; });
+  if (op.is(ops::Floor)) return plain([](F32x4 v) { return wasm_f32x4_floor(raw(v)); });
+  if (op.is(ops::Ceil)) return plain([](F32x4 v) { return wasm_f32x4_ceil(raw(v)); });
+  if (op.is(ops::Round)) return plain([](F32x4 v) { return wasm_f32x4_nearest(raw(v)); });
+  if (op.is(ops::Exp)) return wide([](auto v) { return exp(v); });
+  if (op.is(ops::Erf)) return wide([](auto v) { return erf(v); });
+  if (op.is(ops::Tanh)) return wide([](auto v) { return tanh(v); });
+  if (op.is(ops::Sigmoid)) return wide([](auto v) { return sigmoid(v); });
+  if (op.is(ops::Silu)) return wide([](auto v) { return v * sigmoid(v); });
+  if (op.is(ops::Softplus)) return wide([](auto v) { return softplus(v); });
+  if (op.is(ops::Gelu)) return op.attrs(ops::Gelu).approximate ? wide(kGeluByTanh) : wide(kGelu);
+  if (op.is(ops::HardSwish)) return plain([](F32x4 v) { return v * Bounds({0, 1})(v * (1.0F / 6) + 0.5F); });
+  if (op.is(ops::Relu)) return plain(kClip, 0, ops::Clamp::kInfinity);
+  if (op.is(ops::Clip)) return plain(kClip, op.attrs(ops::Clip).min, op.attrs(ops::Clip).max);
+  if (op.is(ops::LeakyRelu)) return plain(kLeakyRelu, op.attrs(ops::LeakyRelu).alpha);
+  if (op.is(ops::Elu)) return plain(kElu, op.attrs(ops::Elu).alpha);
+  if (op.is(ops::HardSigmoid)) {
+    return plain(kHardSigmoid, op.attrs(ops::HardSigmoid).alpha, op.attrs(ops::HardSigmoid).beta);
   }
+  return std::nullopt;
+}
+
+std::optional<Unary> powerOf(float exponent) {
+  if (exponent == 2) return plain([](F32x4 v) { return v * v; });
+  if (exponent == 3) return plain([](F32x4 v) { return v * v * v; });
+  return std::nullopt;
 }
 
 void apply(const Binary& function, const float* a, const float* b, float* y, size_t count) {

@@ -3,40 +3,25 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "ops/clamp.h"
+#include "ops/op.h"
 
 namespace netfold::kernels {
 
+/// A function of one float.
 struct Unary {
-  enum Kind : uint8_t {
-    Clip,
-    Abs,
-    Neg,
-    Square,
-    Cube,
-    Sqrt,
-    Reciprocal,
-    Floor,
-    Ceil,
-    Round,
-    Exp,
-    Erf,
-    Tanh,
-    Sigmoid,
-    Silu,
-    HardSigmoid,
-    HardSwish,
-    LeakyRelu,
-    Elu,
-    Gelu,
-    GeluByTanh,
-  };
-  Kind kind;
+  void (*loop)(const Unary& function, const float* x, float* y, size_t count);
   /// The operator's attributes of these names. For Clip, its bounds.
   float alpha = 0;
   float beta = 0;
 };
+
+/// Empty if the operator has no vector kernel.
+std::optional<Unary> unaryOf(const Op& op);
+/// Empty unless the exponent is 2 or 3.
+std::optional<Unary> powerOf(float exponent);
 
 struct Binary {
   enum Kind : uint8_t { Add, Sub, Mul, Div, Min, Max, PRelu };
@@ -45,7 +30,9 @@ struct Binary {
 };
 
 /// The result may be an operand.
-void apply(const Unary& function, const float* x, float* y, size_t count);
+inline void apply(const Unary& function, const float* x, float* y, size_t count) {
+  function.loop(function, x, y, count);
+}
 void apply(const Binary& function, const float* a, const float* b, float* y, size_t count);
 
 /// `count` floats, taken from every `stride`th: 1 copies and 0 fills. May also write the three floats after them.

@@ -67,6 +67,16 @@ NETFOLD_INLINE Floats sigmoid(Floats x) {
   return select(x > 0, splat(1), e) / (e + 1);
 }
 
+/// max(x, 0) + log(1 + e) for e = exp(-|x|). That logarithm is 2 atanh(e / (e + 2)), whose series converges quickly.
+template <class Floats>
+NETFOLD_INLINE Floats softplus(Floats x) {
+  const Floats e = expOfNonPositive(-magnitude(x));
+  const Floats s = e / (e + 2);
+  // The square of a tiny s would be subnormal, and so slow.
+  const Floats t = atLeast(s, splat(1e-6F));
+  return atLeast(x, splat(0)) + s * polynomial(t * t, 2, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13);
+}
+
 template <class Value, class Floats>
 NETFOLD_INLINE Floats withSignOf(Value value, Floats sign) {
   return select(I32x4{} + INT32_MAX, value, sign);

@@ -2,6 +2,7 @@
 // attributes are left to the reference.
 #include "ops/recurrent.h"
 
+#include "ops/unary.h"
 #include "runtime/kernels/gemm.h"
 #include "runtime/steps/panels.h"
 #include "runtime/steps/steps.h"
@@ -19,12 +20,12 @@ enum Operand : uint8_t { kInput, kWeights, kRecurrentWeights, kBias, kHidden, kC
 std::optional<Unary> kernelOf(const ops::Activation& activation) {
   using Kind = ops::Activation::Kind;
   switch (activation.kind) {
-    case Kind::Sigmoid: return Unary{Unary::Sigmoid};
-    case Kind::Tanh: return Unary{Unary::Tanh};
-    case Kind::Relu: return Unary{Unary::Clip, 0, ops::Clamp::kInfinity};
-    case Kind::LeakyRelu: return Unary{Unary::LeakyRelu, activation.alpha};
-    case Kind::HardSigmoid: return Unary{Unary::HardSigmoid, activation.alpha, activation.beta};
-    case Kind::Elu: return Unary{Unary::Elu, activation.alpha};
+    case Kind::Sigmoid: return kernels::unaryOf(ops::Sigmoid());
+    case Kind::Tanh: return kernels::unaryOf(ops::Tanh());
+    case Kind::Relu: return kernels::unaryOf(ops::Relu());
+    case Kind::LeakyRelu: return kernels::unaryOf(ops::LeakyRelu({activation.alpha}));
+    case Kind::HardSigmoid: return kernels::unaryOf(ops::HardSigmoid({activation.alpha, activation.beta}));
+    case Kind::Elu: return kernels::unaryOf(ops::Elu({activation.alpha}));
     default: return std::nullopt;
   }
 }
