@@ -39,6 +39,7 @@ std::vector<Row> rows() {
       {{"HardSigmoid"}, activation(kSameInOnnx | kNonNegative)},
       {{"HardSwish"}, activation(kSameInOnnx | kSafeInFloat16, -3)},
       {{"LeakyRelu"}, activation(kSameInOnnx | kCommutesWithScaling)},
+      {{"Mish"}, activation(kSameInOnnx, -8)},
       {{"Relu"}, activation(kSameInOnnx | kClamp | kNonNegative)},
       {{"Sigmoid"}, activation(kPositive | kSafeInFloat16, -10, 10)},
       {{"Silu"}, activation(kSafeInFloat16, -8)},

@@ -69,7 +69,7 @@ constexpr auto kAll = std::to_array<const OpDef*>({
     // unary.h
     &Abs, &Neg, &Sign, &Ceil, &Floor, &Round, &Sqrt, &Reciprocal, &Exp, &Log, &Erf, &Sin, &Cos, &Tan, &Asin, &Acos,
     &Atan, &Sinh, &Cosh, &Tanh, &Asinh, &Acosh, &Atanh, &Not, &BitwiseNot, &IsNaN, &Relu, &Sigmoid, &HardSwish,
-    &Softplus, &Silu, &Clip, &LeakyRelu, &Elu, &HardSigmoid, &Gelu,
+    &Softplus, &Mish, &Silu, &Clip, &LeakyRelu, &Elu, &HardSigmoid, &Gelu,
     // unique.h
     &Unique,
 });

@@ -88,6 +88,7 @@ constexpr auto kRelu = []<class T>(T x) -> T { return std::max<T>(x, 0); };
 constexpr auto kHardSwish = [](float x) { return x * Clamp{0, 1}(x / 6 + 0.5F); };
 
 float softplus(float x) { return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x))); }
+float mish(float x) { return x * std::tanh(softplus(x)); }
 float silu(float x) { return x * scalar::sigmoid(x); }
 float gelu(float x) { return 0.5F * x * std::erfc(-x / std::numbers::sqrt2_v<float>); }
 
@@ -157,6 +158,7 @@ constinit const OpKind<NoAttrs> IsNaN = unary<runIsNaN, inferIsNaN>("IsNaN");
 constinit const OpKind<NoAttrs> Sigmoid = unary<runCostly<scalar::sigmoid>>("Sigmoid");
 constinit const OpKind<NoAttrs> HardSwish = unary<runFloats<kHardSwish>>("HardSwish");
 constinit const OpKind<NoAttrs> Softplus = unary<runCostly<softplus>>("Softplus");
+constinit const OpKind<NoAttrs> Mish = unary<runCostly<mish>>("Mish");
 constinit const OpKind<NoAttrs> Silu = unary<runCostly<silu>>("Silu");
 constinit const OpKind<Clamp> Clip = unary<runClip, inferFloats, Clamp>("Clip");
 constinit const OpKind<AlphaAttrs> LeakyRelu = unary<runLeakyRelu, inferFloats, AlphaAttrs>("LeakyRelu");

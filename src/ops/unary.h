@@ -29,7 +29,7 @@ struct GeluAttrs {
 extern const OpKind<NoAttrs> Abs, Neg, Sign, Ceil, Floor, Round, Sqrt, Reciprocal, Exp, Log, Erf;
 extern const OpKind<NoAttrs> Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh;
 extern const OpKind<NoAttrs> Not, BitwiseNot, IsNaN;
-extern const OpKind<NoAttrs> Relu, Sigmoid, HardSwish, Softplus;
+extern const OpKind<NoAttrs> Relu, Sigmoid, HardSwish, Softplus, Mish;
 /// x * sigmoid(x).
 extern const OpKind<NoAttrs> Silu;
 /// Of floats, with constant bounds. Other clips are Max and Min.

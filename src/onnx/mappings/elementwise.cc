@@ -113,11 +113,6 @@ Results swish(Context& c) { return swishOf(c, c.input(0)); }
 Results swiGlu(Context& c) { return c.add(ops::Mul(), {swishOf(c, c.input(0)), c.input(1)}); }
 Results quickGelu(Context& c) { return swishOf(c, c.input(0), 1.702F); }
 
-Results mish(Context& c) {
-  Value* x = c.input(0);
-  return c.add(ops::Mul(), {x, c.add(ops::Tanh(), {c.add(ops::Softplus(), {x})})});
-}
-
 Results thresholdedRelu(Context& c) { return thresholded(c, c.input(0), c.real("alpha", 1)); }
 
 Results shrink(Context& c) {
@@ -177,7 +172,6 @@ constexpr Mapping kMappings[] = {
     {"Max", variadic<ops::Max>},
     {"Mean", mean},
     {"Min", variadic<ops::Min>},
-    {"Mish", mish},
     {"Mod", modulo},
     {"PRelu", parametricRelu},
     {"Pow", power},

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "passes/standard.h"
 #include "rewrite/pass_manager.h"
+#include "rewrite/rule_text.h"
 
 namespace netfold::quant {
 namespace {
@@ -163,6 +164,10 @@ Model modelAsCalibrated(const Model& model, const Buffer& file) {
   };
   if (fits(model)) return model.clone();
   Model folded = model.clone();
+  // Releases without the operator Mish calibrated its three parts.
+  const char* const rule = "rule split-mish { Mish(%x) -> Mul(%x, Tanh(Softplus(%x))) }";
+  runPasses(folded, std::vector{rulePass("split-mish", "", {}, parseRules(rule))});
+  if (fits(folded)) return folded;
   for (const bool trustsNames : {false, true}) {
     if (trustsNames) equateSizesOfOneName(*folded.method().graph);
     runPasses(folded, standardPasses(Folding::Eager));
