@@ -1,7 +1,7 @@
 // What a user says about a model, as the entries of its metadata.
 import { preprocessingEntries, resolvePreprocessing } from './data/preprocessing.js';
 import { Described, LABELS_KEY, TASK_KEY } from './info.js';
-import { anything, type Check, strings } from './options.js';
+import { anything, type Check, isRecord, strings } from './options.js';
 import { chooseTask } from './tasks/table.js';
 import type { Description, ModelInfo, Task } from './types/index.js';
 
@@ -18,6 +18,11 @@ export function withEntries({ inputs, outputs, metadata }: ModelInfo, entries: E
   return new Described({ inputs, outputs, metadata: { ...metadata, ...Object.fromEntries(entries) } });
 }
 
+/** Whether a size is given for a model that would otherwise run at each picture's own. */
+function pinsSize(task: Task, preprocessing: Description['preprocessing']): boolean {
+  return task.kind === 'image' && task.anySize === true && isRecord(preprocessing) && preprocessing.width !== undefined;
+}
+
 /** The labels help to settle the task, and the task to guess what the preprocessing leaves out. */
 export function entriesOf(
   model: ModelInfo & { readonly task: Task },
@@ -27,10 +32,11 @@ export function entriesOf(
   const add = (key: string, value: unknown): unknown => entries.push([key, JSON.stringify(value)]);
   const { labels, preprocessing } = description;
   if (labels) add(LABELS_KEY, labels);
-  const task =
+  let task =
     description.task === undefined ? undefined : chooseTask(withEntries(model, entries), model.task, description.task);
+  if (pinsSize(task ?? model.task, preprocessing)) task = chooseTask(model, task ?? model.task, { anySize: false });
   if (task) add(TASK_KEY, task);
   const described = { ...withEntries(model, entries), task: task ?? model.task };
-  const resolved = [preprocessing ?? []].flat().map((choice) => resolvePreprocessing(described, choice));
+  const resolved = [preprocessing ?? []].flat().map((each) => resolvePreprocessing(described, each));
   return { entries: [...entries, ...preprocessingEntries(model, resolved)], task };
 }

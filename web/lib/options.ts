@@ -21,6 +21,7 @@ export function isString(value: unknown): value is string {
 
 export const anything: Check = ['anything', () => true];
 export const aString: Check = ['a string', isString];
+export const aFlag: Check = ['true or false', (value) => typeof value === 'boolean'];
 export const aFunction: Check = ['a function', (value) => typeof value === 'function'];
 export const aCount: Check = ['a whole number above 0', (value) => isSize(value) && value > 0];
 export const strings: Check = ['an array of strings', (value) => isListOf(value, isString)];

@@ -1,8 +1,9 @@
+import { decodeImage } from './data/decode.js';
 import { type Fed, Feeder } from './data/feeder.js';
 import { DESCRIPTION_CHECKS, entriesOf, withEntries } from './description.js';
 import { fail, throwIfCancelled } from './errors.js';
 import { deepFreeze, Described } from './info.js';
-import { aSignal, checkOptions, isRecord } from './options.js';
+import { anything, aSignal, type Check, checkOptions, isRecord, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
 import { createSession } from './runtime.js';
 import { aShare } from './tasks/definition.js';
@@ -12,6 +13,7 @@ import { isTensorLike } from './tensor.js';
 import type {
   Answer,
   Feeds,
+  Media,
   ModelInfo,
   PredictInput,
   Prediction,
@@ -27,6 +29,15 @@ import type {
 function isFeeds(input: PredictInput): input is Feeds {
   return isRecord(input) && Object.values(input).every(isTensorLike);
 }
+
+/** The session checks the values of its own options. */
+const CHECKS: Record<keyof PredictorOptions, Check> = {
+  ...DESCRIPTION_CHECKS,
+  feeds: ['an object of tensors by input name', isRecord],
+  threads: anything,
+  method: anything,
+  ...taskChecks,
+};
 
 class SessionPredictor extends Described implements Predictor {
   readonly #feeds: Feeds | undefined;
@@ -46,8 +57,10 @@ class SessionPredictor extends Described implements Predictor {
     const { threshold, signal } = options;
     const task = threshold === undefined ? this.task : chooseTask(this, this.task, { threshold });
     const definition = definitionOf(task);
-    const feeder = new Feeder(this, { feeds: this.#feeds, signal }, false);
-    const samples: AsyncIterable<Fed> | Fed[] = isFeeds(input) ? [{ feeds: input }] : feeder.feed(input);
+    const picture = task.kind === 'image' && task.anySize && !isFeeds(input) && (await decodeImage(input as Media));
+    const size = picture ? { width: picture.width, height: picture.height } : undefined;
+    const feeder = new Feeder(this, { feeds: this.#feeds, signal, preprocessing: size }, false);
+    const samples: AsyncIterable<Fed> | Fed[] = isFeeds(input) ? [{ feeds: input }] : feeder.feed(picture || input);
 
     const answers: Answer[] = [];
     for await (const sample of samples) {
@@ -76,10 +89,9 @@ export async function createPredictor<Kind extends TaskKind = TaskKind>(
   source: Source,
   options: PredictorOptions = {},
 ): Promise<Predictor<Kind>> {
+  checkOptions('createPredictor', options, CHECKS);
   const { task, preprocessing, labels, feeds, ...sessionOptions } = options;
   const description = { task, preprocessing, labels };
-  const checks = { ...DESCRIPTION_CHECKS, feeds: ['an object of tensors by input name', isRecord] } as const;
-  checkOptions('createPredictor', { ...description, feeds }, checks);
   const session = await createSession(source, sessionOptions);
   try {
     const saved = taskOf(session);

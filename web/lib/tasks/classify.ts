@@ -1,7 +1,7 @@
 // One score for each class.
 import { imageLayoutOf, isOne, looksLikeSound } from '../data/guess.js';
 import { quote } from '../errors.js';
-import { aString, oneOf } from '../options.js';
+import { aFlag, aString, oneOf } from '../options.js';
 import type { ClassScore, ClassifyTask, ModelInfo, Port } from '../types/index.js';
 import { doubtThat, scoresField, type Subject, type TaskDefinition } from './definition.js';
 import {
@@ -16,7 +16,7 @@ import {
   valuesOf,
 } from './outputs.js';
 
-const SCORES_NAME = /logits?$|prob(s|abilit(y|ies))?$|softmax|^(class_)?scores$/i;
+const SCORES_NAME = /(?<!start_|end_)logits?$|prob(s|abilit(y|ies))?$|softmax|^(class_)?scores$/i;
 /** MNIST, CIFAR, ImageNet and ImageNet-21k. */
 const WELL_KNOWN_COUNTS = [10, 100, 1000, 1001, 21_841, 21_843];
 /** So many logits do not all fall between 0 and 1 by chance. */
@@ -37,6 +37,12 @@ function scoreCountOf(port: Port): number | undefined {
 function findScores(ports: readonly Port[]): Port | undefined {
   const rows = ports.filter((port) => rowLengthOf(port) ?? (scoreCountOf(port) && port.name === 'logits'));
   return ports.length === 1 ? rows[0] : rows.find((port) => SCORES_NAME.test(port.name));
+}
+
+/** Beside boxes, a row of scores is a detector's, and beside a cache it is a language model's next token. */
+function standsAlone(scores: Port, { inputs, outputs }: ModelInfo): boolean {
+  const hasBoxes = outputs.some((port) => port !== scores && port.dims.length > 1 && port.dims.at(-1) === 4);
+  return !hasBoxes && !inputs.some(({ name }) => /^past|cache/.test(name));
 }
 
 function takesMedia(model: ModelInfo): boolean {
@@ -68,12 +74,12 @@ export const classify: TaskDefinition<'classify'> = {
   fields: {
     output: aString,
     scores: oneOf('logits', 'probabilities'),
-    multiLabel: ['true or false', (value) => typeof value === 'boolean'],
+    multiLabel: aFlag,
   },
 
   recognize(model) {
     const port = findScores(model.outputs);
-    if (!port || !isReal(port)) return undefined;
+    if (!port || !isReal(port) || !standsAlone(port, model)) return undefined;
     const [task, count] = [taskFor(model, port), scoreCountOf(port)!];
     const isNamed = model.labels?.length === count || SCORES_NAME.test(port.name);
     if (isNamed || model.endingOf?.(port.name)?.endsWith('softmax')) return task;

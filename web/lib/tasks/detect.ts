@@ -1,5 +1,5 @@
 // Boxes around objects. What differs between the families is in detectors/.
-import { pictureInputOf } from '../data/guess.js';
+import { isPixelMaskInput, pictureInputOf } from '../data/guess.js';
 import { fail, kindOf, quote } from '../errors.js';
 import { aCount, aFunction, isListOf, isSize, oneOf, strings } from '../options.js';
 import type { Box, BoxFormat, DetectTask, ModelInfo } from '../types/index.js';
@@ -54,16 +54,17 @@ function taskFor(model: ModelInfo, format: KnownFormat): DetectTask | undefined 
 
 /** The first format that is sure, or else the first that may fit. */
 function recognize(model: ModelInfo): DetectTask | undefined {
-  if (!pictureInputOf(model)) return undefined;
+  const picture = pictureInputOf(model);
+  if (!picture) return undefined;
+  const other = model.inputs.find((port) => port !== picture && !port.optional && !isPixelMaskInput(port));
   const guesses = FORMATS.flatMap((format) => {
     const ports = DETECTORS[format].outputsOf(model.outputs);
     const finding = ports && DETECTORS[format].recognize(ports, model);
     if (!finding) return [];
     const task = taskFor(model, format)!;
-    if (finding === true) return [task];
-    return [
-      { ...task, doubt: doubtThat(`The outputs were read as boxes in the format ${quote(format)}, but ${finding}`) },
-    ];
+    if (finding === true && !other) return [task];
+    const why = finding === true ? `their meaning may depend on the input ${quote(other!.name)}` : finding;
+    return [{ ...task, doubt: doubtThat(`The outputs were read as boxes in the format ${quote(format)}, but ${why}`) }];
   });
   return guesses.find(({ doubt }) => doubt === undefined) ?? guesses[0];
 }
@@ -76,10 +77,10 @@ function checkDecodable({ format, decode }: DetectTask): void {
   );
 }
 
-function checkBox(box: unknown): Box {
+function checkBox(box: unknown, labels: readonly string[] | undefined): Box {
   const { x, y, width, height, score, index, label } = Object(box) as Box;
   if ([x, y, width, height, score].every((value) => typeof value === 'number') && isSize(index)) {
-    return { x, y, width, height, ...classScore(index, score, label) };
+    return { x, y, width, height, ...classScore(index, score, label ?? labels?.[index]) };
   }
   return fail('invalid-argument', 'decode must give boxes of the numbers x, y, width, height, score and a whole index');
 }
@@ -93,7 +94,7 @@ function candidatesOf(run: Run, task: DetectTask, { input }: View, threshold: nu
   }
   const boxes: unknown = task.decode!(Object.fromEntries(task.outputs.map((name, i) => [name, outputs[i]!])), input);
   if (!(Symbol.iterator in Object(boxes))) fail('invalid-argument', `decode must give boxes, not ${kindOf(boxes)}`);
-  return Array.from(boxes as Iterable<unknown>, checkBox);
+  return Array.from(boxes as Iterable<unknown>, (box) => checkBox(box, run.model.labels));
 }
 
 /** Pairs each box, best first, with the free one of its class that it overlaps most. Gives the unpaired of both. */
@@ -127,7 +128,7 @@ export const detect: TaskDefinition<'detect'> = {
   fit(model, given) {
     const outputs = given.outputs?.map((name) => outputNamed(model, name)) ?? model.outputs;
     const subject = { ...model, outputs };
-    if (given.decode || given.format === 'custom') {
+    if (given.format === 'custom') {
       return { kind: 'detect', outputs: outputs.map(({ name }) => name), ...CUSTOM, ...given, format: 'custom' };
     }
     const format = given.format ?? (given.anchors ? 'ssd-anchors' : (recognize(subject)?.format as KnownFormat));

@@ -4,8 +4,8 @@ import { lumaOf, resizePicture } from '../data/resize.js';
 import type { UsualPreprocessing } from '../data/guess.js';
 import { quote } from '../errors.js';
 import { foldedPreprocessingOf } from '../info.js';
-import { aString, oneOf } from '../options.js';
-import type { ImagePreprocessing, ImageTask, Pixels } from '../types/index.js';
+import { aFlag, aString, oneOf } from '../options.js';
+import type { ImagePreprocessing, ImageTask, ModelInfo, Pixels } from '../types/index.js';
 import { doubtThat, type Run, type TaskDefinition } from './definition.js';
 import { failToFit, outputNamed, outputsToTry, valuesOf } from './outputs.js';
 import { gridOf, inputGridOf, type Mapping, type Overlay, overlayOf, viewOf } from './view.js';
@@ -13,6 +13,13 @@ import { gridOf, inputGridOf, type Mapping, type Overlay, overlayOf, viewOf } fr
 const WHITE = 255;
 
 const isPicture = (overlay: Overlay | undefined): overlay is Overlay => [1, 3].includes(overlay?.channels ?? 0);
+
+/** An output whose size is a plain multiple of a dynamic input's shows that the model takes every size. */
+function taskFor(model: ModelInfo, { port, layout, scale }: Overlay): ImageTask {
+  const { width, height } = inputGridOf(model)!;
+  const anySize = scale !== undefined && typeof width === 'string' && typeof height === 'string';
+  return { kind: 'image', output: port.name, layout, ...(anySize && { anySize }) };
+}
 
 function isRange(value: unknown): boolean {
   return Array.isArray(value) && value.length === 2 && value.every(Number.isFinite) && value[0] !== value[1];
@@ -42,21 +49,23 @@ function shownPart({ offset, scale }: Mapping, picture: number, input: number, o
 }
 
 export const image: TaskDefinition<'image'> = {
-  fields: { output: aString, layout: oneOf('nchw', 'nhwc'), range: ['the values of black and white', isRange] },
+  fields: {
+    output: aString,
+    layout: oneOf('nchw', 'nhwc'),
+    range: ['the values of black and white', isRange],
+    anySize: aFlag,
+  },
 
   recognize(model) {
     const [port, ...others] = model.outputs;
     const overlay = port && others.length === 0 ? overlayOf(model, port) : undefined;
-    if (!isPicture(overlay) || !/^float|^u?int8/.test(overlay.port.type)) return undefined;
-    const {
-      channels,
-      layout,
-      scale,
-      port: { name },
-    } = overlay;
+    if (!isPicture(overlay) || overlay.port.dims.length < 3 || !/^float|^u?int8/.test(overlay.port.type))
+      return undefined;
+    const { channels, scale } = overlay;
+    const { name } = overlay.port;
     const inputChannels = Number(inputGridOf(model)!.channels);
     if (channels < inputChannels || (scale ?? 1) < 1) return undefined;
-    const task = { kind: 'image', output: name, layout } as const;
+    const task = taskFor(model, overlay);
     if (scale !== undefined && scale >= 2) return task;
     const ending = model.endingOf?.(name);
     if (ending?.endsWith('softmax') || model.labels || (ending === 'sigmoid' && channels === 1)) return undefined;
@@ -71,7 +80,7 @@ export const image: TaskDefinition<'image'> = {
       .map((port) => overlayOf(model, port, given.layout))
       .find(isPicture);
     if (!overlay) return failToFit(model, 'the task "image"', 'one picture in, and one of 1 or 3 channels out');
-    return { kind: 'image', output: overlay.port.name, layout: overlay.layout, ...given };
+    return { ...taskFor(model, overlay), ...given };
   },
 
   usualPreprocessing: () => presets.unit.settings as UsualPreprocessing,

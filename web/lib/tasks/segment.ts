@@ -7,7 +7,6 @@ import {
   failToFit,
   isReal,
   mayBeProbabilities,
-  outputNamed,
   outputsToTry,
   sigmoid,
   softmax,
@@ -22,7 +21,7 @@ const MOST_CLASSES = 256;
 const BACKGROUND = 0;
 
 function taskFor(model: Subject, { port, layout }: Overlay): SegmentTask {
-  return { kind: 'segment', output: port.name, layout, ...scoresField(model, port.name) };
+  return { kind: 'segment', output: port.name, layout, ...(isReal(port) && scoresField(model, port.name)) };
 }
 
 /** What else the output may be, or undefined if it is plainly a mask. */
@@ -36,7 +35,10 @@ function alternativeTo(model: Subject, { port, channels, scale }: Overlay): stri
   return scale === 1 && (takesColor || channels > 3) ? undefined : 'heat maps or features';
 }
 
-const holdsIndices = (run: Run, task: SegmentTask): boolean => !isReal(outputNamed(run.model, task.output));
+/** Some exports cast the classes to floats. */
+function holdsIndices({ channels }: Grid, { data }: Values, { scores }: SegmentTask): boolean {
+  return channels === 1 && scores === undefined && data.every((value) => Number.isInteger(value) && value >= 0);
+}
 
 function areProbabilities({ data }: Values, { scores }: SegmentTask): boolean {
   return scores ? scores === 'probabilities' : mayBeProbabilities(data);
@@ -86,9 +88,10 @@ function decisionFor(values: Values, { channels }: Grid, task: SegmentTask): Dec
 
 /** For each pixel of the output, the probability of its class. Undefined if the model gives classes and no scores. */
 export function confidenceOf(run: Run, task: SegmentTask): Float32Array | undefined {
-  if (holdsIndices(run, task)) return undefined;
   const values = valuesOf(run, task.output);
-  const { width, height, channels, at } = gridOf(values, task.layout);
+  const grid = gridOf(values, task.layout);
+  if (holdsIndices(grid, values, task)) return undefined;
+  const { width, height, channels, at } = grid;
   const isReady = areProbabilities(values, task);
   const scores = new Float32Array(channels);
   return new Float32Array(width * height).map((_, pixel) => {
@@ -110,7 +113,8 @@ export const segment: TaskDefinition<'segment'> = {
     // Further outputs of the same shape are those of auxiliary heads.
     const [port, ...others] = model.outputs;
     const overlay = port && overlayOf(model, port);
-    if (!overlay || others.some(({ dims }) => String(dims) !== String(port.dims))) return undefined;
+    if (!overlay || port.dims.length < 3 || /depth|disp/i.test(port.name)) return undefined;
+    if (others.some(({ dims }) => String(dims) !== String(port.dims))) return undefined;
     const { scale = 1, channels } = overlay;
     if (scale < LEAST_SCALE || scale > 1.1 || (channels > MOST_CLASSES && !model.labels)) return undefined;
     const alternative = alternativeTo(model, overlay);
@@ -133,7 +137,7 @@ export const segment: TaskDefinition<'segment'> = {
     const values = valuesOf(run, task.output);
     const grid = gridOf(values, task.layout);
     const { at } = grid;
-    const decide = holdsIndices(run, task) && grid.channels === 1 ? undefined : decisionFor(values, grid, task);
+    const decide = holdsIndices(grid, values, task) ? undefined : decisionFor(values, grid, task);
     const classes = new Uint16Array(grid.width * grid.height).map((_, pixel) => {
       return decide ? decide((channel) => at(pixel, channel)) : at(pixel, 0);
     });

@@ -24,7 +24,7 @@ const TASKS: { readonly [Kind in TaskKind]?: TaskDefinition<Kind> } = {
 };
 
 /** With another value for one of these, the rest of a task no longer holds. */
-const DEFINING_FIELDS = ['kind', 'format', 'output', 'outputs', 'decode'];
+const DEFINING_FIELDS = ['kind', 'format', 'output', 'outputs'];
 
 export function definitionOf({ kind }: { readonly kind?: unknown }): TaskDefinition<TaskKind> {
   if (isString(kind) && Object.hasOwn(TASKS, kind)) return TASKS[kind as TaskKind] as TaskDefinition<TaskKind>;
@@ -77,6 +77,8 @@ export function chooseTask(model: Subject, current: Task, choice: TaskChoice): T
   const copy = (value: unknown): unknown => (Array.isArray(value) ? value.map(copy) : value);
   const fields = Object.entries(isString(choice) ? { kind: choice } : withoutUndefined(choice));
   const given = Object.fromEntries(fields.map(([name, value]) => [name, copy(value)]));
+  if ('decode' in given) given.format = 'custom';
+  if ('format' in given) given.kind ??= 'detect';
   const before: Record<string, unknown> = { ...current };
   const isChanged = (field: string): boolean => field in given && String(given[field]) !== String(before[field]);
   if (DEFINING_FIELDS.some(isChanged)) return fit(model, { kind: current.kind, ...given });

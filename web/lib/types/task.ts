@@ -80,6 +80,8 @@ export interface ImageTask extends Recognized {
   readonly layout: 'nchw' | 'nhwc';
   /** The values of black and of white. By default, the output is normalized as the input is. */
   readonly range?: readonly [black: number, white: number];
+  /** Whether a predictor runs the model at each picture's own size, and not at the preprocessing's. */
+  readonly anySize?: boolean;
 }
 
 /** How the vectors of the tokens become one: 'cls' takes the first token's, and 'last' the last one's. */

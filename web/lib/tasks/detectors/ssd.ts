@@ -29,10 +29,16 @@ import {
   withBackground,
 } from './detector.js';
 
+const TENSORFLOW_OUTPUTS = ['detection_boxes', 'detection_classes', 'detection_scores', 'num_detections'];
 const TENSORFLOW_NAME = /^detection_|^TFLite_Detection_PostProcess|^StatefulPartitionedCall/;
 
 /** Boxes, classes and scores, and their count if there is one. */
 function findFinished(outputs: readonly Port[]): Port[] | undefined {
+  // An export from TensorFlow makes them in loops, which may hide their shapes.
+  const named = TENSORFLOW_OUTPUTS.flatMap(
+    (name) => outputs.find((port) => port.name.replace(/:0$/, '') === name) ?? [],
+  );
+  if (named.length === TENSORFLOW_OUTPUTS.length) return named;
   const ports = outputs.filter(({ name }) => !/raw_|multiclass|anchor/i.test(name));
   const boxes = ports.find(({ dims }) => (dims.length === 2 || dims.length === 3) && dims.at(-1) === 4);
   if (!boxes) return undefined;
@@ -64,7 +70,11 @@ function readFinished(outputs: readonly Values[], reading: Reading, shapeOf: (fo
   );
 }
 
-const isTensorFlows = (ports: readonly Port[]): boolean => ports.some(({ name }) => TENSORFLOW_NAME.test(name));
+/** TFLite's operator gives four float outputs, whatever they were named. */
+function isTensorFlows(ports: readonly Port[]): boolean {
+  const areFloats = ports.length === 4 && ports.every(({ type }) => type === 'float32');
+  return areFloats || ports.some(({ name }) => TENSORFLOW_NAME.test(name));
+}
 
 /** TensorFlow's post-processing, in TFLite or exported to ONNX. */
 export const ssd: Detector = {
@@ -72,10 +82,7 @@ export const ssd: Detector = {
   iou: 1,
   needs: 'boxes of [1, n, 4] as top, left, bottom and right, with classes and scores of [1, n]',
   outputsOf: findFinished,
-  recognize: (ports) =>
-    isTensorFlows(ports) ||
-    (ports.length === 4 && ports.every(({ type }) => type === 'float32')) ||
-    'x may come before y, as in "corners"',
+  recognize: isTensorFlows,
   preprocessing: () => usual('inception', { side: 300 }),
   read: (outputs, reading) =>
     readFinished(outputs, reading, ([top, left, bottom, right]) => fromCorners(left, top, right, bottom)),
@@ -85,7 +92,8 @@ export const ssd: Detector = {
 export const corners: Detector = {
   ...ssd,
   needs: 'boxes of [n, 4] or [1, n, 4] as left, top, right and bottom, with a class and a score for each',
-  recognize: (ports) => !isTensorFlows(ports) && ports.length === 3 && ports[1]!.type === 'int64',
+  recognize: (ports) =>
+    !isTensorFlows(ports) && ((ports.length === 3 && ports[1]!.type === 'int64') || 'y may come before x, as in "ssd"'),
   // torchvision's models, which give no batch, normalize by themselves.
   preprocessing: ([boxes]) => usual(boxes!.dims.length === 2 ? 'unit' : 'imagenet', { side: 640 }),
   read: (outputs, reading) => readFinished(outputs, reading, (four) => fromCorners(...four)),

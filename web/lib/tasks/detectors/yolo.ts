@@ -1,5 +1,5 @@
 // The YOLO families, which give one table with a row for each anchor or each box.
-import type { Box, ModelInfo, Port, Size } from '../../types/index.js';
+import type { Box, Dim, ModelInfo, Port, Size } from '../../types/index.js';
 import type { Values } from '../outputs.js';
 import {
   allOf,
@@ -56,14 +56,23 @@ function standsAlone(model: ModelInfo): boolean {
   return hasMasks(model) || model.outputs.filter(({ dims }) => dims.length !== 5).length === 1;
 }
 
-function hasRowsOf(pyramids: readonly Level[][], rows: number | string, model: ModelInfo): boolean {
+function hasRowsOf(pyramids: readonly Level[][], rows: Dim, model: ModelInfo): boolean {
   const size = fixedSizeOf(model);
   return standsAlone(model) && size !== undefined && findPyramid(pyramids, size, rows) !== undefined;
+}
+
+/** A table with a column for each known class, whose rows fit no usual pyramid and are too many for finished boxes. */
+function hasOtherAnchors(classes: number, rows: Dim, model: ModelInfo): string | false {
+  const fits = standsAlone(model) && classes === (model.labels?.length ?? COCO_CLASSES) && Number(rows) > KEPT_ROWS;
+  return fits && !hasRowsOf(ANCHOR_FREE, rows, model) && `no usual model has ${rows} anchors at this size`;
 }
 
 /** How many of the columns after the box are classes, if not all. */
 function classesAmong(columns: number, model: ModelInfo): number | undefined {
   if (hasMasks(model) && columns > MASK_COEFFICIENTS) return columns - MASK_COEFFICIENTS;
+  const [, keypoints, values] = /(\d+), *(\d+)/.exec(model.metadata.kpt_shape ?? '') ?? [];
+  const classes = columns - Number(keypoints) * Number(values);
+  if (classes > 0) return classes;
   return model.metadata.task === 'pose' ? (model.labels?.length ?? 1) : undefined;
 }
 
@@ -85,7 +94,8 @@ export const yolov5: Detector = {
   classesOf: ([port], model) => classesAmong(columnsOf(port!) - 5, model),
 
   recognize([port], model) {
-    if (fixedSizeOf(model)) return hasRowsOf(ANCHORED, rowsOf(port!), model);
+    if (hasRowsOf(ANCHORED, rowsOf(port!), model)) return true;
+    if (fixedSizeOf(model)) return hasOtherAnchors(columnsOf(port!) - 5, rowsOf(port!), model);
     if (!standsAlone(model) || typeof rowsOf(port!) === 'number' || !(columnsOf(port!) >= 6)) return false;
     return model.labels?.length === columnsOf(port!) - 5 && 'stride' in model.metadata
       ? true
@@ -150,9 +160,11 @@ export const yolov8: Detector = {
     const anchors = port!.dims[isUpright ? 2 : 1]!;
     // An oriented box has an angle, which a box of ours cannot hold.
     if (model.metadata.task === 'obb' || !standsAlone(model)) return false;
-    if (size ? !hasRowsOf(ANCHOR_FREE, anchors, model) : typeof anchors === 'number' || !isUpright) return false;
+    if (size && !hasRowsOf(ANCHOR_FREE, anchors, model))
+      return isUpright && hasOtherAnchors(fields - 4, anchors, model);
+    if (!size && (typeof anchors === 'number' || !isUpright)) return false;
     const classes = classesAmong(fields - 4, model) ?? fields - 4;
-    if (classes === (model.labels?.length ?? COCO_CLASSES) || model.metadata.task === 'detect') return true;
+    if (classes === (model.labels?.length ?? COCO_CLASSES) || 'task' in model.metadata) return true;
     if (Number.isNaN(fields)) return false;
     if (fields === POSE_COLUMNS) return 'they may hold one class and its keypoints, which { classes: 1 } would say';
     return (size !== undefined && isUpright && !model.labels) || `nothing confirms that there are ${classes} classes`;
