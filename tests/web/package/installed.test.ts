@@ -1,13 +1,14 @@
 // The packed package, unpacked into a project outside the checkout.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { load } from 'netfold';
 import { serveStatic } from '../../../tools/lib/static-server.js';
 import { describeWith, launchChromium, root } from '../support/environment.js';
 import { runNode, runScript, scratchFolders } from '../support/helpers.js';
 import { AFFINE_RESULT, affineModel } from '../support/onnx-writer.js';
+import { detectorModel } from '../tasks/models.js';
 
 const tool = (path) => join(root, 'node_modules', path);
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
@@ -19,6 +20,11 @@ const convertAndRun = (entry, model) => `
     const { y } = await session.run({ x: { type: 'float32', dims: [1, 2], data: Float32Array.of(1, 2) } });
     return { y: [...y.data], threads: session.threads, because: session.threadsLimitedBecause };
   }`;
+const PREDICT = (entry, model) => `
+  import { createPredictor } from '${entry}';
+  const predictor = await createPredictor(${model});
+  const { boxes } = await predictor.predict(new ImageData(128, 64));
+  document.title = JSON.stringify(boxes.map(({ x, y, index }) => [x, y, index]));`;
 const WORKER = `import { work } from './work.js'; work().catch((error) => error.message).then((result) => postMessage(result));`;
 const MAIN = `
   import { work } from './work.js';
@@ -45,6 +51,11 @@ const project = scratchFolders()({
   'src/index.js': MAIN,
   'index.html': page('./src/index.js'),
   'webpack.html': page('webpack/main.js', STRICT),
+  'predict/plain.js': PREDICT('../node_modules/netfold/dist/lib/predict.js', "'detector.nfm'"),
+  'predict/plain.html': page('plain.js', STRICT),
+  'predict/main.js': PREDICT('netfold/predict', "new URL('./detector.nfm?no-inline', import.meta.url)"),
+  'predict/index.html': page('./main.js'),
+  'predict/webpack.html': page('webpack/main.js', STRICT),
   'dev.config.js': `export default { server: { headers: ${JSON.stringify(ISOLATION)} } };`,
   'plugin/model.onnx': affineModel(),
   'plugin/index.html': page('./main.js'),
@@ -59,10 +70,13 @@ const project = scratchFolders()({
   'typed.ts': `
     import { load, type Model } from 'netfold';
     import { preprocess } from 'netfold/data';
+    import { createPredictor } from 'netfold/predict';
     import { createSession } from 'netfold/runtime';
     using model: Model = await (await load('model.onnx')).quantize({ calibration: ['photos'] });
     using session = await createSession(await model.save());
     const { y } = await session.run(await preprocess(session, 'photo.jpg'));
+    using predictor = await createPredictor(await model.save(), { task: { kind: 'detect', threshold: 0.5 } });
+    export const left: number | undefined = (await predictor.predict('photo.jpg')).boxes[0]?.x;
     export const first: number | undefined = y?.type === 'float32' ? y.data[0] : undefined;`,
 });
 const installed = join(project, 'node_modules/netfold');
@@ -136,6 +150,14 @@ describeWith(['chromium'], 'in a browser', () => {
     }
   }
 
+  function buildWithWebpack(entry, folder) {
+    const build = `
+      import webpack from ${JSON.stringify(tool('webpack/lib/index.js'))};
+      const options = { entry: '${entry}', mode: 'production', performance: false, optimization: { minimize: false }, output: { path: process.cwd() + '/${folder}', publicPath: '/site/${folder}/' } };
+      webpack(options, (error, stats) => console.log(JSON.stringify(error ?? [...stats.compilation.errors, ...stats.compilation.warnings].map(String))));`;
+    expect(runScript(build, { cwd: project })).toEqual([]);
+  }
+
   test('a plain module script and its worker run on threads under a strict policy', async () => {
     expect(await visit('plain/index.html')).toEqual([threaded, threaded]);
   });
@@ -154,12 +176,19 @@ describeWith(['chromium'], 'in a browser', () => {
   });
 
   test('webpack builds it', async () => {
-    const build = `
-      import webpack from ${JSON.stringify(tool('webpack/lib/index.js'))};
-      const options = { mode: 'production', performance: false, optimization: { minimize: false }, output: { path: process.cwd() + '/webpack', publicPath: '/site/webpack/' } };
-      webpack(options, (error, stats) => console.log(JSON.stringify(error ?? [...stats.compilation.errors, ...stats.compilation.warnings].map(String))));`;
-    expect(runScript(build, { cwd: project })).toEqual([]);
+    buildWithWebpack('./src/index.js', 'webpack');
     expect(await visit('webpack.html')).toEqual([threaded, threaded]);
+  });
+
+  test('netfold/predict works in a plain script, with Vite and with webpack, and brings no optimizer', async () => {
+    writeFileSync(join(project, 'predict/detector.nfm'), await (await load(detectorModel())).save());
+    node(tool('vite/bin/vite.js'), 'build', 'predict', '--base=./');
+    buildWithWebpack('./predict/main.js', 'predict/webpack');
+    for (const path of ['plain.html', 'dist/index.html', 'webpack.html']) {
+      expect(await visit(`predict/${path}`)).toEqual([[48, 24, 1]]);
+    }
+    const built = readdirSync(join(project, 'predict'), { recursive: true });
+    expect(built.filter((name) => /optimizer/.test(name))).toEqual([]);
   });
 
   test('netfold/vite optimizes an imported model once, and the site gets nothing of the optimizer', async () => {
