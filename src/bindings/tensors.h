@@ -61,18 +61,31 @@ struct PortInfo : Port {
   }
 };
 
+struct PairInfo : StatePair {
+  void fields(auto& field) {
+    field("input", input);
+    field("output", output);
+    field("hidden", flag(hidden));
+  }
+};
+
+/// Pairs as they are given: an input, and the output that feeds it.
+using GivenPairs = std::vector<std::pair<std::string, std::string>>;
+
 /// What a model and a session both say of themselves.
 struct Info {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::string> methods;
   std::map<std::string, std::string> metadata;
+  std::vector<StatePair> state;
 
   void fields(auto& field) {
     field("inputs", inputs);
     field("outputs", outputs);
     field("methods", methods);
     field("metadata", metadata);
+    field("state", state);
   }
 };
 
@@ -93,5 +106,6 @@ inline js::EncodedTensor plainOf(const TensorView& tensor) {
 }
 
 inline js::PortInfo plainOf(const Port& port) { return {port}; }
+inline js::PairInfo plainOf(const StatePair& pair) { return {pair}; }
 
 }  // namespace netfold

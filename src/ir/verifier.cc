@@ -95,9 +95,10 @@ void checkState(const Method& method) {
   for (const StatePair& pair : method.state) {
     const Value* input = method.inputOf(pair);
     const size_t output = method.outputIndexOf(pair);
-    // A session converts between two encodings of real numbers.
+    // A session converts between two encodings of real numbers. Shapes may differ, as a cache's do once they are
+    // pinned.
     const TensorType& given = method.graph->outputs()[output]->type();
-    if (!mayBeEqual({input->type().element.decoded(), input->type().dims}, {given.element.decoded(), given.dims})) {
+    if (input->type().element.decoded() != given.element.decoded()) {
       fail(kInvalid, "the output ", quote(pair.output), " is ", given, ", so it cannot feed the input ",
            quote(pair.input), ", which is ", input->type());
     }

@@ -74,9 +74,10 @@ void GainRemover::remove(std::span<const float> expected, Floats& actual, size_t
   }
 }
 
-Comparison::Comparison(const Model& a, const Model& b, bool withLayers) : outputs_(a.method().outputNames.size()) {
+Comparison::Comparison(const Model& a, const Model& b, bool withLayers)
+    : outputs_(a.method().outputNames.size() - a.method().hiddenCount()) {
   const std::vector<std::string>& names = b.method().outputNames;
-  for (const std::string& name : a.method().outputNames) {
+  for (const std::string& name : std::span(a.method().outputNames).first(outputs_.size())) {
     positions_.push_back(static_cast<size_t>(std::find(names.begin(), names.end(), name) - names.begin()));
     if (positions_.back() < names.size()) continue;
     fail(ErrorCode::InvalidArgument, "the models cannot be compared: the second has no output ", quote(name));

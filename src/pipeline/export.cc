@@ -4,6 +4,7 @@
 #include "onnx/export/channels_first.h"
 #include "onnx/export/narrow_types.h"
 #include "onnx/export/recurrent.h"
+#include "onnx/export/state.h"
 #include "onnx/export/writer.h"
 #include "passes/layout.h"
 #include "rewrite/pass_manager.h"
@@ -18,7 +19,8 @@ Buffer exportOnnx(const Model& model, std::string_view method) {
   }
   const Method& chosen = model.method(method);
   Model single;
-  single.methods.push_back({chosen.name, chosen.graph->clone(), chosen.outputNames});
+  single.methods.push_back(chosen.clone());
+  onnx::out::exposeHiddenState(single.methods[0]);
   onnx::out::loopWhatLstmLacks(*single.methods[0].graph);
   onnx::out::widenNarrowTypes(*single.methods[0].graph);
   onnx::out::wrapChannelsFirst(*single.methods[0].graph);

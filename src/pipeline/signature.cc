@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "ir/text/printer.h"
+#include "ir/verifier.h"
 #include "pipeline/inputs/roles.h"
 #include "rewrite/rewriter.h"
 
@@ -59,6 +60,16 @@ void makeOptionalInput(Graph& graph, Value* constant) {
   Rewriter(graph).replaceUses(constant, input);
 }
 
+/// It goes before the outputs of hidden state, which stay the last.
+void addOutput(Method& method, Value* value, const std::string& name) {
+  Graph& graph = *method.graph;
+  const size_t place = graph.outputs().size() - method.hiddenCount();
+  graph.addOutput(value);
+  for (size_t i = graph.outputs().size() - 1; i > place; --i) graph.redirect({nullptr, i}, graph.outputs()[i - 1]);
+  graph.redirect({nullptr, place}, value);
+  method.outputNames.insert(method.outputNames.begin() + static_cast<ptrdiff_t>(place), name);
+}
+
 /// Tells whether the method has anything of that name.
 bool keepName(Method& method, const std::string& name) {
   const auto& outputs = method.outputNames;
@@ -74,8 +85,7 @@ bool keepName(Method& method, const std::string& name) {
   if (value->overridable) {
     makeOptionalInput(*method.graph, value);
   } else if (!value->isInput()) {
-    method.graph->addOutput(value);
-    method.outputNames.push_back(name);
+    addOutput(method, value, name);
   }
   return true;
 }
@@ -102,6 +112,17 @@ void pinShapes(Model& model, const std::map<std::string, Ints>& shapes) {
   for (const auto& entry : shapes) {
     if (inputNames.contains(quote(entry.first))) continue;
     fail(kInvalid, "a shape is given for ", quote(entry.first), ", but the model's inputs are ", join(inputNames));
+  }
+}
+
+void declareState(Model& model, std::vector<StatePair> pairs) {
+  std::vector<StatePair>& state = model.methods[0].state;
+  std::ranges::copy_if(state, std::back_inserter(pairs), &StatePair::hidden);
+  state = std::move(pairs);
+  try {
+    verify(model);
+  } catch (const Error& error) {
+    throw error.code() == ErrorCode::InvalidModel ? error.withCode(kInvalid) : error;
   }
 }
 

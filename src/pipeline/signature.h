@@ -12,4 +12,7 @@ void pinShapes(Model& model, const std::map<std::string, Ints>& shapes);
 /// it away. Inputs, outputs and methods always stay: naming one only checks that it is there.
 void keepNames(Model& model, const std::vector<std::string>& names);
 
+/// Makes these the default method's state, besides what it hides. Throws ErrorCode::InvalidArgument if they do not fit.
+void declareState(Model& model, std::vector<StatePair> pairs);
+
 }  // namespace netfold

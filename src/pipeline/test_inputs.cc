@@ -83,13 +83,14 @@ Tensor generate(const Value& input, const Shape& shape, const Recipe& recipe, Ra
   return fromInts(input.dtype(), shape, values);
 }
 
-Feeds generate(const Graph& graph, const Recipe& recipe) {
+Feeds generate(const Method& method, const Recipe& recipe) {
   Random random(recipe.number + 1);
   Feeds sample;
   size_t elements = 0;
-  const Values inputs = graph.inputs();
+  const Values inputs = method.graph->inputs();
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i]->defaultValue) continue;
+    // An initial state is mostly zeros, which would hide a fault in what reads it.
+    if (inputs[i]->defaultValue && method.stateAt(*inputs[i]) == nullptr) continue;
     elements += recipe.shapes[i].count();
     if (elements > kMaxElements) {
       fail(ErrorCode::LimitExceeded, "they would have more than ", kMaxElements, " elements");
@@ -115,7 +116,7 @@ Finite finiteElementsOf(const std::vector<Tensor>& tensors) {
 class CaseFinder {
  public:
   CaseFinder(const NfmFile& file, const Method& method, std::span<const FloatRange> ranges)
-      : graph_(*method.graph),
+      : method_(method),
         ranges_(ranges),
         runner_(file.contents(), {.method = method.name, .maxWork = workAllowedFor(file)}) {
     for (size_t number = 0; number < ranges.size(); ++number) refused_.push_back(number);
@@ -125,7 +126,7 @@ class CaseFinder {
     std::vector<Shapes> tried;
     for (const SizeGuess& guess : kGuesses) {
       if (refused_.empty() || isOutOfWork()) break;
-      Shapes shapes = chooseShapes(graph_, guess);
+      Shapes shapes = chooseShapes(*method_.graph, guess);
       if (std::ranges::find(tried, shapes) == tried.end()) tryShapes(tried.emplace_back(std::move(shapes)));
     }
     if (found_.empty() && partlyFinite_) found_.push_back(std::move(*partlyFinite_));
@@ -157,7 +158,7 @@ class CaseFinder {
 
   std::optional<TestCase> tryRecipe(const Recipe& recipe) {
     try {
-      TestCase tried{generate(graph_, recipe)};
+      TestCase tried{generate(method_, recipe)};
       tried.outputs = runner_.answer(tried.inputs);
       return tried;
     } catch (const Error& error) {
@@ -171,7 +172,7 @@ class CaseFinder {
     if (firstProblem_.empty()) firstProblem_ = problem;
   }
 
-  const Graph& graph_;
+  const Method& method_;
   std::span<const FloatRange> ranges_;
   Runner runner_;
   /// The numbers of the samples that are still to be made.

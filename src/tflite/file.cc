@@ -23,6 +23,7 @@ DType storageOf(const schema::Tensor& tensor) {
     case UINT8: return DType::UInt8;
     case INT4: return DType::Int4;
     case BOOL: return DType::Bool;
+    case RESOURCE: unsupported("passing a variable's handle to a branch, a loop or a caller");
     default: {
       const std::string_view name = EnumNameTensorType(tensor.type());
       fail(ErrorCode::UnsupportedFeature, "the tensor ", quote(textOf(tensor.name())), " has the type ",

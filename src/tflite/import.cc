@@ -59,7 +59,7 @@ Dims inputDims(const schema::Tensor& tensor, const std::string& name, bool isOnl
 
 Method translateEntry(const File& file, const Entry& entry, Sizes sizes) {
   Method method{entry.name, std::make_unique<Graph>(), {}};
-  Progress progress{file};
+  Progress progress{file, {file, file.subgraph(entry.subgraph), *method.graph}};
   Subgraph subgraph(progress, entry.subgraph, *method.graph);
   const schema::Subgraph& source = file.subgraph(entry.subgraph);
   const schema::Signature* signature = entry.signature;
@@ -80,6 +80,7 @@ Method translateEntry(const File& file, const Entry& entry, Sizes sizes) {
     method.outputNames.push_back(name);
   }
   if (method.outputNames.empty()) failInvalid("the method ", quote(method.name), " has no outputs");
+  progress.variables.declareState(method);
   method.graph->collectGarbage();
   return method;
 }
@@ -120,6 +121,11 @@ Model importTflite(const Buffer& bytes) {
   tflite::checkOperators(file);
   Model model;
   for (const tflite::Entry& entry : tflite::entriesIn(file)) model.methods.push_back(translateEntry(file, entry));
+  const auto hides = [](const Method& method) { return method.hiddenCount() > 0; };
+  if (model.methods.size() > 1 && std::ranges::any_of(model.methods, hides)) {
+    model.warnings.emplace_back(
+        "each session has variables of its own, so one method does not see what another assigns");
+  }
   if (file.model().description() != nullptr) model.metadata["description"] = file.model().description()->str();
   return model;
 }

@@ -22,7 +22,6 @@ std::string_view adviceFor(const schema::OperatorCode& code) {
   if (name.starts_with("Flex")) return "Flex operators are TensorFlow's own: convert with TFLITE_BUILTINS alone";
   if (name == "edgetpu-custom-op")
     return "this file was compiled for the Edge TPU: use the model from before that step";
-  if (name == "VAR_HANDLE") return "variables keep state between runs: convert with the state as inputs and outputs";
   return {};
 }
 
@@ -30,9 +29,10 @@ std::string_view adviceFor(const schema::OperatorCode& code) {
 
 std::vector<const Translation*> allTranslations() {
   std::vector<const Translation*> all;
-  for (const Translations group : {controlFlowTranslations(), convolutionTranslations(), detectionTranslations(),
-                                   elementwiseTranslations(), indexingTranslations(), layerTranslations(),
-                                   shapeTranslations(), slicingTranslations(), spectralTranslations()}) {
+  for (const Translations group :
+       {controlFlowTranslations(), convolutionTranslations(), detectionTranslations(), elementwiseTranslations(),
+        indexingTranslations(), layerTranslations(), shapeTranslations(), slicingTranslations(), spectralTranslations(),
+        variableTranslations()}) {
     for (const Translation& translation : group) all.push_back(&translation);
   }
   return all;

@@ -30,6 +30,7 @@ Translations layerTranslations();
 Translations shapeTranslations();
 Translations slicingTranslations();
 Translations spectralTranslations();
+Translations variableTranslations();
 
 std::vector<const Translation*> allTranslations();
 /// Null if there is none.

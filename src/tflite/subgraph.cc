@@ -36,9 +36,12 @@ void Subgraph::translate(const schema::Operator& op) {
   const Translation* translation = findTranslation(code);
   if (translation == nullptr) fail(ErrorCode::UnsupportedOperator, "netfold lacks the operator ", describe(code));
   // TFLite's operators have no names of their own, so they go by their first output's.
-  const int32_t first = entryOf(op.outputs(), 0, "output");
-  std::string source = textOf(tensor(first).name());
-  if (source.empty()) source = concat(translation->name, '_', first);
+  std::string source(translation->name);
+  if (lengthOf(op.outputs()) > 0) {
+    const int32_t first = op.outputs()->Get(0);
+    const std::string name = textOf(tensor(first).name());
+    source = name.empty() ? concat(source, '_', first) : name;
+  }
   try {
     Call call(*this, op, translation->kind == kIgnoresScales);
     call.setSources(Sources(source));

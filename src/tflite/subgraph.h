@@ -2,12 +2,14 @@
 
 #include "frontend/emitter.h"
 #include "tflite/file.h"
+#include "tflite/variables.h"
 
 namespace netfold::tflite {
 
 /// What all the subgraphs of one method share while it is translated.
 struct Progress {
   const File& file;
+  Variables variables;
   /// Subgraphs may call each other, so both of these are limited.
   int depth = 0;
   size_t operatorCount = 0;

@@ -33,6 +33,7 @@ inline constexpr std::tuple kOptimizerExports{
     Export<summaryOf>{"summaryOf"},
     Export<textOf>{"textOf"},
     Export<withMetadata>{"withMetadata"},
+    Export<withState>{"withState"},
     Export<listPasses>{"listPasses"},
     Export<optimizeModel>{"optimize"},
     Export<startQuantizing>{"startQuantizing"},

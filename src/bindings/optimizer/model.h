@@ -5,6 +5,7 @@
 #include "bindings/tensors.h"
 #include "ir/text/printer.h"
 #include "pipeline/optimize.h"
+#include "pipeline/signature.h"
 #include "pipeline/summary.h"
 
 namespace netfold::js {
@@ -14,6 +15,7 @@ inline std::vector<Port> inputPortsOf(const Method& method) {
   for (const Value* input : method.graph->inputs()) {
     ports.push_back({input->name, input->type(), input->defaultValue.has_value()});
   }
+  ports.resize(ports.size() - method.hiddenCount());
   return ports;
 }
 
@@ -21,6 +23,7 @@ inline std::vector<Port> outputPortsOf(const Method& method) {
   std::vector<Port> ports;
   for (const Value* output : method.graph->outputs())
     ports.push_back({method.outputNames[ports.size()], output->type()});
+  ports.resize(ports.size() - method.hiddenCount());
   return ports;
 }
 
@@ -36,8 +39,10 @@ struct ModelInfo : Info {
 };
 
 inline ModelInfo infoOf(const Model& model) {
-  Info info{
-      .inputs = inputPortsOf(model.method()), .outputs = outputPortsOf(model.method()), .metadata = model.metadata};
+  Info info{.inputs = inputPortsOf(model.method()),
+            .outputs = outputPortsOf(model.method()),
+            .metadata = model.metadata,
+            .state = model.method().state};
   for (const Method& method : model.methods) info.methods.push_back(method.name);
   return {std::move(info), model.passes, model.warnings};
 }
@@ -123,6 +128,14 @@ inline std::string textOf(const Model& model, size_t maxElements) { return print
 inline Model withMetadata(const Model& model, std::vector<std::pair<std::string, std::string>> entries) {
   Model copy = model.clone();
   for (auto& [key, value] : entries) copy.metadata[key] = std::move(value);
+  return copy;
+}
+
+inline Model withState(const Model& model, GivenPairs given) {
+  std::vector<StatePair> pairs;
+  for (auto& [input, output] : given) pairs.push_back({std::move(input), std::move(output)});
+  Model copy = model.clone();
+  declareState(copy, std::move(pairs));
   return copy;
 }
 

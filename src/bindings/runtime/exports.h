@@ -4,6 +4,7 @@
 #include "bindings/export.h"
 #include "bindings/tensors.h"
 #include "runtime/kernels/device.h"
+#include "runtime/state.h"
 
 namespace netfold::js {
 
@@ -12,6 +13,8 @@ using EncodedFeeds = std::map<std::string, EncodedTensor>;
 /// A session, and the memory into which its feeds are copied.
 struct FedSession {
   Session session;
+  std::vector<StatePair> declaredState;
+  StateKeeper keeper{session};
   std::vector<Feed> feeds;
   std::vector<Buffer> storage;
 
@@ -49,25 +52,36 @@ inline bool receive(format::Receiver& receiver, Bytes piece) {
 
 inline auto createSession(format::Receiver& receiver, std::string method, int threads) {
   format::File file = format::read(receiver.finish());
+  const auto chosen =
+      method.empty() ? file.methods.begin() : std::ranges::find(file.methods, method, &format::Method::name);
+  std::vector<StatePair> state = chosen == file.methods.end() ? std::vector<StatePair>() : chosen->state;
   // NOLINTNEXTLINE(modernize-make-unique): a session cannot be moved.
-  return std::unique_ptr<FedSession>(new FedSession{{std::move(file), {.method = method, .threads = threads}}});
+  return std::unique_ptr<FedSession>(
+      new FedSession{{std::move(file), {.method = method, .threads = threads}}, std::move(state)});
 }
 
 inline Info sessionInfoOf(const FedSession& fed) {
   const Session& session = fed.session;
-  return {session.inputs(), session.outputs(), session.methods(), session.metadata()};
+  return {session.inputs(), session.outputs(), session.methods(), session.metadata(), fed.declaredState};
 }
+
+inline void keepInside(FedSession& fed, GivenPairs pairs) {
+  for (const auto& [input, output] : pairs) fed.keeper.keep(input, output);
+}
+
+inline void reset(FedSession& fed) { fed.keeper.reset(); }
 
 inline MemoryUse memoryOf(const FedSession& fed) {
   MemoryUse use = fed.session.memory();
+  use.activations += fed.keeper.bytes();
   for (const Buffer& staged : fed.storage) use.activations += staged.size();
   return use;
 }
 
-inline auto run(FedSession& fed, EncodedFeeds feeds) { return fed.session.run(fed.stage(feeds)); }
+inline auto run(FedSession& fed, EncodedFeeds feeds) { return fed.keeper.run(fed.stage(feeds)); }
 
 inline auto profile(FedSession& fed, EncodedFeeds feeds, int runs) {
-  return fed.session.profile(fed.stage(feeds), runs);
+  return fed.keeper.profile(fed.stage(feeds), runs);
 }
 
 inline constexpr std::tuple kRuntimeExports{
@@ -76,6 +90,8 @@ inline constexpr std::tuple kRuntimeExports{
     Export<createSession>{"createSession"},
     Export<sessionInfoOf>{"infoOf"},
     Export<memoryOf>{"memoryOf"},
+    Export<keepInside>{"keepInside"},
+    Export<reset>{"reset"},
     Export<run>{"run"},
     Export<profile>{"profile"},
     Export<kernels::measurePeak>{"measurePeak"},

@@ -34,12 +34,31 @@ Value* findRounded(Value* value, const ElementType& type) {
   return nullptr;
 }
 
-bool becomesInt8(const Value* input, const Options& options) {
+bool mayBeInt8Input(const Value* input, const Options& options) {
   return options.inputs == InputForm::Int8 && input->dtype() == DType::Float32 && !input->defaultValue &&
          !input->uses().empty();
 }
 
-bool isFloatResult(const Value* output) { return output->dtype() == DType::Float32 && output->producer() != nullptr; }
+bool mayBeInt8Output(const Value* output, const Options& options) {
+  return options.outputs == OutputForm::Int8 && output->dtype() == DType::Float32 && output->producer() != nullptr;
+}
+
+/// State goes from an output straight into an input, so both become int8 or neither does.
+bool staysFloat(const Method& method, const StatePair& pair, const Options& options) {
+  return !mayBeInt8Input(method.inputOf(pair), options) ||
+         !mayBeInt8Output(method.graph->outputs()[method.outputIndexOf(pair)], options);
+}
+
+bool becomesInt8(const Method& method, const Value* input, const Options& options) {
+  const StatePair* pair = method.stateAt(*input);
+  return pair != nullptr ? !staysFloat(method, *pair, options) : mayBeInt8Input(input, options);
+}
+
+bool becomesInt8(const Method& method, size_t output, const Options& options) {
+  const auto pair = std::ranges::find(method.state, method.outputNames[output], &StatePair::output);
+  if (pair != method.state.end()) return !staysFloat(method, *pair, options);
+  return mayBeInt8Output(method.graph->outputs()[output], options);
+}
 
 const ElementType& finiteTypeOf(const Value* value, const Scheme& scheme, std::string_view name) {
   if (scheme.statisticsOf(value).finite) return scheme.typeOf(value);
@@ -73,30 +92,35 @@ void insertQuantize(ModelCopy& copy, const Network& network, const Scheme& schem
 }
 
 void roundInterface(ModelCopy& copy, const Network& network, const Scheme& scheme, const Options& options) {
+  const Method& method = network.model().method();
+  const Values& outputs = network.graph().outputs();
   for (const Value* input : network.graph().inputs()) {
-    if (becomesInt8(input, options)) insertRounding(copy.of(input), finiteTypeOf(input, scheme, input->name));
+    if (!becomesInt8(method, input, options)) continue;
+    const StatePair* pair = method.stateAt(*input);
+    const Value* source = pair != nullptr ? outputs[method.outputIndexOf(*pair)] : input;
+    insertRounding(copy.of(input), finiteTypeOf(source, scheme, input->name));
   }
   Rewriter rewriter(copy.graph());
-  const Values& outputs = network.graph().outputs();
-  for (size_t i = 0; options.outputs == OutputForm::Int8 && i < outputs.size(); ++i) {
-    if (!isFloatResult(outputs[i])) continue;
-    const ElementType& type = finiteTypeOf(outputs[i], scheme, network.model().method().outputNames[i]);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!becomesInt8(method, i, options)) continue;
+    const ElementType& type = finiteTypeOf(outputs[i], scheme, method.outputNames[i]);
     rewriter.redirect({nullptr, i}, addRounded(rewriter, copy.graph().outputs()[i], type));
   }
 }
 
 void exposeQuantized(ModelCopy& copy, const Network& network, const Options& options) {
   Rewriter rewriter(copy.graph());
+  const Method& method = network.model().method();
   for (const Value* original : network.graph().inputs()) {
-    if (!becomesInt8(original, options)) continue;
+    if (!becomesInt8(method, original, options)) continue;
     Value* input = copy.of(original);
     Node* quantize = input->onlyUser();
     copy.graph().setInputType(input, {*quantize->encoding(), input->type().dims});
     rewriter.replace(quantize, input);
   }
-  const Values& outputs = network.graph().outputs();
-  for (size_t i = 0; options.outputs == OutputForm::Int8 && i < outputs.size(); ++i) {
-    if (isFloatResult(outputs[i])) rewriter.redirect({nullptr, i}, copy.graph().outputs()[i]->producer()->operand(0));
+  for (size_t i = 0; i < method.outputNames.size(); ++i) {
+    if (becomesInt8(method, i, options))
+      rewriter.redirect({nullptr, i}, copy.graph().outputs()[i]->producer()->operand(0));
   }
 }
 
