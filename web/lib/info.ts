@@ -1,6 +1,7 @@
 // What a file says of itself: its format, its ports, and the entries that netfold keeps in its metadata.
 import { isListOf, isRecord, isString } from './options.js';
-import type { Model, ModelInfo, Port, Preprocessing } from './types/index.js';
+import { type Declared, settleState } from './state/pairs.js';
+import type { Model, ModelInfo, Port, Preprocessing, StateInfo } from './types/index.js';
 
 export const PREPROCESSING_KEY = 'netfold.preprocessing';
 export const OTHER_PREPROCESSING_KEY = 'netfold.other-preprocessing';
@@ -48,17 +49,25 @@ export function foldedPreprocessingOf({ metadata }: ModelInfo): Preprocessing | 
 export class Described implements ModelInfo {
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
+  readonly state: readonly StateInfo[];
   readonly methods: readonly string[];
   readonly metadata: Readonly<Record<string, string>>;
   readonly preprocessing: Preprocessing | undefined;
   readonly otherPreprocessing: readonly Preprocessing[] | undefined;
   readonly labels: readonly string[] | undefined;
 
-  constructor({ inputs, outputs, methods = [], metadata }: ModelInfo & { methods?: readonly string[] }) {
+  constructor({
+    inputs,
+    outputs,
+    state,
+    methods = [],
+    metadata,
+  }: Declared & Pick<ModelInfo, 'metadata'> & { methods?: readonly string[] }) {
     this.inputs = deepFreeze(inputs);
     this.outputs = deepFreeze(outputs);
     this.methods = Object.freeze(methods);
     this.metadata = Object.freeze(metadata);
+    this.state = deepFreeze(settleState({ inputs, outputs, state }, parseEntry(metadata[TASK_KEY])));
     const preprocessing = parseEntry(this.metadata[PREPROCESSING_KEY]);
     const others = parseEntry(this.metadata[OTHER_PREPROCESSING_KEY]);
     const labels = parseEntry(this.metadata[LABELS_KEY]);

@@ -48,11 +48,15 @@ export async function withOptimized(
   work: (optimized: Model) => Promise<Model>,
 ): Promise<Model> {
   throwIfCancelled(signal);
-  if (model.passes.length > 0 || model.report.passes.length > 0) return work(model);
-  const optimized = await model.optimize({
-    signal,
-    onProgress: (progress) => onProgress?.({ ...progress, step: 'prepare' }),
-  });
+  const isOptimized = model.passes.length > 0 || model.report.passes.length > 0;
+  if (isOptimized && model.state.length === 0) return work(model);
+  // An earlier release's file does not declare its state, but a model that is made from it does.
+  const optimized = isOptimized
+    ? model.describe({})
+    : await model.optimize({
+        signal,
+        onProgress: (progress) => onProgress?.({ ...progress, step: 'prepare' }),
+      });
   try {
     return await work(optimized);
   } finally {

@@ -3,9 +3,18 @@ import { DESCRIPTION_CHECKS, entriesOf } from './description.js';
 import { fail, kindOf } from './errors.js';
 import { deepFreeze, Described, TASK_KEY } from './info.js';
 import { derive, holdState, type ModelState, releaseState, stateOf } from './model-state.js';
-import { aString, type Check, checkOptions, isSize, oneOf, shapesByName, strings, taskChecks } from './options.js';
+import {
+  aFlag,
+  aString,
+  type Check,
+  checkOptions,
+  isSize,
+  oneOf,
+  shapesByName,
+  strings,
+  taskChecks,
+} from './options.js';
 import { disposeKey } from './platform.js';
-import { aFlag } from './quantize/checks.js';
 import { quantize } from './quantize/quantize.js';
 import type { QuantizationReport, QuantizeOptions } from './quantize/types.js';
 import { createSession } from './runtime.js';
@@ -22,6 +31,7 @@ import type {
   SaveOptions,
   Session,
   SessionOptions,
+  StateInfo,
   Summary,
   SummaryOptions,
   Task,
@@ -58,6 +68,20 @@ function infoOf({ engine, handle }: ModelState): ModelInfo {
   }
 }
 
+/** Declares the pairs that are stated or recognized, unless the optimizer's model has them. It takes the handle over. */
+function withStateDeclared(state: ModelState, info: ModelInfo, settled: readonly StateInfo[]): ModelState {
+  const [declared, wanted] = [info.state, settled].map((pairs) =>
+    pairs.filter(({ hidden }) => !hidden).map(({ input, output }): [string, string] => [input, output]),
+  );
+  if (JSON.stringify(declared) === JSON.stringify(wanted)) return state;
+  const { engine, handle } = state;
+  try {
+    return { engine, handle: engine.call((module) => module.withState(handle, wanted!)) };
+  } finally {
+    engine.release(handle);
+  }
+}
+
 export class LoadedModel extends Described implements Model {
   readonly format: Model['format'];
   readonly files: Model['files'];
@@ -75,7 +99,8 @@ export class LoadedModel extends Described implements Model {
     const summarize = (): Summary => state.engine.call((module) => module.summaryOf(state.handle, ''));
     const task = described ?? settleTask(new Described(info), summarize, parent);
     // A .nfm that is only opened and saved again keeps its bytes.
-    const isComplete = TASK_KEY in info.metadata || (format === 'nfm' && !parent);
+    const isUntouched = format === 'nfm' && !parent;
+    const isComplete = TASK_KEY in info.metadata || isUntouched;
     const unsaved: [string, string][] = isComplete ? [] : [[TASK_KEY, JSON.stringify(task)]];
     super({ ...info, metadata: { ...info.metadata, ...Object.fromEntries(unsaved) } });
     this.task = deepFreeze(task);
@@ -87,7 +112,7 @@ export class LoadedModel extends Described implements Model {
     this.warnings = Object.freeze([...new Set([...info.warnings, ...(origin?.warnings ?? [])])]);
     this.report = deepFreeze(report);
     this.quantization = report.quantization;
-    holdState(this, state);
+    holdState(this, isUntouched ? state : withStateDeclared(state, info, this.state));
   }
 
   async optimize(options: OptimizeOptions = {}): Promise<Model> {

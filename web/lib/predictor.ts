@@ -6,10 +6,12 @@ import { deepFreeze, Described } from './info.js';
 import { anything, aSignal, type Check, checkOptions, isRecord, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
 import { createSession } from './runtime.js';
+import { KEEPS, type OwnSessionOptions } from './state/inside.js';
+import { Listener } from './state/listener.js';
 import { aShare } from './tasks/definition.js';
 import { answerOf } from './tasks/index.js';
 import { chooseTask, definitionOf, taskOf } from './tasks/table.js';
-import { isTensorLike } from './tensor.js';
+import { isFeeds } from './tensor.js';
 import type {
   Answer,
   Feeds,
@@ -22,13 +24,10 @@ import type {
   PredictorOptions,
   Session,
   Source,
+  StatePair,
   Task,
   TaskKind,
 } from './types/index.js';
-
-function isFeeds(input: PredictInput): input is Feeds {
-  return isRecord(input) && Object.values(input).every(isTensorLike);
-}
 
 /** The session checks the values of its own options. */
 const CHECKS: Record<keyof PredictorOptions, Check> = {
@@ -36,20 +35,23 @@ const CHECKS: Record<keyof PredictorOptions, Check> = {
   feeds: ['an object of tensors by input name', isRecord],
   threads: anything,
   method: anything,
+  stateful: anything,
   ...taskChecks,
 };
 
 class SessionPredictor extends Described implements Predictor {
   readonly #feeds: Feeds | undefined;
+  readonly #listener: Listener | undefined;
 
   constructor(
     readonly session: Session,
     readonly task: Task,
-    { inputs, outputs, metadata }: ModelInfo,
+    { state, metadata }: ModelInfo,
     feeds: Feeds | undefined,
   ) {
-    super({ inputs, outputs, metadata });
+    super({ inputs: session.inputs, outputs: session.outputs, state, metadata });
     this.#feeds = feeds;
+    if (task.kind === 'stream') this.#listener = new Listener(session, new Feeder(this, { feeds }, false));
   }
 
   async predict(input: PredictInput, options: PredictOptions = {}): Promise<Prediction> {
@@ -59,16 +61,23 @@ class SessionPredictor extends Described implements Predictor {
     const definition = definitionOf(task);
     const picture = task.kind === 'image' && task.anySize && !isFeeds(input) && (await decodeImage(input as Media));
     const size = picture ? { width: picture.width, height: picture.height } : undefined;
-    const feeder = new Feeder(this, { feeds: this.#feeds, signal, preprocessing: size }, false);
-    const samples: AsyncIterable<Fed> | Fed[] = isFeeds(input) ? [{ feeds: input }] : feeder.feed(picture || input);
+    const feeder = this.#listener?.feeder ?? new Feeder(this, { feeds: this.#feeds, signal, preprocessing: size }, false);
 
     const answers: Answer[] = [];
-    for await (const sample of samples) {
+    const answer = async (sample: Fed): Promise<void> => {
       throwIfCancelled(signal);
       const feeds = feeder.complete(sample.feeds);
       const outputs = await this.session.run(feeds);
       const { preprocessing } = feeder;
       answers.push(answerOf({ ...sample, model: this, feeds, outputs, preprocessing }, task));
+    };
+    if (this.#listener) {
+      // A sound that continues may end before its first window does, and then has no frames yet.
+      await this.#listener.hear(input, signal, answer);
+      return definition.join!(answers) as Prediction;
+    }
+    for await (const sample of isFeeds(input) ? [{ feeds: input }] : feeder.feed(picture || (input as Media))) {
+      await answer(sample);
       if (!definition.join) break;
     }
     if (answers.length === 0) fail('invalid-input', 'the sound is shorter than the window that the model takes');
@@ -92,11 +101,20 @@ export async function createPredictor<Kind extends TaskKind = TaskKind>(
   checkOptions('createPredictor', options, CHECKS);
   const { task, preprocessing, labels, feeds, ...sessionOptions } = options;
   const description = { task, preprocessing, labels };
-  const session = await createSession(source, sessionOptions);
+  // The task is settled while the session opens, since it says which state goes inside.
+  let model!: ModelInfo;
+  let chosen!: Task;
+  const keeps = (info: ModelInfo): readonly StatePair[] => {
+    const saved = taskOf(info);
+    const { entries, task: given } = entriesOf({ ...info, task: saved }, description);
+    [model, chosen] = [withEntries(info, entries), given ?? saved];
+    const keepsAll = chosen.kind === 'stream' || sessionOptions.stateful;
+    return (model.state ?? []).filter(({ hidden }) => keepsAll || hidden);
+  };
+  const ownOptions: OwnSessionOptions = { ...sessionOptions, [KEEPS]: keeps };
+  const session = await createSession(source, ownOptions);
   try {
-    const saved = taskOf(session);
-    const { entries, task: chosen = saved } = entriesOf({ ...withEntries(session, []), task: saved }, description);
-    const predictor = new SessionPredictor(session, deepFreeze(chosen), withEntries(session, entries), feeds);
+    const predictor = new SessionPredictor(session, deepFreeze(chosen), model, feeds);
     definitionOf(chosen).checkDecodable?.(chosen);
     return predictor as unknown as Predictor<Kind>;
   } catch (error) {

@@ -1,7 +1,8 @@
 import { messageOf } from './errors.js';
 import { Described } from './info.js';
-import { aCount, aString, type Check, checkOptions, taskChecks } from './options.js';
+import { aCount, aFlag, aString, type Check, checkOptions, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
+import { KEEPS, type OwnSessionOptions, portsWithout } from './state/inside.js';
 import { decodeTensor, encodeFeeds } from './tensor.js';
 import type {
   Feeds,
@@ -57,8 +58,18 @@ class RuntimeSession extends Described implements Session {
   readonly threadsLimitedBecause: string | undefined;
   readonly #owned: Owned<State>;
 
-  constructor(host: Host, handle: SessionHandle) {
-    super(host.engine.call((module) => module.infoOf(handle)));
+  constructor(host: Host, handle: SessionHandle, options: OwnSessionOptions) {
+    const info = host.engine.call((module) => module.infoOf(handle));
+    const hidden = info.state.filter((pair) => pair.hidden);
+    const model = new Described({ ...info, ...portsWithout(info, hidden) });
+    const inside = options[KEEPS]?.(model) ?? (options.stateful ? model.state : hidden);
+    host.engine.call((module) =>
+      module.keepInside(
+        handle,
+        inside.map(({ input, output }) => [input, output]),
+      ),
+    );
+    super({ ...info, ...portsWithout(info, inside), state: model.state });
     this.build = `${bestSimd()}${host.threads > 1 ? '-threads' : ''}`;
     this.threads = host.threads;
     this.threadsLimitedBecause = host.limitedBecause;
@@ -71,6 +82,11 @@ class RuntimeSession extends Described implements Session {
     const encoded = encodeFeeds(this.inputs, feeds);
     const outputs = host.engine.call((module) => module.run(handle, encoded));
     return Object.fromEntries(outputs.map((output, i) => [this.outputs[i]?.name, decodeTensor(output)])) as Tensors;
+  }
+
+  reset(): void {
+    const { host, handle } = this.#owned.state;
+    host.engine.call((module) => module.reset(handle));
   }
 
   async profile(feeds: Feeds, options: ProfileOptions = {}): Promise<Profile> {
@@ -117,7 +133,7 @@ async function findHost(wanted: number | 'auto'): Promise<Host> {
 
 /** Opens a .nfm file and packs its weights. WebAssembly is compiled, and the file checked, while it downloads. */
 export async function createSession(source: Source, options: SessionOptions = {}): Promise<Session> {
-  checkOptions('createSession', options, { threads: threadCount, method: aString, ...taskChecks });
+  checkOptions('createSession', options, { threads: threadCount, method: aString, stateful: aFlag, ...taskChecks });
   const finding = findHost(options.threads ?? 1);
   try {
     const receiving = receive(
@@ -132,7 +148,12 @@ export async function createSession(source: Source, options: SessionOptions = {}
     } finally {
       host.engine.release(receiver);
     }
-    return new RuntimeSession(host, handle);
+    try {
+      return new RuntimeSession(host, handle, options);
+    } catch (error) {
+      host.engine.release(handle);
+      throw error;
+    }
   } catch (error) {
     finding.then((host) => host.stop?.()).catch(() => undefined);
     throw error;

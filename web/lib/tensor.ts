@@ -35,6 +35,10 @@ export function isTensorLike(value: unknown): value is TensorLike {
   return typeof value === 'object' && value !== null && 'type' in value && 'dims' in value && 'data' in value;
 }
 
+export function isFeeds(value: unknown): value is Feeds {
+  return isRecord(value) && Object.values(value).every(isTensorLike);
+}
+
 function checkTensor(port: Port, tensor: unknown): Tensor {
   const refuse = (problem: string): never => fail('invalid-input', `input ${quote(port.name)} ${problem}`);
   if (!isTensorLike(tensor)) return refuse(`must be a tensor, { type, dims, data }, not ${kindOf(tensor)}`);

@@ -77,6 +77,7 @@ export const DATA_FLAGS: Record<keyof DataSettings | 'labels', Flag> = {
   std: flag('--std <a,b,c>', 'what they are then divided by', numbers),
   sampleRate: flag('--sample-rate <hertz>', 'the rate of sound', count),
   window: flag('--window <samples>', 'the length of sound, where the model leaves it open', count),
+  hop: flag('--hop <samples>', 'the new samples in each window of sound, where windows overlap', count),
   labels: flag('--labels <file>', 'a list of the classes, or a table of files and their classes'),
 };
 

@@ -23,6 +23,7 @@ export interface DataSettings extends Partial<Pick<ImagePreprocessing, Pictures>
   size?: { width: number; height: number };
   sampleRate?: number;
   window?: number;
+  hop?: number;
 }
 
 type Choices = 'observer' | 'percentile' | 'symmetric' | 'weightObserver' | 'rounding' | 'inputs' | 'outputs';
@@ -62,8 +63,21 @@ export function hasBudget({ minDb, minHeadDb, minAgreement }: QuantizeSettings):
 }
 
 export function preprocessingOf(settings: DataSettings): PreprocessingChoice | undefined {
-  const { preset, size, resize, cropFraction, fill, layout, color, mean, std, sampleRate, window: length } = settings;
-  const choice = { preset, ...size, resize, cropFraction, fill, layout, color, mean, std, sampleRate, length };
+  const {
+    preset,
+    size,
+    resize,
+    cropFraction,
+    fill,
+    layout,
+    color,
+    mean,
+    std,
+    sampleRate,
+    window: length,
+    hop,
+  } = settings;
+  const choice = { preset, ...size, resize, cropFraction, fill, layout, color, mean, std, sampleRate, length, hop };
   return Object.values(choice).some((value) => value !== undefined) ? choice : undefined;
 }
 

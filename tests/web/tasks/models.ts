@@ -55,11 +55,39 @@ export function trackerModel() {
   });
 }
 
+/** Says whether its windows have been loud of late. */
+function voiceModel() {
+  const one = ['float32', [1, 1]];
+  return writeOnnx({
+    inputs: { input: ['float32', [1, 512]], h: one },
+    outputs: { output: one, hn: one },
+    weights: { w: { dims: [512, 1], data: new Array(512).fill(0.01) }, decay: { dims: [1], data: [0.5] } },
+    nodes: [
+      { op: 'Abs', inputs: ['input'], output: 'sizes' },
+      { op: 'MatMul', inputs: ['sizes', 'w'], output: 'loudness' },
+      { op: 'Mul', inputs: ['h', 'decay'], output: 'kept' },
+      { op: 'Add', inputs: ['loudness', 'kept'], output: 'hn' },
+      { op: 'Sigmoid', inputs: ['hn'], output: 'output' },
+    ],
+  });
+}
+
+/** A second of a tone that swells, as 16-bit WAV at 16 kHz. */
+function swell() {
+  const samples = Int16Array.from({ length: 16_000 }, (_, i) => i * Math.sin(i / 7));
+  const words = (...values) => Buffer.from(Uint32Array.from(values).buffer);
+  const format = words(16, 0x10001, 16_000, 32_000, 0x100002);
+  const parts = ['RIFF', words(32_036), 'WAVEfmt ', format, 'data', words(32_000), samples.buffer];
+  return Buffer.concat(parts.map((part) => Buffer.from(part)));
+}
+
 /** The files that the recipes in docs/tasks.md name. */
 export const RECIPE_MODELS = {
   'detector.onnx': detectorModel(),
   'finder.onnx': finderModel(),
   'segmenter.onnx': segmenterModel(),
   'enhancer.onnx': enhancerModel(),
+  'voice.onnx': voiceModel(),
+  'speech.wav': swell(),
   'tracker.onnx': trackerModel(),
 };

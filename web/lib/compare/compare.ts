@@ -1,11 +1,10 @@
 import { DATA_CHECKS, openSamples } from '../data/samples.js';
 import { fail, throwIfCancelled } from '../errors.js';
 import { stateOf } from '../model-state.js';
-import { type Check, checkOptions, isSize, taskChecks } from '../options.js';
+import { aFlag, type Check, checkOptions, isSize, taskChecks } from '../options.js';
 import { Pacer } from '../pacer.js';
-import { aFlag } from '../quantize/checks.js';
 import { foldedPreprocessingOf } from '../quantize/pixels.js';
-import { encodeFeeds } from '../tensor.js';
+import { encodeSample, withCarriedState } from '../state/carry.js';
 import type { Data, Model, ModelInfo } from '../types/index.js';
 import { convertFeeds } from './feeds.js';
 import type { CompareOptions, Comparison, SampleComparison } from './types.js';
@@ -19,10 +18,10 @@ const CHECKS: Record<keyof CompareOptions, Check> = {
 
 /** Calibration saves the preprocessing and the labels in the quantized model alone, but they hold for both. */
 function describedLike(a: Model, b: Model): ModelInfo {
-  const { inputs, outputs, metadata } = a;
+  const { inputs, outputs, state, metadata } = a;
   const preprocessing = a.preprocessing ?? foldedPreprocessingOf(b) ?? b.preprocessing;
   const otherPreprocessing = a.otherPreprocessing ?? b.otherPreprocessing;
-  return { inputs, outputs, metadata, preprocessing, otherPreprocessing, labels: a.labels ?? b.labels };
+  return { inputs, outputs, state, metadata, preprocessing, otherPreprocessing, labels: a.labels ?? b.labels };
 }
 
 function worstFirst(x: SampleComparison, y: SampleComparison): number {
@@ -46,8 +45,9 @@ export async function compare(a: Model, b: Model, data: Data, options: CompareOp
     let count = 0;
     let mostChanged: SampleComparison[] = [];
     const right = { a: 0, b: 0, of: 0 };
-    for await (const { feeds, name, label } of pacer.follow(samples)) {
-      const encoded = [encodeFeeds(a.inputs, feeds), encodeFeeds(b.inputs, convertFeeds(feeds, a, b))] as const;
+    for await (const sample of withCarriedState(a, pacer.follow(samples))) {
+      const { feeds, name, label } = sample;
+      const encoded = [encodeSample(a, sample), encodeSample(b, sample, convertFeeds(feeds, a, b))] as const;
       const result = engine.call((module) => module.compareSample(comparison, ...encoded));
       mostChanged = [...mostChanged, { index: count++, name, label, ...result }].sort(worstFirst).slice(0, listed);
       if (label !== undefined && result.topClass) {

@@ -16,9 +16,10 @@ interface Match {
 const MAX_TENSOR_BYTES = 2 ** 31;
 const LABEL_NAMES = /^(y|labels?|targets?)$/i;
 
-function match(port: Port, array: NumpyArray): Match {
+/** A sample may lack the axis of the batch, and a frame of a stream that of time as well. */
+function match(port: Port, array: NumpyArray, isFrame: boolean): Match {
   const fit = (dims: readonly number[]): readonly number[] | undefined =>
-    [dims, [1, ...dims]].find((shape) => fitsDims(port, shape));
+    [dims, [1, ...dims], ...(isFrame ? [[1, 1, ...dims]] : [])].find((shape) => fitsDims(port, shape));
   return { port, array, whole: fit(array.dims), row: array.dims.length > 0 ? fit(array.dims.slice(1)) : undefined };
 }
 
@@ -46,16 +47,16 @@ function toTensor({ port, array }: Match, dims: readonly number[], row: number):
 }
 
 /** A lone array feeds a lone input whatever it is called. */
-function matchAll(arrays: NumpyArrays, ports: readonly Port[]): Match[] {
+function matchAll(arrays: NumpyArrays, ports: readonly Port[], areFrames: boolean): Match[] {
   const needed = ports.filter((port) => !port.optional);
   const isInput = (name: string): boolean => ports.some((port) => port.name === name);
   const named = [...arrays].filter(([name]) => isInput(name) || !LABEL_NAMES.test(name));
-  if (needed.length === 1 && named.length === 1) return [match(needed[0]!, named[0]![1]())];
+  if (needed.length === 1 && named.length === 1) return [match(needed[0]!, named[0]![1](), areFrames)];
   if (needed.some((port) => !arrays.has(port.name))) {
     const names = needed.map((port) => quote(port.name)).join(', ');
     fail('invalid-input', `the model needs an .npz file with an array named for each of its inputs: ${names}`);
   }
-  return ports.flatMap((port) => (arrays.has(port.name) ? [match(port, arrays.get(port.name)!())] : []));
+  return ports.flatMap((port) => (arrays.has(port.name) ? [match(port, arrays.get(port.name)!(), areFrames)] : []));
 }
 
 function isBatch({ port, array, row }: Match): boolean {
@@ -69,8 +70,9 @@ export function* samplesOfArrays(
   arrays: NumpyArrays,
   ports: readonly Port[],
   split: boolean,
+  areFrames = false,
 ): Generator<{ feeds: Tensors; label?: number; row?: number }, void> {
-  const matches = matchAll(arrays, ports);
+  const matches = matchAll(arrays, ports, areFrames);
   for (const { port, array, whole, row } of matches) {
     if (whole || row) continue;
     fail(

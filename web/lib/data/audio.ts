@@ -47,12 +47,17 @@ function filterTable(): Float32Array {
   }));
 }
 
+/** How many of a track's samples on each side go into one resampled sample. */
+function radiusOf(step: number): number {
+  return step === 1 ? 0 : ZERO_CROSSINGS / (PASS_BAND * Math.min(1, 1 / step));
+}
+
 function resample(track: Track, sampleRate: number): Track {
   if (track.sampleRate === sampleRate) return track;
   const filter = filterTable();
   const step = track.sampleRate / sampleRate;
   const cutoff = PASS_BAND * Math.min(1, 1 / step);
-  const radius = ZERO_CROSSINGS / cutoff;
+  const radius = radiusOf(step);
   const firstFor = (target: number): number => Math.max(Math.ceil(target * step - radius), 0);
   const endFor = (target: number): number => Math.min(Math.floor(target * step + radius) + 1, track.length);
   const read = (start: number, end: number): Float32Array => {
@@ -72,39 +77,78 @@ function resample(track: Track, sampleRate: number): Track {
   return { sampleRate, length: Math.round(track.length / step), read };
 }
 
-/** Cuts one sound after another into the tensors that a model takes. */
+/** A recording that comes in pieces, as far as it has been cut. */
+interface Recording {
+  /** Only its end can still be read: what later windows need. */
+  readonly track: Track;
+  readonly windows: number;
+}
+
+function append(head: Track, tail: Track): Track {
+  const read = (start: number, end: number): Float32Array => {
+    const seam = Math.min(Math.max(head.length, start), end);
+    const samples = new Float32Array(end - start);
+    if (start < seam) samples.set(head.read(start, seam));
+    if (seam < end) samples.set(tail.read(seam - head.length, end - head.length), seam - start);
+    return samples;
+  };
+  return { ...tail, length: head.length + tail.length, read };
+}
+
+/** Copies the samples from `first` on, so that the caller may reuse its array. */
+function endOf(track: Track, first: number): Track {
+  const samples = track.read(first, track.length).slice();
+  return { ...track, read: (start, end) => samples.subarray(start - first, end - first) };
+}
+
+export interface Window {
+  readonly tensor: Tensor;
+  /** Where its new samples start in the recording, and how long they last, in seconds. */
+  readonly time: number;
+  readonly duration: number;
+}
+
+/** Cuts one sound after another into the tensors that a model takes. Pieces give the windows that the whole would. */
 export class Windows {
-  /** The end of a sound that continues. */
-  #rest: Float32Array = new Float32Array(0);
+  #unfinished: Recording | undefined;
 
   constructor(
     readonly preprocessing: AudioPreprocessing,
     readonly port: Port,
   ) {}
 
-  /** A last, short window is padded with silence if it is the only one or at least half full. */
-  *of(track: Track): Generator<Tensor, void> {
-    const { length, sampleRate } = this.preprocessing;
-    const [rest, fresh] = [this.#rest, resample(track, sampleRate)];
-    const total = rest.length + fresh.length;
-    if (total === 0) fail('invalid-input', 'the sound is empty');
-    const read = (start: number, end: number): Float32Array => {
-      const samples = new Float32Array(end - start);
-      const earlier = rest.subarray(start, end);
-      samples.set(earlier);
-      const from = Math.max(start - rest.length, 0);
-      samples.set(fresh.read(from, Math.min(end, total) - rest.length), earlier.length);
-      return samples;
-    };
+  /** A window is `hop` new samples after those that came before them, or after silence. */
+  *of(piece: Track): Generator<Window, void> {
+    const { length, sampleRate, hop = length } = this.preprocessing;
+    const before = this.#unfinished?.track.sampleRate === piece.sampleRate ? this.#unfinished : undefined;
+    const source = before ? append(before.track, piece) : piece;
+    if (source.length === 0) fail('invalid-input', 'the sound is empty');
+    const track = resample(source, sampleRate);
+    const step = source.sampleRate / sampleRate;
+    const startOf = (window: number): number => (window + 1) * hop - length;
 
-    const count = track.continues ? Math.floor(total / length) : Math.max(Math.round(total / length), 1);
-    this.#rest = track.continues ? read(count * length, total) : new Float32Array(0);
+    // A window waits for the samples that the filter reads past its end.
+    const whole = Math.floor((source.length - radiusOf(step)) / step / hop);
+    const done = before?.windows ?? 0;
+    const windows = Math.max(piece.continues ? whole : this.#countIn(track.length), done);
+    const needed = Math.min(Math.max(Math.floor(startOf(windows) * step - radiusOf(step)), 0), source.length);
+    this.#unfinished = piece.continues ? { track: endOf(source, needed), windows } : undefined;
+
     const dims = dimsFor(this.port, this.preprocessing);
-    for (let i = 0; i < count; i++) {
-      const samples = read(i * length, (i + 1) * length);
+    for (let window = done; window < windows; window++) {
+      const start = startOf(window);
+      const [from, to] = [Math.max(start, 0), Math.min(start + length, track.length)];
+      const samples = track.read(from, to);
       const values = new Float32Array(countOf(dims));
-      for (let at = 0; at < values.length; at += length) values.set(samples, at);
-      yield fromNumbers(this.port, dims, values);
+      for (let at = 0; at < values.length; at += length) values.set(samples, at + from - start);
+      const tensor = fromNumbers(this.port, dims, values);
+      yield { tensor, time: (window * hop) / sampleRate, duration: hop / sampleRate };
     }
+  }
+
+  /** A last, short window is padded with silence. Without a hop, it must be the only one or at least half full. */
+  #countIn(samples: number): number {
+    const { length, hop } = this.preprocessing;
+    return Math.max(hop === undefined ? Math.round(samples / length) : Math.ceil(samples / hop), 1);
   }
 }

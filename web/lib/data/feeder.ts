@@ -1,7 +1,7 @@
 // Turns one piece of media into a model's feeds.
 import { fail, kindOf, NetfoldError, quote } from '../errors.js';
 import { isSource, readSource } from '../source.js';
-import { ARRAYS, checkFeeds, countOf, isTensorLike } from '../tensor.js';
+import { checkFeeds, countOf, isTensorLike } from '../tensor.js';
 import { takesText, tokenPortsOf } from '../text/ports.js';
 import { isText, textToFeeds } from '../text/tokenize.js';
 import type {
@@ -30,9 +30,11 @@ import { parseNpz } from './npz.js';
 import { fromNumbers } from './numbers.js';
 import { choiceFor, guessPreprocessing, portNamed, resolvePreprocessing } from './preprocessing.js';
 import { sniff } from './sniff.js';
+import { isState } from './streaming.js';
 import { decodeText, isTextFile } from './text-encoding.js';
+import { type Timed, Timeline, zeroStateFor } from './timeline.js';
 
-export interface Fed {
+export interface Fed extends Timed {
   readonly feeds: Feeds;
   readonly label?: number;
   /** Which of the media's several samples this is. */
@@ -44,6 +46,8 @@ export interface Fed {
 export class Feeder {
   /** Settled by the first picture or sound. */
   preprocessing: Preprocessing | undefined;
+  /** Set for a stream whose state netfold carries. */
+  readonly timeline: Timeline | undefined;
   #windows: Windows | undefined;
   /** One for each input that was given media of its own. */
   readonly #byInput = new Map<string, Feeder>();
@@ -57,6 +61,7 @@ export class Feeder {
     // Wrong settings fail now, and not once for each file.
     if (options.preprocessing === undefined) guessPreprocessing(info);
     else for (const choice of [options.preprocessing].flat()) resolvePreprocessing(info, choice);
+    this.timeline = Timeline.of(info, options.feeds);
   }
 
   get otherPreprocessing(): Preprocessing[] {
@@ -72,6 +77,18 @@ export class Feeder {
   /** Adds the fixed feeds, and checks all. */
   complete(feeds: Feeds): Tensors {
     return checkFeeds(this.info.inputs, { ...this.options.feeds, ...feeds });
+  }
+
+  /** For a stream, adds the frame's time and the state that a recording starts from. */
+  place(fed: Fed): Fed {
+    return this.timeline?.place(fed) ?? { ...fed, time: undefined, duration: undefined };
+  }
+
+  /** What comes next starts a recording, even after a sound that continues. */
+  restart(): void {
+    this.#windows = undefined;
+    this.timeline?.restart();
+    for (const feeder of this.#byInput.values()) feeder.restart();
   }
 
   async *feed(given: Media | MediaByInput): AsyncGenerator<Fed, void> {
@@ -117,7 +134,10 @@ export class Feeder {
     }
     if (contents && kind === 'arrays') {
       const arrays = format?.name === 'npz' ? parseNpz(contents) : openNpy(contents);
-      return yield* samplesOfArrays(arrays, this.openPorts, this.split);
+      const areFrames = this.timeline?.isByHand([...arrays.keys()]) === false;
+      const ports = this.openPorts.filter((port) => !areFrames || !isState(port, this.info));
+      for (const fed of samplesOfArrays(arrays, ports, this.split || areFrames, areFrames)) yield this.place(fed);
+      return;
     }
 
     const wanted = kind === 'image' || kind === 'audio' ? kind : undefined;
@@ -129,10 +149,10 @@ export class Feeder {
       );
     }
     let row = 0;
-    for await (const { tensor, picture } of this.#tensorsOf(contents ?? media, preprocessing, kind === 'video')) {
+    for await (const { tensor, ...origin } of this.#tensorsOf(contents ?? media, preprocessing, kind === 'video')) {
       this.preprocessing = preprocessing;
       const feeds = { ...this.#otherFeeds(preprocessing), [preprocessing.input]: tensor };
-      yield { feeds, picture, row: kind === 'image' ? undefined : row++ };
+      yield this.place({ feeds, ...origin, row: kind === 'image' ? undefined : row++ });
     }
   }
 
@@ -156,12 +176,11 @@ export class Feeder {
     media: Media,
     preprocessing: Preprocessing,
     isVideo: boolean,
-  ): AsyncGenerator<{ tensor: Tensor; picture?: Pixels }, void> {
+  ): AsyncGenerator<Timed & { tensor: Tensor; picture?: Pixels }, void> {
     const port = portNamed(this.info, preprocessing.input);
     if (preprocessing.kind === 'audio') {
       this.#windows ??= new Windows(preprocessing, port);
-      for (const tensor of this.#windows.of(await openAudio(media))) yield { tensor };
-      return;
+      return yield* this.#windows.of(await openAudio(media));
     }
     const pictures = isVideo ? videoFrames(media as Uint8Array, { signal: this.options.signal }) : [decodeImage(media)];
     for await (const picture of pictures) yield { tensor: imageToTensor(picture, preprocessing, port), picture };
@@ -180,9 +199,7 @@ export class Feeder {
         const sizes = port.dims.map((size, axis) => (typeof size === 'number' ? size : (open[axis] ?? 1)));
         return [port.name, fromNumbers(port, sizes, new Float32Array(countOf(sizes)).fill(1))];
       }
-      if (isStateInput(port) && !port.quantization) {
-        return [port.name, { type: port.type, dims, data: new ARRAYS[port.type](countOf(dims)) } as Tensor];
-      }
+      if (isState(port, this.info) || isStateInput(port)) return [port.name, zeroStateFor(port)];
       return fail(
         'invalid-argument',
         `media feeds input ${quote(preprocessing.input)} alone; give ${quote(port.name)} in the option feeds, ` +

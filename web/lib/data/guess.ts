@@ -1,6 +1,7 @@
 // What a model's ports suggest about its data.
 import type { AudioPreprocessing, Dim, ImagePreprocessing, ModelInfo, Port } from '../types/index.js';
 import { presets } from './presets.js';
+import { DTLN_HOP, isDtln, isSileroWithContext, takesFeatures } from './streaming.js';
 
 type Layout = ImagePreprocessing['layout'];
 type Normalization = Pick<ImagePreprocessing, 'color' | 'mean' | 'std'>;
@@ -14,8 +15,9 @@ export interface UsualPreprocessing extends Partial<Pick<ImagePreprocessing, 're
 const DEFAULT_SIDE = 224;
 const MIN_SIDE = 8;
 const DEFAULT_SAMPLE_RATE = 16_000;
-/** Silero's voice detectors, which are told the rate, take 32 ms and some context. */
-const STREAMING_WINDOW = 576;
+/** Silero's voice detectors, which are told the rate, take 32 ms. Later ones take 4 ms of context before that. */
+const VOICE_HOP = 512;
+const VOICE_WINDOW = 576;
 const MIN_CLIP_SAMPLES = 4000;
 
 /** As a batch is, when one sample is run. */
@@ -57,7 +59,9 @@ export function takesSound(port: Port): boolean {
 }
 
 /** Stricter than `takesSound`, for when nothing else says that the model listens. */
-export function looksLikeSound(port: Port, { inputs }: ModelInfo): boolean {
+export function looksLikeSound(port: Port, info: ModelInfo): boolean {
+  const { inputs, state = [] } = info;
+  if (state.length > 0) return takesSound(port) && !takesFeatures(port, info);
   const length = port.dims.at(-1) ?? 0;
   return (
     takesSound(port) && (typeof length === 'string' || length >= MIN_CLIP_SAMPLES || inputs.some(isSampleRateInput))
@@ -113,9 +117,16 @@ export function guessImage(port: Port, info: ModelInfo, layout: Layout, usual: U
   };
 }
 
-export function guessAudio(port: Port, { inputs }: ModelInfo, sampleRate = DEFAULT_SAMPLE_RATE): AudioPreprocessing {
+export function guessAudio(port: Port, info: ModelInfo, given: Partial<AudioPreprocessing> = {}): AudioPreprocessing {
+  const { sampleRate = DEFAULT_SAMPLE_RATE } = given;
+  const scaled = (samples: number): number => Math.round((samples * sampleRate) / DEFAULT_SAMPLE_RATE);
+  const [isStream, hasContext] = [Boolean(info.state?.length), isSileroWithContext(info)];
+  const isVoiceDetector = hasContext || info.inputs.some(isSampleRateInput);
+  const open = isVoiceDetector ? scaled(isStream && !hasContext ? VOICE_HOP : VOICE_WINDOW) : sampleRate;
   const last = port.dims.at(-1);
-  const streamed = Math.round((STREAMING_WINDOW * sampleRate) / DEFAULT_SAMPLE_RATE);
-  const length = typeof last === 'number' ? last : inputs.some(isSampleRateInput) ? streamed : sampleRate;
-  return { kind: 'audio', input: port.name, sampleRate, length };
+  const length = given.length ?? (typeof last === 'number' ? last : open);
+  const audio = { kind: 'audio', input: port.name, sampleRate, length } as const;
+  if (!isStream) return audio;
+  if (hasContext && length === scaled(VOICE_WINDOW)) return { ...audio, hop: scaled(VOICE_HOP) };
+  return { ...audio, hop: isDtln(port, info) && length > DTLN_HOP ? DTLN_HOP : length };
 }

@@ -16,6 +16,7 @@ import type {
 } from '../types/index.js';
 import { guessAudio, guessImage, imageLayoutOf, looksLikeSound, takesSound } from './guess.js';
 import { presets } from './presets.js';
+import { dataInputsOf, takesFeatures } from './streaming.js';
 
 type Kind = Preprocessing['kind'];
 type Settings = Partial<Omit<ImagePreprocessing, 'kind'> & Omit<AudioPreprocessing, 'kind'> & { kind: Kind }>;
@@ -43,7 +44,13 @@ const CHECKS = {
     mean: ['an array of one or three numbers', isPerChannel],
     std: ['an array of one or three numbers above 0', (value) => isPerChannel(value) && value.every((x) => x > 0)],
   },
-  audio: { kind: oneOf('image', 'audio'), input: aString, sampleRate: upTo(768_000), length: upTo(2 ** 27) },
+  audio: {
+    kind: oneOf('image', 'audio'),
+    input: aString,
+    sampleRate: upTo(768_000),
+    length: upTo(2 ** 27),
+    hop: upTo(2 ** 27),
+  },
 } satisfies Record<Kind, Record<string, Check>>;
 
 function settingsOf(choice: PreprocessingChoice = {}): Settings {
@@ -73,15 +80,18 @@ export function portNamed(info: ModelInfo, name: string): Port {
 
 function guess(info: ModelInfo, settings: Settings, kind: Kind | undefined): Preprocessing | undefined {
   const named = settings.input === undefined ? undefined : portNamed(info, settings.input);
-  const ports = named ? [named] : info.inputs.filter((port) => !port.optional);
+  const ports = named ? [named] : dataInputsOf(info).filter((port) => !port.optional);
   if (kind !== 'audio') {
     const port = ports.find(imageLayoutOf) ?? (settings.layout && kind ? ports[0] : undefined);
     if (port)
       return guessImage(port, info, settings.layout ?? imageLayoutOf(port) ?? 'nchw', usualPreprocessingOf(info));
   }
   if (kind === 'image') return undefined;
-  const port = ports.find((input) => looksLikeSound(input, info)) ?? (kind ? ports.find(takesSound) : undefined);
-  return port && guessAudio(port, info, settings.sampleRate);
+  // Raw sound is nonsense to a model that takes features, so only a setting can ask for that.
+  const mayListen = (input: Port): boolean =>
+    takesSound(input) && (!takesFeatures(input, info) || kindImpliedBy(settings) === 'audio');
+  const port = ports.find((input) => looksLikeSound(input, info)) ?? (kind ? ports.find(mayListen) : undefined);
+  return port && guessAudio(port, info, { sampleRate: settings.sampleRate, length: settings.length });
 }
 
 /** The shape of the tensor that it makes for the port. */
@@ -145,6 +155,12 @@ function settle(info: ModelInfo, choice: PreprocessingChoice | undefined, mediaK
   const staysGray = base.kind === 'image' && base.color === 'gray' && !('color' in Object([choice].flat()[0]));
   const merged = { ...base, ...settings, ...(staysGray ? { color: 'gray' } : {}) } as Preprocessing;
   checkOptions(`${guessed.kind} preprocessing`, merged, CHECKS[guessed.kind]);
+  if (merged.kind === 'audio' && merged.hop !== undefined && merged.hop > merged.length) {
+    fail(
+      'invalid-argument',
+      `a hop of ${merged.hop} samples would skip some between windows of ${merged.length}; give a smaller hop`,
+    );
+  }
   const port = portNamed(info, merged.input);
   const dims = dimsFor(port, merged);
   if (!fitsDims(port, dims)) {
@@ -170,6 +186,10 @@ export function resolvePreprocessing(info: ModelInfo, choice?: PreprocessingChoi
   if (preprocessing) return preprocessing;
   const wanted = mediaKind === undefined ? 'a picture or a sound' : mediaKind === 'image' ? 'a picture' : 'a sound';
   const inputs = info.inputs.map((port) => `${quote(port.name)} ${showDims(port.dims)}`).join(', ');
+  if (mediaKind === 'audio' && info.state?.length) {
+    const advice = 'give an array with a row for each frame, or a sequence of feeds';
+    fail('invalid-input', `the model (${inputs}) takes features of sound, which netfold does not compute; ${advice}`);
+  }
   return fail(
     'invalid-input',
     `no input of the model (${inputs}) takes ${wanted}; give tensors, or .npy or .npz files`,

@@ -40,11 +40,13 @@ import { type Fed, Feeder } from './feeder.js';
 import { filesOf } from './files.js';
 import { parseLabels } from './labels.js';
 import { hasNaN } from './numbers.js';
+import { isState } from './streaming.js';
 import { holdsText, isNamedAsLabels, isNotes, LabelFinder } from './text-files.js';
 import { parseTexts } from './texts.js';
+import type { Timed } from './timeline.js';
 
 /** An item in the one form to which all the others are brought. */
-interface Item extends Clues {
+interface Item extends Clues, Timed {
   /** Which of a file's several texts this is. */
   readonly row?: number;
   readonly media?: Media | MediaByInput;
@@ -73,7 +75,7 @@ async function itemsOf(given: unknown, feeder: Feeder): Promise<Item[]> {
   const files = await filesOf(given).catch((error: unknown) => feeder.rethrowRead(given, error));
   if (files) return files;
   if (isTensorLike(given) && typeof given.type === 'string') {
-    return [{ feeds: { [feeder.openPorts[0]?.name ?? '']: given } }];
+    return [{ feeds: { [feeder.openPorts.find((port) => !isState(port, feeder.info))?.name ?? '']: given } }];
   }
   if (isSource(given) || decodedKindOf(given)) return [{ media: given as Media }];
   if (!isRecord(given))
@@ -128,7 +130,9 @@ class Samples implements SampleSet {
     const items: readonly Item[] = groupByFolder(info, parts.flat());
     this.#classes = new Classes(info, labels, items);
     const count = Math.min(items.length, options.limit ?? Infinity);
-    const spread = Array.from({ length: count }, (_, i) => items[Math.floor((i * items.length) / count)]!);
+    // The frames of a stream must follow each other, so those are taken from the start.
+    const range = this.#feeder.timeline?.carries(items[0] ?? {}) ? count : items.length;
+    const spread = Array.from({ length: count }, (_, i) => items[Math.floor((i * range) / count)]!);
     this.#items = this.repeatable ? spread : this.#stream(data as AsyncIterable<unknown>);
     if (this.repeatable) this.count = count;
     return this;
@@ -198,8 +202,9 @@ class Samples implements SampleSet {
 
   /** Media that cannot be read is skipped. */
   async *#feed(item: Item, name: string, position: number): AsyncGenerator<Fed, void> {
+    const { feeds, time, duration } = item;
     try {
-      yield* item.feeds ? [{ feeds: item.feeds }] : this.#feeder.feed(item.media!);
+      yield* feeds ? [this.#feeder.place({ feeds, time, duration })] : this.#feeder.feed(item.media!);
     } catch (error) {
       this.#skip(name, error, String(position));
     }
@@ -217,6 +222,7 @@ class Samples implements SampleSet {
   async *[Symbol.asyncIterator](): AsyncGenerator<Sample, void> {
     const { signal, limit } = this.#feeder.options;
     let [position, used] = [0, 0];
+    this.#feeder.restart();
     for await (const item of this.#items) {
       throwIfCancelled(signal);
       const itemName = item.name ?? `sample ${position}`;
@@ -230,7 +236,8 @@ class Samples implements SampleSet {
           const label = await this.#classes.indexOf({ ...item, label: fed.label ?? item.label }, used);
           const text = isText(item.media) ? item.media.text : undefined;
           const picture = fed.picture && { width: fed.picture.width, height: fed.picture.height };
-          yield { feeds, name: item.name === undefined ? undefined : name, label, picture, text };
+          const timed = fed.time !== undefined && { time: fed.time, duration: fed.duration };
+          yield { feeds, name: item.name === undefined ? undefined : name, label, picture, text, ...timed };
           if (++used === limit) return;
         } else {
           this.#skip(

@@ -1,6 +1,7 @@
 import { DATA_CHECKS } from '../data/samples.js';
 import { fail, kindOf, quote } from '../errors.js';
 import {
+  aFlag,
   aFunction,
   anything,
   aString,
@@ -14,7 +15,6 @@ import {
 import { QUANTIZE_CHOICES } from './choices.js';
 import type { Budget, LayerSettings, QuantizeOptions } from './types.js';
 
-export const aFlag: Check = ['true or false', (value) => typeof value === 'boolean'];
 const aNumber: Check = ['a finite number', Number.isFinite];
 const between = (low: number, high: number): Check => [
   `a number from ${low} to ${high}`,

@@ -4,7 +4,8 @@ import { fail, kindOf } from '../errors.js';
 import { LABELS_KEY } from '../info.js';
 import { derive, stateOf, withOptimized } from '../model-state.js';
 import { Pacer } from '../pacer.js';
-import { decodeTensor, encodeFeeds } from '../tensor.js';
+import { encodeSample, withCarriedState } from '../state/carry.js';
+import { decodeTensor } from '../tensor.js';
 import type { DataOptions, Model, Sample, SampleSet, Tensors } from '../types/index.js';
 import type { EncodedTensor, ScoreRequest } from '../wasm/native.js';
 import { checkQuantizeOptions } from './checks.js';
@@ -18,7 +19,7 @@ function toNative(options: Omit<QuantizeOptions, keyof DataOptions | 'calibratio
 
 async function score(metric: Metric, model: Model, { tag, expected, actual }: ScoreRequest): Promise<number> {
   const named = (tensors: EncodedTensor[]): Tensors =>
-    Object.fromEntries(tensors.map((tensor, i) => [model.outputs[i]!.name, decodeTensor(tensor)]));
+    Object.fromEntries(model.outputs.map(({ name }, i) => [name, decodeTensor(tensors[i]!)]));
   const { name, label } = JSON.parse(tag) as Omit<Sample, 'feeds'>;
   const result: unknown = await metric({ expected: named(expected), actual: named(actual), name, label });
   if (typeof result === 'number') return result;
@@ -46,9 +47,9 @@ async function quantizeOptimized(model: Model, options: QuantizeOptions, tune: b
   const quantizer = engine.call((module) => module.startQuantizing(handle, native));
   try {
     let done = 0;
-    for await (const sample of samples ? pacer.follow(samples) : []) {
+    for await (const sample of withCarriedState(model, samples ? pacer.follow(samples) : [])) {
       const tag = JSON.stringify({ name: sample.name, label: sample.label });
-      const encoded = encodeFeeds(model.inputs, sample.feeds);
+      const encoded = encodeSample(model, sample);
       engine.call((module) => module.addCalibrationSample(quantizer, encoded, tag));
       // One item, such as a recording, may give many samples.
       const total = samples?.count !== undefined && samples.count > done ? samples.count : undefined;

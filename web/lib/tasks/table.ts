@@ -11,10 +11,12 @@ import { embed } from './embed.js';
 import { image } from './image.js';
 import { failToFit, outputNamed } from './outputs.js';
 import { segment } from './segment.js';
+import { stream } from './stream.js';
 import { tensors } from './tensors.js';
 
 /** In the order in which they are tried. */
 const TASKS: { readonly [Kind in TaskKind]?: TaskDefinition<Kind> } = {
+  stream,
   embed,
   detect,
   classify,

@@ -1,5 +1,5 @@
 import type { Source, TaskOptions } from './common.js';
-import type { Feeds, Port, TensorLike, Tensors } from './tensor.js';
+import type { Feeds, Port, StateInfo, TensorLike, Tensors } from './tensor.js';
 
 /** How a picture becomes a tensor. Each element is (pixel - mean) / std, with pixels from 0 to 255. */
 export interface ImagePreprocessing {
@@ -33,6 +33,8 @@ export interface AudioPreprocessing {
   readonly sampleRate: number;
   /** Samples in one window. */
   readonly length: number;
+  /** The new samples in each window, which come after earlier ones or silence. `length` by default. */
+  readonly hop?: number;
 }
 
 export type Preprocessing = ImagePreprocessing | AudioPreprocessing;
@@ -58,6 +60,8 @@ export type PreprocessingChoice = PresetName | PreprocessingChanges | Preprocess
 export interface ModelInfo {
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
+  /** What each run hands to the next. */
+  readonly state?: readonly StateInfo[];
   /** The source file's own entries, and netfold's under keys that start with "netfold.". */
   readonly metadata: Readonly<Record<string, string>>;
   /** As saved in the model. `guessPreprocessing` also guesses. */
@@ -127,6 +131,10 @@ export interface Sample {
   readonly name?: string;
   /** The index of its true class. */
   readonly label?: number;
+  /** Set on the frames of a stream, which come in order: the seconds from the start of its recording. */
+  readonly time?: number;
+  /** The seconds from it to the next frame. */
+  readonly duration?: number;
   /** The size of the picture that it was made from. */
   readonly picture?: { readonly width: number; readonly height: number };
   /** What was tokenized, where it was made from text. */

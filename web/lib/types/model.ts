@@ -6,7 +6,7 @@ import type { Report } from './report.js';
 import type { Session, SessionOptions } from './session.js';
 import type { Summary } from './summary.js';
 import type { Task, TaskChoice } from './task.js';
-import type { Feeds } from './tensor.js';
+import type { StateInfo, Feeds } from './tensor.js';
 
 type FileOrPlace = Source | NamedFile | FileSystemHandle | FileSystemEntry;
 
@@ -83,6 +83,7 @@ export interface Model extends ModelInfo, Resource {
   readonly files: readonly ModelFile[];
   /** The first is the default, whose `inputs` and `outputs` the model lists. */
   readonly methods: readonly string[];
+  readonly state: readonly StateInfo[];
   /** What it does: as described or saved, or else as recognized. */
   readonly task: Task;
   /** The passes that have changed it, also before it was saved. */

@@ -16,8 +16,8 @@ export interface PredictOptions extends Pick<TaskOptions, 'signal'> {
   readonly threshold?: number;
 }
 
-/** Media, or feeds that are ready to run. */
-export type PredictInput = Media | MediaByInput | Feeds;
+/** Media, or feeds that are ready to run. A stream also takes a sequence of frames or sounds. */
+export type PredictInput = Media | MediaByInput | Feeds | Iterable<Media | Feeds> | AsyncIterable<Media | Feeds>;
 
 type Intersection<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
   ? All

@@ -1,12 +1,14 @@
 import type { Resource, TaskOptions } from './common.js';
 import type { ModelInfo } from './data.js';
-import type { Feeds, Tensors } from './tensor.js';
+import type { Feeds, StateInfo, Tensors } from './tensor.js';
 
 export interface SessionOptions extends TaskOptions {
   /** 1 by default. 'auto' is one for each core, up to 4. In a browser, more than one needs an isolated page. */
   readonly threads?: number | 'auto';
   /** The model's first by default. */
   readonly method?: string;
+  /** Carries the model's state from run to run, so that its ports leave `inputs` and `outputs`. */
+  readonly stateful?: boolean;
 }
 
 export interface ProfileOptions {
@@ -49,6 +51,7 @@ export interface MemoryUse {
 export interface Session extends ModelInfo, Resource {
   /** All that the file has, the default one first. */
   readonly methods: readonly string[];
+  readonly state: readonly StateInfo[];
   /** The WebAssembly build that runs it, such as "relaxed-threads" or "simd". */
   readonly build: string;
   /** How many threads it uses. */
@@ -58,7 +61,9 @@ export interface Session extends ModelInfo, Resource {
 
   /** The outputs by name, which belong to the caller. Calls may overlap, and feeds may be reused at once. */
   run(feeds: Feeds): Promise<Tensors>;
-  /** Times each step. */
+  /** Makes the state that is inside start anew. */
+  reset(): void;
+  /** Times each step, and leaves the state as it was. */
   profile(feeds: Feeds, options?: ProfileOptions): Promise<Profile>;
   memory(): MemoryUse;
 }

@@ -1,6 +1,6 @@
 // What a model does, and the answers that it gives in those terms.
 import type { Pixels } from './data.js';
-import type { Tensor, Tensors } from './tensor.js';
+import type { StatePair, Tensor, Tensors } from './tensor.js';
 
 interface Recognized {
   /** Set if the task is a guess: what is not certain, and how to say otherwise. */
@@ -97,6 +97,14 @@ export interface EmbedTask extends Recognized {
 
 export interface StreamTask extends Recognized {
   readonly kind: 'stream';
+  /** Which output feeds which input in the next run. State that the model's source hides is not listed. */
+  readonly state?: readonly StatePair[];
+  /** The output that decides each frame: one probability, or a score for each class. Without it, decibels judge. */
+  readonly probability?: string;
+  /** The probability from which a frame's decision is yes. 0.5 by default. */
+  readonly threshold?: number;
+  /** For a model that takes features: the seconds from one frame to the next. Without it, a time counts frames. */
+  readonly frameSeconds?: number;
 }
 
 export interface TensorsTask extends Recognized {
@@ -133,7 +141,7 @@ export interface Mask {
 }
 
 export interface Frame {
-  /** Where its window starts, in seconds. */
+  /** Where its new samples start in the recording, in seconds. */
   readonly time: number;
   readonly outputs: Tensors;
 }

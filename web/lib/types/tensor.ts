@@ -39,6 +39,19 @@ export interface Quantization {
   readonly blockSize?: number;
 }
 
+/** An output, and the input that it feeds in the next run. */
+export interface StatePair {
+  readonly input: string;
+  readonly output: string;
+}
+
+export interface StateInfo extends StatePair {
+  /** Those of the input. Empty if it is hidden. */
+  readonly dims: readonly Dim[];
+  /** Set where the model's source hides it, as TFLite does its variables. It is then always inside a session. */
+  readonly hidden?: true;
+}
+
 /** An input or an output. */
 export interface Port {
   readonly name: string;
