@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "runtime/hints.h"
+#include "runtime/kernel_table.h"
 
 namespace netfold {
 namespace {
-
-using runtime::kKernelHints;
 
 /// A step must gain more than its time varies.
 constexpr double kWorthChanging = 0.95;
@@ -77,13 +75,14 @@ Resumable<Tuned> tuneKernels(Model model, Feeds feeds, Stopwatch stopwatch) {
   };
 
   Choices choices;
-  for (size_t i = 0; i < kKernelHints.size(); ++i) {
-    Race race = raceAgainst([i](const std::string&) { return kKernelHints[i]; });
+  const std::vector<std::string_view> hints = runtime::kernelHints();
+  for (size_t i = 0; i < hints.size(); ++i) {
+    Race race = raceAgainst([&](const std::string&) { return hints[i]; });
     do {
-      co_yield {Stage::Tune, (kKernelHints.size() + 1 - i) * Race::kMostLaps - race.holder.laps()};
+      co_yield {Stage::Tune, (hints.size() + 1 - i) * Race::kMostLaps - race.holder.laps()};
       race.lap();
     } while (!race.isOver() && !hasSameKernels(race));
-    noteWinners(race, kKernelHints[i], choices);
+    noteWinners(race, hints[i], choices);
   }
 
   Race race = raceAgainst([&](const std::string& label) { return choices[label].hint; });

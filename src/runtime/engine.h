@@ -1,18 +1,20 @@
 #pragma once
 
-#include <algorithm>
+#include <cstring>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "base/tensor.h"
 #include "ops/scratch.h"
 #include "runtime/thread_pool.h"
 
 namespace netfold::runtime {
 
 /// Memory that grows to the most ever asked of it, and is kept.
-class Block {
+class GrowingBuffer {
  public:
   /// Growing loses the contents.
   uint8_t* reserve(size_t size) {
@@ -29,43 +31,56 @@ class Block {
   Buffer buffer_;
 };
 
-/// A session's runs, which random operators draw by.
-struct RunCount {
-  /// The current one included.
-  uint32_t started = 0;
-  uint32_t beforeRewind = 0;
+/// A file's weights, as its steps read them. They are told apart by their bytes, because the same source may be
+/// decoded, transposed and packed in many ways, and equal bytes prove that two nodes did all of that alike.
+class Weights {
+ public:
+  /// Gives the buffer to use from now on: an earlier one if that has the same bytes. Nothing may write to it any more.
+  Buffer share(Buffer weights) {
+    const auto [kept, isNew] = buffers_.insert(std::move(weights));
+    if (isNew) bytes_ += kept->size();
+    return *kept;
+  }
+  Tensor share(const Tensor& tensor) { return {tensor.type(), tensor.shape(), share(tensor.buffer())}; }
+  size_t bytes() const { return bytes_; }
 
-  uint32_t sinceRewind() const { return started - beforeRewind - 1; }
+ private:
+  struct ByContent {
+    bool operator()(const Buffer& a, const Buffer& b) const {
+      if (a.size() != b.size()) return a.size() < b.size();
+      return a.data() != b.data() && std::memcmp(a.data(), b.data(), a.size()) < 0;
+    }
+  };
+
+  std::set<Buffer, ByContent> buffers_;
+  size_t bytes_ = 0;
 };
 
-/// What all the steps of a session share.
+/// The run that is under way.
+struct CurrentRun {
+  /// Differs from that of every earlier run.
+  uint32_t serial = 0;
+  /// How many runs its session has had since it was made or rewound. Random operators draw by it.
+  uint32_t sinceRewind = 0;
+  bool isProfiled = false;
+};
+
+/// What all the steps of a loaded file share. One of its sessions runs at a time.
 struct Engine {
   ThreadPool pool;
-  bool referenceOnly = false;
-  /// See SessionOptions.
+  /// See SessionOptions for these two.
   std::vector<std::string> withoutKernels;
   std::optional<double> workLeft;
-  bool profiling = false;
+  Weights weights;
   /// One step at a time has these two.
-  Block workspace;
+  GrowingBuffer workspace;
   Scratch scratch;
-  size_t weightBytes = 0;
-  RunCount runs;
-
-  bool allows(std::string_view family) const {
-    return std::find(withoutKernels.begin(), withoutKernels.end(), family) == withoutKernels.end();
-  }
+  CurrentRun run;
 
   /// Call it before the work is done, and only if there is a limit.
   void spend(double work) {
     workLeft = workLeft.value_or(0) - work;
     if (*workLeft < 0) fail(ErrorCode::LimitExceeded, "it takes more work than is allowed here");
-  }
-
-  /// Zeroed, and counted in `weightBytes`.
-  Buffer allocateWeights(size_t size) {
-    weightBytes += size;
-    return Buffer::allocate(size);
   }
 };
 

@@ -19,10 +19,24 @@ std::optional<Unary> powerKernelOf(const Op& op, const ValueInfo& base, const Va
   return kernels::powerOf(toFloats(*exponent.constant)[0]);
 }
 
+Value& otherOperand(const Node& node, const Value& input) { return *node.operands[node.operands[0] == &input ? 1 : 0]; }
+
+/// Whether it is a constant that broadcasting repeats along `input`: one number, or one for each index of the last
+/// axis.
+bool repeatsAlong(const Value& value, const Value& input) {
+  if (!value.constant) return false;
+  const Shape& shape = value.constant->shape();
+  const std::optional<Dims>& dims = input.type.dims;
+  if (shape.rank() == 0) return true;
+  if (!dims || shape.rank() > dims->size() || shape.count() == 0) return false;
+  return shape.count(0, shape.rank() - 1) == 1 && (shape.back() == 1 || dims->back() == shape.back());
+}
+
 }  // namespace
 
-std::optional<Unary> unaryKernelOf(const Op& op, std::span<const ValueInfo* const> operands) {
-  return op.is(ops::Pow) ? powerKernelOf(op, *operands[0], *operands[1]) : kernels::unaryOf(op);
+std::optional<Unary> unaryKernelOf(const Node& node) {
+  const Op& op = node.op;
+  return op.is(ops::Pow) ? powerKernelOf(op, *node.operands[0], *node.operands[1]) : kernels::unaryOf(op);
 }
 
 std::optional<Binary> binaryKernelOf(const Op& op) {
@@ -35,16 +49,44 @@ std::optional<Binary> binaryKernelOf(const Op& op) {
   return op.is(ops::PRelu) ? std::optional(Binary{Binary::PRelu}) : std::nullopt;
 }
 
-void Epilogue::add(const Unary& function) { stages_.emplace_back(function); }
-
-void Epilogue::add(const Binary& function, bool resultIsSecond, const Floats& constant) {
-  Floats repeated(constant.size() + kTile + Buffer::kPadding / sizeof(float));
-  for (size_t i = 0; i < repeated.size(); ++i) repeated[i] = constant[i % constant.size()];
-  stages_.emplace_back(BinaryStage{function, resultIsSecond, 0, constant.size(), std::move(repeated)});
+bool Epilogue::canApply(const Node& node, const Value& input) {
+  if (unaryKernelOf(node)) return node.operands[0] == &input;
+  if (!binaryKernelOf(node.op)) return false;
+  const Value* tensor = tensorReadBy(node, input);
+  return tensor == nullptr || (tensor->type.element == DType::Float32 && tensor->type.hasShapeOf(input.type));
 }
 
-void Epilogue::add(const Binary& function, bool resultIsSecond, size_t operand) {
-  stages_.emplace_back(BinaryStage{function, resultIsSecond, operand});
+Value* Epilogue::tensorReadBy(const Node& node, const Value& input) {
+  if (!binaryKernelOf(node.op)) return nullptr;
+  Value& other = otherOperand(node, input);
+  return repeatsAlong(other, input) ? nullptr : &other;
+}
+
+Epilogue::Epilogue(const Group& group, const Node& producer) {
+  for (const Node& node : std::span(&producer + 1, std::to_address(group.nodes.end()))) {
+    if (!node.isInEpilogue) break;
+    if (const auto unary = unaryKernelOf(node)) {
+      stages_.emplace_back(*unary);
+    } else {
+      stages_.emplace_back(binaryStageOf(group, node, *std::prev(&node)->results[0]));
+    }
+  }
+}
+
+Epilogue::BinaryStage Epilogue::binaryStageOf(const Group& group, const Node& node, const Value& input) {
+  BinaryStage stage{*binaryKernelOf(node.op), node.operands[1] == &input};
+  if (const Value* tensor = tensorReadBy(node, input)) {
+    // Its last place is taken, because the first node may read it too, and have it packed or decoded.
+    for (size_t i = 0; i < group.operands.size(); ++i) {
+      if (group.operands[i] == tensor) stage.operand = i;
+    }
+    return stage;
+  }
+  const Floats constant = toFloats(*otherOperand(node, input).constant);
+  stage.period = constant.size();
+  stage.repeated.resize(constant.size() + kTile + Buffer::kPadding / sizeof(float));
+  for (size_t i = 0; i < stage.repeated.size(); ++i) stage.repeated[i] = constant[i % constant.size()];
+  return stage;
 }
 
 void Epilogue::apply(float* values, size_t first, size_t count, Views operands) const {

@@ -25,7 +25,7 @@ class FeedBinder {
   struct Input {
     std::optional<Tensor> defaultValue;
     const TensorView* fed = nullptr;
-    Block copy;
+    GrowingBuffer copy;
   };
   /// An axis whose size has a name.
   struct NamedSize {

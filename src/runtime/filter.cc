@@ -10,19 +10,16 @@
 namespace netfold::runtime {
 namespace {
 
-template <class Attrs>
-ops::ConvAttrs asConv(const Attrs& attrs) {
-  return {attrs.window, attrs.groups, attrs.clamp};
-}
-
 ops::ConvAttrs attrsOf(const Op& op) {
   if (op.is(ops::Linear)) return {.clamp = op.attrs(ops::Linear).clamp};
-  return op.is(ops::Conv) ? op.attrs(ops::Conv) : asConv(op.attrs(ops::ConvTranspose));
+  if (op.is(ops::Conv)) return op.attrs(ops::Conv);
+  const auto& attrs = op.attrs(ops::ConvTranspose);
+  return {attrs.window, attrs.groups, attrs.clamp};
 }
 
 }  // namespace
 
-std::optional<Filter> Filter::of(const NodeInfo& node) {
+std::optional<Filter> Filter::of(const Node& node) {
   const Tensor* weights = node.constant(1);
   if (weights == nullptr || weights->count() == 0 || !node.isConstantOrAbsent(2)) return std::nullopt;
   const Shape& shape = weights->shape();
@@ -36,11 +33,11 @@ std::optional<Filter> Filter::of(const NodeInfo& node) {
                 outputs / groups};
 }
 
-bool isFloatFilter(const NodeInfo& node) {
+bool isFloatFilter(const Node& node) {
   return node.type(0) == DType::Float32 && node.type(1) == DType::Float32 && node.resultType() == DType::Float32;
 }
 
-bool mayQuantizeInput(const NodeInfo& node) {
+bool mayQuantizeInput(const Node& node) {
   return node.op.is(ops::Linear) && node.op.attrs(ops::Linear).dynamicInt8 && node.type(0) == DType::Float32 &&
          node.type(1).isQuantized() && node.resultType() == DType::Float32;
 }
@@ -61,7 +58,7 @@ std::optional<ByteWeights> ByteWeights::of(const Filter& filter) {
   return weights;
 }
 
-std::optional<Requantization> Requantization::of(const NodeInfo& node, const Filter& filter) {
+std::optional<Requantization> Requantization::of(const Node& node, const Filter& filter) {
   const auto input = byteCodingOf(node.type(0));
   const auto output = byteCodingOf(node.resultType());
   const auto weights = ByteWeights::of(filter);

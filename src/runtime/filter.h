@@ -1,16 +1,17 @@
-// What the lowerings of Conv, ConvTranspose and Linear start from.
+// What the steps for Conv, ConvTranspose and Linear start from.
 #pragma once
 
 #include "runtime/codec.h"
+#include "runtime/engine.h"
 #include "runtime/geometry.h"
-#include "runtime/node_info.h"
+#include "runtime/graph.h"
 
 namespace netfold::runtime {
 
 /// A node whose weights and bias are constants.
 struct Filter {
   /// Empty for other nodes, and for weights without elements.
-  static std::optional<Filter> of(const NodeInfo& node);
+  static std::optional<Filter> of(const Node& node);
 
   /// [outputs, taps..., groupInputs].
   Tensor weights;
@@ -30,9 +31,9 @@ struct Filter {
 };
 
 /// Whether the input, the weights and the result are all plain float32.
-bool isFloatFilter(const NodeInfo& node);
+bool isFloatFilter(const Node& node);
 /// Whether the node is a Linear from float32 to float32 with quantized weights, and allows dynamic int8.
-bool mayQuantizeInput(const NodeInfo& node);
+bool mayQuantizeInput(const Node& node);
 
 /// 8-bit weights with one scale and zero point for each output channel, whose products with bytes sum within int32.
 class ByteWeights {
@@ -58,7 +59,7 @@ class ByteWeights {
 /// That is how XNNPACK, LiteRT and onnxruntime compute it, and one byte rounded otherwise can change many that follow.
 struct Requantization {
   /// Empty unless the input and the result have byte codings, the weights are ByteWeights, and the numbers are sane.
-  static std::optional<Requantization> of(const NodeInfo& node, const Filter& filter);
+  static std::optional<Requantization> of(const Node& node, const Filter& filter);
 
   kernels::ByteCoding input;
   kernels::ByteCoding output;

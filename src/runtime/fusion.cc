@@ -1,103 +1,87 @@
 #include "runtime/fusion.h"
 
-#include <algorithm>
+#include <list>
 
-#include "base/encoding.h"
-#include "runtime/lowering.h"
+#include "runtime/epilogue.h"
+#include "runtime/kernel_table.h"
 
 namespace netfold::runtime {
 namespace {
 
-constexpr size_t kNone = SIZE_MAX;
-
-/// Whether broadcasting repeats the constant along a tensor of that type, and leaves its shape as it is.
-bool repeatsAlong(const Tensor& constant, const TensorType& type) {
-  const Shape& shape = constant.shape();
-  if (shape.rank() == 0) return true;
-  if (!type.dims || shape.rank() > type.dims->size() || shape.count() == 0) return false;
-  return shape.count(0, shape.rank() - 1) == 1 && (shape.back() == 1 || type.dims->back() == shape.back());
+bool canFuse(const Node& node) {
+  return node.fitsOperands && node.regions.empty() && node.results.size() == 1 && node.resultType() == DType::Float32 &&
+         !node.op.has(kReshapes) && !node.isAlias();
 }
 
 class Fuser {
  public:
-  Fuser(std::vector<Draft>& drafts, std::span<const Program::Value> values, std::span<size_t> uses)
-      : drafts_(drafts), values_(values), uses_(uses), heads_(values.size(), kNone) {}
+  Fuser(size_t valueCount, const Engine& engine) : open_(valueCount), engine_(engine) {}
 
-  void run() {
-    for (size_t index = 0; index < drafts_.size(); ++index) {
-      const Draft& draft = drafts_[index];
-      if (draft.task.control || !draft.fitsOperands || draft.task.results.size() != 1) continue;
-      const ValueId result = draft.task.results[0];
-      if (!isFloat32(result) || onlyReshapes(draft.task.op)) continue;
-      if (draft.task.op.has(kElementwise) && draft.task.operands.size() <= 2) fuseIntoProducer(index);
-      heads_[result] = index;
-    }
-    std::erase_if(drafts_, [](const Draft& draft) { return draft.task.operands.empty(); });
+  void add(Node node) {
+    const bool fuses = canFuse(node);
+    const Value* input = fuses ? epilogueInputOf(node) : nullptr;
+    const OpenGroup joined = input != nullptr ? joinEpilogue(node, *input)
+                                              : joinOrStart(node, fuses ? residualPartFor(node, engine_) : Part::None);
+    if (fuses && node.results[0]->uses == 1) open_[node.results[0]->id] = joined;
+    joined.group->nodes.push_back(std::move(node));
+    // A group runs where its last node stood, when all that any of its nodes reads is there.
+    groups_.splice(groups_.end(), groups_, joined.group);
   }
+
+  std::vector<Group> takeGroups() { return {std::move_iterator(groups_.begin()), std::move_iterator(groups_.end())}; }
 
  private:
-  const ValueInfo& info(ValueId id) const { return values_[id].info; }
-  bool isFloat32(ValueId id) const { return info(id).type.element == DType::Float32; }
+  using Part = ResidualPart;
 
-  /// The later producer is tried first, as moving it here keeps fewer values waiting.
-  void fuseIntoProducer(size_t index) {
-    const std::vector<ValueId>& operands = drafts_[index].task.operands;
-    const bool secondIsLater = operands.size() == 2 && heads_[operands[1]] + 1 > heads_[operands[0]] + 1;
-    const size_t count = operands.size();
-    for (size_t attempt = 0; attempt < count; ++attempt) {
-      if (fuse(index, secondIsLater ? 1 - attempt : attempt)) return;
+  /// A group that the only user of its result may join.
+  struct OpenGroup {
+    std::list<Group>::iterator group;
+    /// The convolution that would continue it as an inverted residual.
+    Part wanted;
+  };
+
+  /// The operand whose group can apply the node, or null. Of two it is the later, as that keeps fewer values waiting.
+  const Value* epilogueInputOf(const Node& node) const {
+    const Value* input = nullptr;
+    for (const Value* operand : node.operands) {
+      const bool isLater = input == nullptr || operand->id > input->id;
+      if (isLater && open_[operand->id] && Epilogue::canApply(node, *operand)) input = operand;
     }
+    return input;
   }
 
-  bool fuse(size_t index, size_t position) {
-    Task& tail = drafts_[index].task;
-    const ValueId link = tail.operands[position];
-    if (heads_[link] == kNone || uses_[link] != 1) return false;
-    Draft& head = drafts_[heads_[link]];
-    if (!addStage(head, tail, position)) return false;
-
-    head.task.results = tail.results;
-    head.task.fusedNames += concat('+', tail.op.name());
-    head.task.sources.insert(head.task.sources.end(), tail.sources.begin(), tail.sources.end());
-    // The pair runs where the tail did, when all that either reads is there.
-    drafts_[index] = std::move(head);
-    drafts_[heads_[link]].task.operands.clear();
-    return true;
+  OpenGroup joinEpilogue(Node& node, const Value& input) {
+    node.isInEpilogue = true;
+    const OpenGroup& open = *open_[input.id];
+    Value* tensor = Epilogue::tensorReadBy(node, input);
+    if (tensor == nullptr) return open;
+    open.group->operands.push_back(tensor);
+    // Within an inverted residual there are only single rows, which would not line up with this tensor.
+    return {open.group, Part::None};
   }
 
-  bool addStage(Draft& head, const Task& tail, size_t position) {
-    std::vector<const ValueInfo*> operands;
-    for (const ValueId id : tail.operands) operands.push_back(&info(id));
-    if (const auto unary = unaryKernelOf(tail.op, operands); unary && position == 0) {
-      head.epilogue.add(*unary);
-      return true;
-    }
-    const auto binary = binaryKernelOf(tail.op);
-    if (!binary) return false;
-    const TensorType& type = operands[position]->type;
-    const ValueId other = tail.operands[1 - position];
-    if (const auto& constant = info(other).constant; constant && repeatsAlong(*constant, type)) {
-      head.epilogue.add(*binary, position == 1, toFloats(*constant));
-      --uses_[other];
-      return true;
-    }
-    if (!isFloat32(other) || !type.hasShapeOf(info(other).type)) return false;
-    head.epilogue.add(*binary, position == 1, head.task.operands.size());
-    head.task.operands.push_back(other);
-    return true;
+  /// An inverted residual is a pointwise, a depthwise and a pointwise convolution, of which either end may be missing.
+  OpenGroup joinOrStart(const Node& node, Part part) {
+    const std::optional<OpenGroup> before = part == Part::None ? std::nullopt : open_[node.operands[0]->id];
+    if (before && before->wanted == part)
+      return {before->group, part == Part::Depthwise ? Part::Pointwise : Part::None};
+    const auto group = groups_.insert(groups_.end(), {.operands = node.operands, .isAlias = node.isAlias()});
+    if (part == Part::None) return {group, Part::None};
+    return {group, part == Part::Depthwise ? Part::Pointwise : Part::Depthwise};
   }
 
-  std::vector<Draft>& drafts_;
-  std::span<const Program::Value> values_;
-  std::span<size_t> uses_;
-  /// For each value, the draft that makes it and can take an epilogue.
-  std::vector<size_t> heads_;
+  std::list<Group> groups_;
+  /// By the id of the result.
+  std::vector<std::optional<OpenGroup>> open_;
+  const Engine& engine_;
 };
 
 }  // namespace
 
-void fuseEpilogues(std::vector<Draft>& drafts, std::span<const Program::Value> values, std::span<size_t> uses) {
-  Fuser(drafts, values, uses).run();
+std::vector<Group> groupNodes(std::vector<Node> nodes, size_t valueCount, const Engine& engine) {
+  Fuser fuser(valueCount, engine);
+  for (Node& node : nodes) fuser.add(std::move(node));
+  return fuser.takeGroups();
 }
 
 }  // namespace netfold::runtime

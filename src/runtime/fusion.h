@@ -1,11 +1,12 @@
 #pragma once
 
-#include "runtime/draft.h"
+#include "runtime/engine.h"
+#include "runtime/graph.h"
 
 namespace netfold::runtime {
 
-/// Moves each float elementwise node into the epilogue of the node whose only user it is, unless it would broadcast
-/// that node's result. Lowers `uses` for the constants that epilogues copy.
-void fuseEpilogues(std::vector<Draft>& drafts, std::span<const Program::Value> values, std::span<size_t> uses);
+/// Puts each node in a group. A node that is the only user of a float32 result joins the group that gives it, as a part
+/// of its epilogue or as the next convolution of an inverted residual.
+std::vector<Group> groupNodes(std::vector<Node> nodes, size_t valueCount, const Engine& engine);
 
 }  // namespace netfold::runtime

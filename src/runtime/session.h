@@ -10,14 +10,14 @@
 
 namespace netfold {
 
+class LoadedFile;
+
 struct SessionOptions {
   /// Empty for the model's first.
   std::string method;
   /// A build without threads uses one, whatever this says.
   int threads = 1;
-  /// Runs every node on its reference kernel: slow, but independent of the fast paths.
-  bool referenceOnly = false;
-  /// Families of kernels to do without, such as "winograd". docs/runtime.md lists them.
+  /// Kernels to do without, by the start of their names, such as "winograd". docs/runtime.md lists them.
   std::vector<std::string> withoutKernels;
   /// For loading and all runs together, as `estimateWork` counts it. Past it, the error is ErrorCode::LimitExceeded.
   std::optional<double> maxWork;
@@ -48,6 +48,8 @@ struct StepProfile {
   double milliseconds = 0;
   /// In one run, by the operator's definition: a kernel may get by with fewer.
   double multiplyAdds = 0;
+  /// Whether the kernel computes on integers.
+  bool isInteger = false;
 
   void fields(auto& field) {
     field("op", op);
@@ -55,12 +57,13 @@ struct StepProfile {
     field("sources", sources);
     field("milliseconds", milliseconds);
     field("multiplyAdds", multiplyAdds);
+    field("isInteger", isInteger);
   }
 };
 
 /// In bytes.
 struct MemoryUse {
-  /// Packed weights and the constants that were kept.
+  /// Packed weights and the constants that were kept. The sessions of one loaded file share them.
   size_t weights = 0;
   /// The arena and every other buffer for values and temporaries, as large as the runs so far have needed.
   size_t activations = 0;
@@ -77,6 +80,8 @@ class Session {
   explicit Session(Buffer file, const SessionOptions& options = {});
   /// Takes the least memory if no tensor of the file views a larger buffer.
   Session(format::File file, const SessionOptions& options);
+  /// Shares the weights of a file that has loaded the method. The options for threads, kernels and work are the file's.
+  Session(std::shared_ptr<LoadedFile> file, const SessionOptions& options);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -86,7 +91,6 @@ class Session {
   const std::map<std::string, std::string>& metadata() const;
   /// The names of all the file's methods, the default one first.
   const std::vector<std::string>& methods() const;
-  int threads() const;
   MemoryUse memory() const;
   /// What is left of `maxWork`.
   std::optional<double> workLeft() const;

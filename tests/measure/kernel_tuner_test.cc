@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "runtime/hints.h"
+#include "runtime/kernel_table.h"
 #include "support/ir.h"
 
 namespace netfold {

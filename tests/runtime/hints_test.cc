@@ -1,7 +1,6 @@
-#include "runtime/hints.h"
-
 #include "format/writer/importer.h"
 #include "runtime/harness.h"
+#include "runtime/kernel_table.h"
 
 namespace netfold::testing {
 namespace {
@@ -25,7 +24,9 @@ std::string stepsOf(const Model& model) {
 }
 
 TEST(Hints, EachChoosesItsKernelAndKeepsTheAnswer) {
-  for (const std::string_view kernel : runtime::kKernelHints) {
+  // Released files hold these.
+  EXPECT_THAT(runtime::kernelHints(), ::testing::UnorderedElementsAre("xnnpack", "gemm", "winograd2", "winograd4"));
+  for (const std::string_view kernel : runtime::kernelHints()) {
     const Model model = hinted(kConv, kernel);
     const Feeds feeds = randomFeeds(model);
     Session session(writeNfm(model));
@@ -44,15 +45,15 @@ TEST(Hints, ThoseThatDoNotApplyAreIgnored) {
 
   const std::string_view pointwise =
       "method main(%x: f32[1,4,4,8]) { %y = Conv(%x, f32[8,1,1,8] random(1)) return %y }";
-  EXPECT_EQ(stepsOf(hinted(pointwise, runtime::kWinograd4Hint)), stepsOf(parseModel(pointwise)));
+  EXPECT_EQ(stepsOf(hinted(pointwise, "winograd4")), stepsOf(parseModel(pointwise)));
 }
 
 TEST(Hints, SurviveLoadingAndCloningBesideThoseOfOtherDevices) {
   const Model model = parseModel(kConv);
   Attributes& hints = model.method().graph->firstNode()->hints;
   hints = {{"kernel.other", std::string("xnnpack")}};
-  runtime::setKernelHint(hints, runtime::kWinograd2Hint);
-  runtime::setKernelHint(hints, runtime::kGemmHint);
+  runtime::setKernelHint(hints, "winograd2");
+  runtime::setKernelHint(hints, "gemm");
   const Model loaded = importNfm(writeNfm(model)).clone();
   EXPECT_EQ(loaded.method().graph->firstNode()->hints.size(), 2U);
   EXPECT_EQ(runtime::findKernelHint(loaded.method().graph->firstNode()->hints), "gemm");

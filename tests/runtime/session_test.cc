@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "base/encoding.h"
-#include "runtime/arena.h"
 #include "runtime/harness.h"
 
 namespace {
@@ -59,7 +58,7 @@ TEST(Session, RunsTheChosenMethodWithDefaults) {
   EXPECT_THAT(toFloats(run(*sessionOf(kTwoInputs), feeds)[0]), ElementsAre(22, 24));
   EXPECT_THAT(toFloats(run(*sessionOf(kTwoInputs, {.method = "other"}), {{"x", tensor("i8[2] [3,-4]")}})[0]),
               ElementsAre(1.5, -2));
-  EXPECT_EQ(stepsOf(*sessionOf(kTwoInputs, {.referenceOnly = true}), feeds), "Add:reference Mul:reference");
+  EXPECT_EQ(stepsOf(*sessionOf(kTwoInputs, {.withoutKernels = {"elementwise"}}), feeds), "Add:reference Mul:reference");
   EXPECT_TRUE(
       failsWith(ErrorCode::InvalidArgument, R"("main", "other")", [] { sessionOf(kTwoInputs, {.method = "x"}); }));
   EXPECT_TRUE(failsWith(ErrorCode::InvalidArgument, "threads", [] { sessionOf(kTwoInputs, {.threads = 0}); }));
@@ -206,15 +205,6 @@ TEST(Session, ProfilesInSourceNames) {
   EXPECT_EQ(steps[0].op, "Conv+Silu");
   EXPECT_THAT(steps[0].sources, ElementsAre("conv", "norm", "act"));
   EXPECT_EQ(steps[0].multiplyAdds, 2 * 4 * 4 * 4 * 2 * 2 * 3);
-}
-
-TEST(Arena, ReusesWhatIsDead) {
-  runtime::ArenaPlanner arena;
-  EXPECT_EQ(arena.place(100, 0, 1), 0);
-  EXPECT_EQ(arena.place(64, 1, 3), 128);
-  EXPECT_EQ(arena.place(129, 2, 3), 192);
-  EXPECT_EQ(arena.place(128, 3, 3), 0);
-  EXPECT_EQ(arena.size(), 384);
 }
 
 }  // namespace

@@ -5,8 +5,9 @@
 #include "base/encoding.h"
 #include "base/random.h"
 #include "runtime/fences.h"
+#include "runtime/graph_builder.h"
 #include "runtime/harness.h"
-#include "runtime/lowering.h"
+#include "runtime/kernel_table.h"
 
 namespace netfold::testing {
 namespace {
@@ -23,11 +24,12 @@ class LoneStep {
         node_(*model_.method().graph->firstNode()) {
     engine_.withoutKernels = {"winograd", "depthwise", "gemm", "copy"};
     for (const Value* operand : node_.operands()) infos_.push_back(&operand->info());
-    const ValueInfo* result = &node_.result()->info();
-    step_ = runtime::makeStep({node_.op(), infos_, std::span(&result, 1), {}, engine_});
+    graph_ = runtime::buildGraph(NfmFile(model_).contents().methods[0].graph, engine_);
+    graph_.groups.at(0).step = runtime::makeStep(graph_.groups[0], engine_);
+    step_ = graph_.groups[0].step.get();
   }
 
-  bool isOnXnnpack() const { return step_->kernel().starts_with("xnnpack"); }
+  bool isOnXnnpack() const { return step_->label.name.starts_with("xnnpack"); }
 
   /// Empty if the operator refuses the shape, or gives no elements for it.
   std::optional<Shape> resultShape(const Shape& shape) const {
@@ -62,7 +64,7 @@ class LoneStep {
     AssertionResult verdict = keptInput && output.isIntact() && workspace.isIntact() && xnnpackKeptInBounds()
                                   ? isClose(interpret(model_, {{"x", x}})[0], Tensor::borrow(result_), tolerance)
                                   : AssertionFailure() << "a write was out of bounds";
-    if (!verdict) verdict << " on " << step_->kernel() << " for [" << join(x.shape()) << "] in " << text_;
+    if (!verdict) verdict << " on " << step_->label.name << " for [" << join(x.shape()) << "] in " << text_;
     return verdict;
   }
 
@@ -96,7 +98,8 @@ class LoneStep {
   const Node& node_;
   runtime::Engine engine_;
   std::vector<const ValueInfo*> infos_;
-  runtime::StepPointer step_;
+  runtime::Graph graph_;
+  runtime::Step* step_;
   std::vector<TensorView> operands_;
   TensorView result_;
 };

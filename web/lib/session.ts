@@ -97,9 +97,9 @@ class RuntimeSession extends Described implements Session {
     const timed = host.engine.call((module) => module.profile(handle, encoded, runs));
     const ofOneThread = host.engine.call((module) => module.measurePeak());
     const peak = { float: ofOneThread.float * host.threads, int8: ofOneThread.int8 * host.threads };
-    const steps = timed.map((step) => {
+    const steps = timed.map(({ isInteger, ...step }) => {
       const rate = step.milliseconds > 0 ? step.multiplyAdds / step.milliseconds : 0;
-      return { ...step, shareOfPeak: rate / (step.kernel.endsWith('-i8') ? peak.int8 : peak.float) };
+      return { ...step, shareOfPeak: rate / (isInteger ? peak.int8 : peak.float) };
     });
     return { runs, milliseconds: steps.reduce((sum, step) => sum + step.milliseconds, 0), peak, steps };
   }

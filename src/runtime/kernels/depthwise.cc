@@ -17,11 +17,11 @@ size_t spacingOf(const runtime::Geometry::Axis& axis) { return axis.stride == 1 
 /// Neighbouring outputs share their inputs, so each is loaded once.
 template <size_t Width, size_t Stride>
 struct FixedLine {
-  size_t step;
+  size_t pitch;
 
   NETFOLD_INLINE void operator()(Sums& sums, const float* line, const float* weights) const {
 #pragma unroll
-    for (size_t i = 0; i < (kTile - 1) * Stride + Width; ++i, line += step) {
+    for (size_t i = 0; i < (kTile - 1) * Stride + Width; ++i, line += pitch) {
       const F32x4 input = load(line);
 #pragma unroll
       for (size_t output = 0; output < kTile; ++output) {
@@ -47,16 +47,16 @@ struct AnyLine {
   }
 };
 
-/// These two store the first `outputs` sums, `step` elements apart, and of each the first `lanes`.
+/// These two store the first `outputs` sums, `pitch` elements apart, and of each the first `lanes`.
 struct StoreFloats {
   float* out;
   Bounds bounds;
 
-  NETFOLD_INLINE void operator()(const Sums& sums, const float*, size_t offset, size_t step, size_t outputs,
+  NETFOLD_INLINE void operator()(const Sums& sums, const float*, size_t offset, size_t pitch, size_t outputs,
                                  size_t lanes) const {
 #pragma unroll
     for (size_t i = 0; i < kTile; ++i) {
-      if (i < outputs) storeUpTo(out + offset + i * step, bounds(sums[i]), lanes);
+      if (i < outputs) storeUpTo(out + offset + i * pitch, bounds(sums[i]), lanes);
     }
   }
 };
@@ -65,15 +65,15 @@ struct StoreBytes {
   uint8_t* out;
   ByteWriter writer;
 
-  NETFOLD_INLINE void operator()(const Sums& sums, const float* scales, size_t offset, size_t step, size_t outputs,
+  NETFOLD_INLINE void operator()(const Sums& sums, const float* scales, size_t offset, size_t pitch, size_t outputs,
                                  size_t lanes) const {
     const F32x4 scale = load(scales);
     const I32x4 words = writer.pack(sums[0] * scale, sums[1] * scale, sums[2] * scale, sums[3] * scale);
 #pragma unroll
     for (size_t i = 0; i < kTile; ++i) {
       const int32_t word = words[i];
-      if (i < outputs && lanes >= 4) __builtin_memcpy(out + offset + i * step, &word, sizeof word);
-      if (i < outputs && lanes < 4) storeBytesUpTo8(out + offset + i * step, wasm_i32x4_splat(word), lanes);
+      if (i < outputs && lanes >= 4) __builtin_memcpy(out + offset + i * pitch, &word, sizeof word);
+      if (i < outputs && lanes < 4) storeBytesUpTo8(out + offset + i * pitch, wasm_i32x4_splat(word), lanes);
     }
   }
 };
@@ -111,12 +111,12 @@ template <class AddLine, class Store>
 template <class Store>
 void convolveInto(const DepthwiseRow& row, const Store& storeSums) {
   const runtime::Geometry::Axis& axis = row.geometry.columns();
-  const size_t step = axis.dilation * row.channels;
-  if (axis.kernel == 3 && axis.stride == 1) return convolveWith(row, FixedLine<3, 1>{step}, storeSums);
-  if (axis.kernel == 5 && axis.stride == 1) return convolveWith(row, FixedLine<5, 1>{step}, storeSums);
+  const size_t pitch = axis.dilation * row.channels;
+  if (axis.kernel == 3 && axis.stride == 1) return convolveWith(row, FixedLine<3, 1>{pitch}, storeSums);
+  if (axis.kernel == 5 && axis.stride == 1) return convolveWith(row, FixedLine<5, 1>{pitch}, storeSums);
   if (axis.kernel == 3 && axis.stride == 2 && axis.dilation == 1)
-    return convolveWith(row, FixedLine<3, 2>{step}, storeSums);
-  convolveWith(row, AnyLine{axis.kernel, spacingOf(axis) * axis.stride * row.channels, step}, storeSums);
+    return convolveWith(row, FixedLine<3, 2>{pitch}, storeSums);
+  convolveWith(row, AnyLine{axis.kernel, spacingOf(axis) * axis.stride * row.channels, pitch}, storeSums);
 }
 
 }  // namespace

@@ -34,20 +34,20 @@ void repeat(Operation operation) {
   for (const v128_t chain : chains) opaque = chain;
 }
 
-/// The best of several spells: the engine optimizes code only once it is hot, and other work may interrupt.
+/// The best of several trials: the engine optimizes code only once it is hot, and other work may interrupt.
 template <class Operation>
 double operationsPerMillisecond(Operation operation) {
   using Clock = std::chrono::steady_clock;
-  constexpr int kSpells = 6;
-  constexpr std::chrono::milliseconds kSpell(4);
+  constexpr int kTrials = 6;
+  constexpr std::chrono::milliseconds kTrialTime(4);
   // Through a pointer, or wasm-opt would inline it: an engine optimizes a function only between calls.
   void (*volatile work)(Operation) = repeat<Operation>;
   double best = 0;
-  for (int spell = 0; spell < kSpells; ++spell) {
+  for (int trial = 0; trial < kTrials; ++trial) {
     const Clock::time_point start = Clock::now();
     std::chrono::duration<double, std::milli> elapsed{};
     double operations = 0;
-    for (; elapsed < kSpell; elapsed = Clock::now() - start, operations += kChains * kRounds) work(operation);
+    for (; elapsed < kTrialTime; elapsed = Clock::now() - start, operations += kChains * kRounds) work(operation);
     best = std::max(best, operations / elapsed.count());
   }
   return best;
@@ -78,7 +78,8 @@ bool hasByteDotProduct() {
 }
 
 bool keepsLoadsInPlace() {
-  // No feature tells of that, but 64-bit tables came at about the same time. This module declares one.
+  // No feature test shows how an engine orders its loads. But V8 got 64-bit tables at about the time when it stopped
+  // moving loads ahead, so this asks whether a module that declares such a table is valid.
   static constexpr uint8_t kModule[] = {0, 'a', 's', 'm', 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0};
   static const bool isRecent = isValidModule(kModule, sizeof kModule);
   return isRecent;

@@ -19,11 +19,11 @@ NETFOLD_INLINE I32x4 accumulate(I32x4 sum, v128_t a, v128_t b) {
 /// Memory then delivers those evenly, in place of all at once for the first tile that needs them.
 struct ReadAhead {
   const volatile uint8_t* next;
-  size_t step;
+  size_t pitch;
 };
 
-/// Words of depth in one turn of a tile's loop. A core that is shared decodes fewer instructions than it could
-/// multiply, so those that only move pointers count.
+/// Words of depth in one turn of a tile's loop. Unrolling saves the instructions that only move pointers, which matters
+/// on a core that shares its decoder with another thread.
 constexpr size_t kTurn = 8;
 
 /// The sums of `Rows` rows and `Panels` panels, and where their operands go on.
@@ -49,8 +49,8 @@ struct Tile {
     }
   }
 
-  /// Adds up to `Words` of the `left` words, and tells whether any are left then. The branch after each word keeps an
-  /// engine that does its loads first from holding more than one word's.
+  /// Adds up to `Words` of the `left` words, and tells whether any are left then. There is a branch after each word,
+  /// because an engine would otherwise do the loads of all the words first, and run out of registers.
   template <size_t Words>
   NETFOLD_INLINE bool advance(size_t& left) {
 #pragma unroll
@@ -95,8 +95,8 @@ template <size_t Rows, size_t Panels, class Finish>
     for (size_t rest = depth; tile.template advance<(Rows > 1 ? kTurn : 1)>(rest);) {
       if constexpr (Rows > 1) {
         ahead.next[0];
-        ahead.next[ahead.step / 2];
-        ahead.next += ahead.step;
+        ahead.next[ahead.pitch / 2];
+        ahead.next += ahead.pitch;
       }
     }
     if (Panels > 1 || last - column >= kPanel) [[likely]] {
@@ -107,8 +107,8 @@ template <size_t Rows, size_t Panels, class Finish>
   }
 }
 
-/// Twelve sums and three operands fill the registers that an engine has on x86, so only a fused multiply-add, which
-/// needs none for its product, can have them.
+/// Twelve sums and three operands fill the registers that an engine has on x86. So a tile that large needs a fused
+/// multiply-add, which takes no register for its product.
 template <class Sum>
 constexpr size_t kTallRows = kHasFusedMultiplyAdd && std::is_same_v<Sum, F32x4> ? 6 : kTileRows;
 
@@ -156,12 +156,12 @@ void multiplyWith(const Product& product, const Finish& finish) {
   constexpr size_t kCachedWords = 4096;
   const size_t cachedColumns = kCachedWords / product.depth;
   const size_t span = std::max(cachedColumns / kWideColumns, size_t{1}) * kWideColumns;
-  const size_t step = cachedColumns >= kWideColumns ? span : cachedColumns >= 2 * kPanel ? 2 * kPanel : kPanel;
+  const size_t pitch = cachedColumns >= kWideColumns ? span : cachedColumns >= 2 * kPanel ? 2 * kPanel : kPanel;
 
   for (size_t first = 0; first < product.columns; first += span) {
     const size_t last = std::min(first + span, product.columns);
-    for (size_t column = first; column < last; column += step) {
-      multiplyWholeTiles(product, column, std::min(column + step, last), finish);
+    for (size_t column = first; column < last; column += pitch) {
+      multiplyWholeTiles(product, column, std::min(column + pitch, last), finish);
     }
     const size_t wideLast = first + (last - first) / kWideColumns * kWideColumns;
     for (size_t row = tiledRowsOf<typename Finish::Sum>(product.rows); row < product.rows; ++row) {

@@ -9,7 +9,7 @@ namespace {
 
 using Axis = runtime::Geometry::Axis;
 
-/// Writes whole vectors, each run mending what the one before wrote past its end.
+/// Writes whole vectors, and so may write past the end of a run. The next run overwrites that.
 template <class From, class To, class Read>
 struct RowWriter {
   static constexpr size_t kLanes = sizeof(v128_t) / sizeof(To);

@@ -25,16 +25,16 @@ struct MaxOfNumbers {
   NETFOLD_INLINE F32x4 operator()(F32x4 a, F32x4 b) const { return atLeast(a, b); }
 };
 
-/// Combines `at(i)` for i below `count`, in blocks, so that the rounding of a long sum stays small.
+/// Combines `at(i)` for i below `count` by way of subtotals, so that the rounding of a long sum stays small.
 template <class Combine, class At>
 NETFOLD_INLINE F32x4 fold(size_t count, At at) {
-  constexpr size_t kBlock = 512;
+  constexpr size_t kTermsInSubtotal = 512;
   const Combine combine;
   F32x4 total = splat(Combine::kIdentity);
   for (size_t i = 0; i < count;) {
-    F32x4 block = splat(Combine::kIdentity);
-    for (const size_t end = std::min(count, i + kBlock); i < end; ++i) block = combine(block, at(i));
-    total = combine(total, block);
+    F32x4 subtotal = splat(Combine::kIdentity);
+    for (const size_t end = std::min(count, i + kTermsInSubtotal); i < end; ++i) subtotal = combine(subtotal, at(i));
+    total = combine(total, subtotal);
   }
   return total;
 }
@@ -56,24 +56,24 @@ void reduceColumnsWith(const float* x, size_t rows, size_t stride, float factor,
   // Bands of rows stay in the cache while their columns are taken four at a time.
   constexpr size_t kBand = 32;
   constexpr size_t kColumns = 64;
-  constexpr size_t kBandsInBlock = 32;
+  constexpr size_t kBandsInSubtotal = 32;
   const Combine combine;
   for (size_t first = 0; first < columns; first += kColumns) {
     const size_t vectors = (std::min(kColumns, columns - first) + 3) / 4;
     F32x4 totals[kColumns / 4];
-    F32x4 blocks[kColumns / 4];
-    for (size_t v = 0; v < vectors; ++v) totals[v] = blocks[v] = splat(Combine::kIdentity);
+    F32x4 subtotals[kColumns / 4];
+    for (size_t v = 0; v < vectors; ++v) totals[v] = subtotals[v] = splat(Combine::kIdentity);
     for (size_t row = 0, band = 1; row < rows; row += kBand, ++band) {
       for (size_t v = 0; v < vectors; ++v) {
         const float* from = x + row * stride + first + 4 * v;
-        blocks[v] = combine(
-            blocks[v], fold<Combine>(std::min(kBand, rows - row), [&](size_t i) { return load(from + i * stride); }));
-        if (band % kBandsInBlock == 0)
-          totals[v] = combine(totals[v], std::exchange(blocks[v], splat(Combine::kIdentity)));
+        subtotals[v] = combine(subtotals[v], fold<Combine>(std::min(kBand, rows - row),
+                                                           [&](size_t i) { return load(from + i * stride); }));
+        if (band % kBandsInSubtotal == 0)
+          totals[v] = combine(totals[v], std::exchange(subtotals[v], splat(Combine::kIdentity)));
       }
     }
     for (size_t v = 0; v < vectors; ++v) {
-      storeUpTo(y + first + 4 * v, combine(totals[v], blocks[v]) * factor, columns - first - 4 * v);
+      storeUpTo(y + first + 4 * v, combine(totals[v], subtotals[v]) * factor, columns - first - 4 * v);
     }
   }
 }

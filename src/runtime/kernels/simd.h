@@ -100,7 +100,6 @@ NETFOLD_INLINE Vector select(I32x4 mask, Vector whenSet, Vector otherwise) {
 
 NETFOLD_INLINE F32x4 magnitude(F32x4 value) { return as<F32x4>(wasm_f32x4_abs(raw(value))); }
 NETFOLD_INLINE F32x4 toFloat(I32x4 value) { return as<F32x4>(wasm_f32x4_convert_i32x4(value)); }
-NETFOLD_INLINE float sumOfLanes(F32x4 value) { return (value[0] + value[1]) + (value[2] + value[3]); }
 /// Set in the first `count` lanes, for a count of up to 4.
 NETFOLD_INLINE I32x4 firstLanes(size_t count) { return I32x4{0, 1, 2, 3} < static_cast<int32_t>(count); }
 

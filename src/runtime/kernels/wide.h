@@ -1,4 +1,4 @@
-// Several vectors that go through a formula side by side. One alone leaves the processor waiting on each step of it.
+// Several vectors that go through a formula side by side. One alone leaves the processor waiting on each operation.
 #pragma once
 
 #include <array>

@@ -113,8 +113,8 @@ void transformOutputOf(uint32_t* sums, size_t stride, std::span<const Winograd::
   constexpr size_t kSide = Tile + 2;
   constexpr bool kIsFloat = std::is_same_v<typename Finish::Sum, F32x4>;
   using V = std::conditional_t<kIsFloat, F32x4, U32x4>;
-  const auto along = [](const uint32_t* from, size_t step) {
-    return Transforms<Tile>::output(collect<kSide>([&](size_t i) { return load<V>(from + i * step); }));
+  const auto along = [](const uint32_t* from, size_t pitch) {
+    return Transforms<Tile>::output(collect<kSide>([&](size_t i) { return load<V>(from + i * pitch); }));
   };
   const auto exact = [](V sum) {
     if constexpr (kIsFloat) {

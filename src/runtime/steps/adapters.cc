@@ -1,6 +1,6 @@
 #include "runtime/steps/adapters.h"
 
-#include <algorithm>
+#include <list>
 
 #include "runtime/codec.h"
 #include "runtime/steps/layout.h"
@@ -11,14 +11,18 @@ namespace {
 /// Passes everything on, for subclasses to change a part.
 class Adapter : public Step {
  public:
-  explicit Adapter(StepPointer inner) : inner_(std::move(inner)) {}
+  explicit Adapter(StepPointer inner) : inner_(std::move(inner)) { label = inner_->label; }
 
-  std::string kernel() const override { return inner_->kernel(); }
   bool hasPacked(size_t operand) const override { return inner_->hasPacked(operand); }
-  bool appliesEpilogue() const override { return inner_->appliesEpilogue(); }
 
  protected:
   Step& inner() const { return *inner_; }
+  /// The step that was reshaped last is the one that runs, and that a profile names.
+  Workspace reshapeWith(Step& step, Views operands, Views results) {
+    const Workspace workspace = step.reshape(operands, results);
+    label = step.label;
+    return workspace;
+  }
 
  private:
   StepPointer inner_;
@@ -29,13 +33,11 @@ class FallbackStep final : public Adapter {
   FallbackStep(StepPointer fast, StepPointer fallback)
       : Adapter(std::move(fast)), fallback_(std::move(fallback)), chosen_(&inner()) {}
 
-  std::string kernel() const override { return chosen_->kernel(); }
-
   Workspace reshape(Views operands, Views results) override {
     chosen_ = &inner();
-    if (const Workspace workspace = inner().reshape(operands, results)) return workspace;
+    if (const Workspace workspace = reshapeWith(inner(), operands, results)) return workspace;
     chosen_ = fallback_.get();
-    return fallback_->reshape(operands, results);
+    return reshapeWith(*fallback_, operands, results);
   }
   void run(Views operands, Views results, uint8_t* workspace) override { chosen_->run(operands, results, workspace); }
 
@@ -46,11 +48,10 @@ class FallbackStep final : public Adapter {
 
 class EpilogueStep final : public Adapter {
  public:
-  EpilogueStep(StepPointer step, const NodeInfo& node)
-      : Adapter(std::move(step)), epilogue_(node.epilogue), pool_(node.engine.pool) {}
+  EpilogueStep(StepPointer step, Epilogue epilogue, const ThreadPool& pool)
+      : Adapter(std::move(step)), epilogue_(std::move(epilogue)), pool_(pool) {}
 
-  bool appliesEpilogue() const override { return true; }
-  Workspace reshape(Views operands, Views results) override { return inner().reshape(operands, results); }
+  Workspace reshape(Views operands, Views results) override { return reshapeWith(inner(), operands, results); }
 
   void run(Views operands, Views results, uint8_t* workspace) override {
     inner().run(operands, results, workspace);
@@ -70,7 +71,7 @@ class DecodingStep final : public Adapter {
   DecodingStep(StepPointer step, std::vector<std::optional<Tensor>> constants, const ThreadPool& pool)
       : Adapter(std::move(step)), constants_(std::move(constants)), pool_(pool) {}
 
-  std::string kernel() const override { return inner().kernel() + (converts_ ? "+convert" : ""); }
+  Epilogue* epilogue() override { return inner().epilogue(); }
 
   Workspace reshape(Views operands, Views results) override {
     WorkspaceLayout layout;
@@ -81,9 +82,9 @@ class DecodingStep final : public Adapter {
       operands_.set(i, constants_[i] ? constants_[i]->view() : operands[i], hasPacked(i) ? nullptr : &layout);
     }
     for (size_t i = 0; i < results.size(); ++i) results_.set(i, results[i], &layout);
-    converts_ = layout.size() > 0;
-    const Workspace workspace = inner().reshape(operands_.views, results_.views);
+    const Workspace workspace = reshapeWith(inner(), operands_.views, results_.views);
     if (!workspace) return std::nullopt;
+    label.converts = layout.size() > 0;
     innerOffset_ = layout.add<uint8_t>(*workspace);
     return layout.size();
   }
@@ -128,24 +129,18 @@ class DecodingStep final : public Adapter {
   StandIns operands_;
   StandIns results_;
   size_t innerOffset_ = 0;
-  bool converts_ = false;
 };
 
-std::vector<ValueInfo> decodedInfos(std::span<const ValueInfo* const> infos, const ThreadPool& pool) {
-  std::vector<ValueInfo> all;
-  for (const ValueInfo* info : infos) {
-    ValueInfo& copy = all.emplace_back(*info);
-    if (!info->type.element.isEncoded()) continue;
-    copy.type.element = DType::Float32;
-    if (info->constant) copy.constant = decodedCopyOf(*info->constant, pool);
+/// The values, with a float32 stand-in for each that is encoded. `standIns` keeps those.
+std::vector<Value*> decoded(std::vector<Value*> values, std::list<Value>& standIns, const ThreadPool& pool) {
+  for (Value*& value : values) {
+    if (!value->type.element.isEncoded()) continue;
+    value = &standIns.emplace_back(*value);
+    value->type.element = DType::Float32;
+    if (value->constant) value->constant = decodedCopyOf(*value->constant, pool);
+    value->isExpendable = true;
   }
-  return all;
-}
-
-std::vector<const ValueInfo*> pointersTo(const std::vector<ValueInfo>& infos) {
-  std::vector<const ValueInfo*> pointers;
-  for (const ValueInfo& info : infos) pointers.push_back(&info);
-  return pointers;
+  return values;
 }
 
 }  // namespace
@@ -154,28 +149,26 @@ StepPointer withFallback(StepPointer fast, StepPointer fallback) {
   return std::make_unique<FallbackStep>(std::move(fast), std::move(fallback));
 }
 
-StepPointer withEpilogue(StepPointer step, const NodeInfo& node) {
-  if (node.epilogue.empty() || step->appliesEpilogue()) return step;
-  return std::make_unique<EpilogueStep>(std::move(step), node);
+StepPointer withEpilogue(StepPointer step, Epilogue epilogue, const ThreadPool& pool) {
+  if (epilogue.empty()) return step;
+  if (step->epilogue() == nullptr) return std::make_unique<EpilogueStep>(std::move(step), std::move(epilogue), pool);
+  *step->epilogue() = std::move(epilogue);
+  return step;
 }
 
-StepPointer withDecoding(const NodeInfo& node, StepMaker makeFloatStep) {
-  const std::vector<ValueInfo> operands = decodedInfos(node.operands, node.engine.pool);
-  const std::vector<ValueInfo> results = decodedInfos(node.results, node.engine.pool);
-  auto expendable = node.expendable;
-  for (size_t i = 0; i < expendable.size(); ++i) {
-    if (node.constant(i) != nullptr && node.type(i).isEncoded()) expendable.set(i);
-  }
-  StepPointer step = makeFloatStep(
-      {node.op, pointersTo(operands), pointersTo(results), node.epilogue, node.engine, node.kernelHint, expendable});
+StepPointer withDecoding(const Node& node, Engine& engine, StepMaker makeFloatStep) {
+  std::list<Value> standIns;
+  const Node floats{node.op, decoded(node.operands, standIns, engine.pool),
+                    decoded(node.results, standIns, engine.pool), node.kernelHint};
+  StepPointer step = makeFloatStep(floats, engine);
   if (!step) return nullptr;
-  std::vector<std::optional<Tensor>> constants(operands.size());
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (!node.type(i).isEncoded() || !operands[i].constant || step->hasPacked(i)) continue;
-    constants[i] = operands[i].constant;
-    node.engine.weightBytes += constants[i]->buffer().size();
+  std::vector<std::optional<Tensor>> constants(node.operands.size());
+  for (size_t i = 0; i < constants.size(); ++i) {
+    const Tensor* constant = floats.constant(i);
+    if (constant == nullptr || !node.type(i).isEncoded() || step->hasPacked(i)) continue;
+    constants[i] = engine.weights.share(*constant);
   }
-  return std::make_unique<DecodingStep>(std::move(step), std::move(constants), node.engine.pool);
+  return std::make_unique<DecodingStep>(std::move(step), std::move(constants), engine.pool);
 }
 
 }  // namespace netfold::runtime

@@ -2,7 +2,7 @@
 
 namespace netfold::runtime {
 
-std::optional<Arithmetic> Arithmetic::of(const NodeInfo& node, const Filter& filter) {
+std::optional<Arithmetic> Arithmetic::of(const Node& node, const Filter& filter) {
   Arithmetic arithmetic;
   arithmetic.clamp_ = filter.clamp;
   arithmetic.bias_ = filter.bias;

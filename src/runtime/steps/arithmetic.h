@@ -9,13 +9,11 @@ namespace netfold::runtime {
 class Arithmetic {
  public:
   /// Empty for types that they do not take.
-  static std::optional<Arithmetic> of(const NodeInfo& node, const Filter& filter);
+  static std::optional<Arithmetic> of(const Node& node, const Filter& filter);
 
   bool isInteger() const { return isInteger_; }
   /// Empty for a float input, which integer arithmetic quantizes row by row.
   const std::optional<kernels::ByteCoding>& inputCoding() const { return input_; }
-  /// "-f32", "-i8" or "-dynamic-i8".
-  const char* suffix() const { return !isInteger_ ? "-f32" : input_ ? "-i8" : "-dynamic-i8"; }
   /// How many words that many operands take.
   size_t wordsOf(size_t count) const { return isInteger_ ? (count + 1) / 2 : count; }
 

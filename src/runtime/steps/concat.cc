@@ -9,16 +9,11 @@ namespace {
 
 class ConcatStep final : public Step {
  public:
-  /// An operand that is quantized otherwise than the result.
+  /// Null unless the operand is quantized otherwise than the result.
   using Requantizer = std::unique_ptr<ByteTable>;
 
-  ConcatStep(const NodeInfo& node, std::vector<Requantizer> tables)
-      : axis_(node.op.attrs(ops::Concat).axis),
-        tables_(std::move(tables)),
-        sizes_(tables_.size()),
-        pool_(node.engine.pool) {}
-
-  std::string kernel() const override { return "concat"; }
+  ConcatStep(const Node& node, const ThreadPool& pool, std::vector<Requantizer> tables)
+      : axis_(node.op.attrs(ops::Concat).axis), tables_(std::move(tables)), sizes_(tables_.size()), pool_(pool) {}
 
   Workspace reshape(Views operands, Views results) override {
     const Shape& shape = results[0].shape;
@@ -31,13 +26,17 @@ class ConcatStep final : public Step {
   void run(Views operands, Views results, uint8_t*) override {
     pool_.forRows(rows_, rowSize_, [&](size_t first, size_t count, size_t) {
       uint8_t* to = results[0].data<uint8_t>() + first * rowSize_;
-      for (size_t i = 0; i < sizes_.size(); to += sizes_[i++]) {
+      for (size_t i = 0; i < sizes_.size(); ++i) {
         const size_t size = sizes_[i];
         const uint8_t* from = operands[i].data<uint8_t>() + first * size;
-        if (!tables_[i]) kernels::copyRows(from, size, to, rowSize_, size, count);
-        for (size_t row = 0; tables_[i] && row < count; ++row) {
-          kernels::lookUp(tables_[i]->data(), from + row * size, to + row * rowSize_, size);
+        if (tables_[i]) {
+          for (size_t row = 0; row < count; ++row) {
+            kernels::lookUp(tables_[i]->data(), from + row * size, to + row * rowSize_, size);
+          }
+        } else {
+          kernels::copyRows(from, size, to, rowSize_, size, count);
         }
+        to += size;
       }
     });
   }
@@ -54,7 +53,7 @@ class ConcatStep final : public Step {
 
 }  // namespace
 
-StepPointer makeConcatStep(const NodeInfo& node) {
+StepPointer makeConcatStep(const Node& node, Engine& engine) {
   const ElementType& result = node.resultType();
   if (!Codec::of(result)) return nullptr;
   std::vector<ConcatStep::Requantizer> tables(node.operands.size());
@@ -63,7 +62,7 @@ StepPointer makeConcatStep(const NodeInfo& node) {
     if (!byteCodingOf(node.type(i)) || !byteCodingOf(result)) return nullptr;
     tables[i] = std::make_unique<ByteTable>(tabulate(ops::Quantize(), {{node.type(i)}}, 0, result));
   }
-  return std::make_unique<ConcatStep>(node, std::move(tables));
+  return std::make_unique<ConcatStep>(node, engine.pool, std::move(tables));
 }
 
 }  // namespace netfold::runtime

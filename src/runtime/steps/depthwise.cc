@@ -1,72 +1,265 @@
-// A depthwise convolution by itself, on floats or on bytes.
+// A depthwise convolution, a row at a time. On floats it can compute the pointwise ones before and after it too, so
+// that the wide images of an inverted residual never leave the cache.
+#include <utility>
+
+#include "ops/convolution.h"
+#include "runtime/filter.h"
+#include "runtime/kernels/depthwise.h"
+#include "runtime/kernels/gemm.h"
 #include "runtime/steps/layout.h"
-#include "runtime/steps/sliding_lines.h"
+#include "runtime/steps/panels.h"
 #include "runtime/steps/steps.h"
 
 namespace netfold::runtime {
 namespace {
 
-Codec inputCodecOf(const std::optional<Requantization>& integer) {
-  return integer ? Codec(kernels::ByteCoding{1, integer->input.zeroPoint, integer->input.flip})
-                 : *Codec::of(DType::Float32);
+/// Input rows pass through a few padded float32 lines, so the kernel knows neither edges nor types, nor where its input
+/// comes from.
+class SlidingLines {
+ public:
+  static bool suits(const Filter& filter) {
+    return filter.isDepthwise() && filter.geometry.rank() <= 2 && filter.geometry.rows().kernel <= kMostLines;
+  }
+
+  /// With a requantization, the lines hold whole numbers, whose products with whole weights are few enough to sum
+  /// exactly. Without one, the weights are float32.
+  SlidingLines(Engine& engine, const Filter& filter, const std::optional<Requantization>& integer)
+      : geometry_(filter.geometry), channels_(filter.groups), clamp_(filter.clamp) {
+    const size_t taps = geometry_.taps();
+    packed_ = Buffer::allocate(roundUp<size_t>(channels_, 4) * (2 + taps) * sizeof(float));
+    const std::optional<ByteWeights> bytes = integer ? ByteWeights::of(filter) : std::nullopt;
+    const float* floats = filter.weights.view().data<float>();
+    std::vector<int16_t> widened(taps);
+    for (size_t channel = 0; channel < channels_; ++channel) {
+      float* lane = arrayAt<float>(packed_.mutableData(), 0) + channel / 4 * 4 * (2 + taps) + channel % 4;
+      lane[0] = integer ? integer->scales[channel] : 1;
+      lane[4] = (integer ? integer->bias : filter.bias)[channel];
+      if (bytes) bytes->widen(channel, widened.data());
+      for (size_t tap = 0; tap < taps; ++tap) {
+        lane[4 * (2 + tap)] = bytes ? static_cast<float>(widened[tap]) : floats[channel * taps + tap];
+      }
+    }
+    packed_ = engine.weights.share(packed_);
+  }
+
+  /// Only the shapes' batch and pixels count. Gives the floats of memory that `slide` needs.
+  uint64_t reshape(const Shape& input, const Shape& output) {
+    geometry_.reshape(input, output);
+    lineSize_ = checkedCast<size_t>(kernels::lineWidthFor(geometry_.columns()) * channels_);
+    return uint64_t{lineSize_} * geometry_.rows().kernel;
+  }
+
+  const Geometry& geometry() const { return geometry_; }
+  size_t channels() const { return channels_; }
+  /// Here and below, rows count through the whole batch.
+  size_t outputRows() const { return geometry_.batch() * geometry_.rows().output; }
+
+  /// Calls `take(row, work)` for the output rows [first, first + count), and before that `fill(row, line)` for each
+  /// input row that it needs and the lines do not hold.
+  template <class Fill, class Take>
+  void slide(size_t first, size_t count, float* memory, const Fill& fill, const Take& take) const {
+    const Geometry::Axis& axis = geometry_.rows();
+    clearPadding(memory);
+    std::array<size_t, kMostLines> held{};
+    held.fill(SIZE_MAX);
+    const auto fetch = [&](size_t row) {
+      const size_t slot = row / axis.dilation % axis.kernel;
+      float* line = memory + slot * lineSize_;
+      if (std::exchange(held[slot], row) != row) fill(row, line + geometry_.columns().padStart * channels_);
+      return line;
+    };
+    // Rows that are a dilation apart have their lines in common.
+    const size_t spacing = axis.stride == 1 ? axis.dilation : 1;
+    for (size_t phase = 0; phase < spacing; ++phase) {
+      for (size_t row = first + phase; row < first + count; row += spacing) {
+        std::array<const float*, kMostLines> inside{};
+        size_t lines = 0;
+        size_t skipped = 0;
+        for (uint32_t tap = 0; tap < axis.kernel; ++tap) {
+          const int32_t index = axis.origin(row % axis.output) + static_cast<int32_t>(tap * axis.dilation);
+          if (index < 0) ++skipped;
+          if (axis.holds(index)) inside[lines++] = fetch(row / axis.output * axis.input + static_cast<size_t>(index));
+        }
+        take(row, kernels::DepthwiseRow{std::span(inside).first(lines), skipped, geometry_, channels_,
+                                        reinterpret_cast<const float*>(packed_.data()), clamp_});
+      }
+    }
+  }
+
+ private:
+  /// There is one for each row of the kernel.
+  static constexpr size_t kMostLines = 16;
+
+  void clearPadding(float* memory) const {
+    const Geometry::Axis& columns = geometry_.columns();
+    for (size_t line = 0; line < geometry_.rows().kernel; ++line, memory += lineSize_) {
+      std::fill_n(memory, columns.padStart * channels_, 0.0F);
+      std::fill(memory + (columns.padStart + columns.input) * channels_, memory + lineSize_, 0.0F);
+    }
+  }
+
+  Geometry geometry_;
+  size_t channels_;
+  ops::Clamp clamp_;
+  Buffer packed_;
+  size_t lineSize_ = 0;
+};
+
+Filter floatFilterOf(const Node& node, const Engine& engine) {
+  Filter filter = *Filter::of(node);
+  if (filter.weights.type().isEncoded()) filter.weights = decodedCopyOf(filter.weights, engine.pool);
+  return filter;
 }
+
+class Pointwise {
+ public:
+  Pointwise(Engine& engine, const Filter& filter, Epilogue epilogue)
+      : inputs_(filter.inputs()),
+        outputs_(filter.outputs()),
+        panels_(packPanels(engine, filter.weights.buffer(), outputs_, inputs_, false)),
+        bias_(filter.bias),
+        clamp_(filter.clamp),
+        epilogue_(std::move(epilogue)) {
+    bias_.resize(outputs_ + kernels::kPanel);
+  }
+
+  size_t inputs() const { return inputs_; }
+  size_t outputs() const { return outputs_; }
+
+  /// `first` is the element of the node's result that `y` stands for.
+  void compute(const float* x, size_t pixels, float* y, size_t first = 0, Views operands = {}) const {
+    kernels::multiply({pixels, outputs_, inputs_, x, inputs_, panels_.data()},
+                      {.data = y, .stride = outputs_, .bias = bias_.data(), .clamp = clamp_});
+    epilogue_.apply(y, first, pixels * outputs_, operands);
+  }
+
+ private:
+  size_t inputs_;
+  size_t outputs_;
+  Buffer panels_;
+  Floats bias_;
+  ops::Clamp clamp_;
+  Epilogue epilogue_;
+};
 
 class DepthwiseStep final : public FilterStep {
  public:
-  DepthwiseStep(const NodeInfo& node, const Filter& filter, const std::optional<Requantization>& integer)
-      : lines_(node.engine, filter, integer),
-        input_(inputCodecOf(integer)),
-        epilogue_(node.epilogue),
-        pool_(node.engine.pool) {
-    if (integer) output_ = integer->output;
+  /// With a requantization, it goes from bytes to bytes.
+  DepthwiseStep(Engine& engine, const Filter& filter, const std::optional<Requantization>& integer)
+      : lines_(engine, filter, integer), input_(*Codec::of(DType::Float32)), pool_(engine.pool) {
+    if (!integer) return;
+    input_ = Codec(kernels::ByteCoding{1, integer->input.zeroPoint, integer->input.flip});
+    output_ = integer->output;
   }
 
-  std::string kernel() const override { return output_ ? "depthwise-i8" : "depthwise-f32"; }
-  bool appliesEpilogue() const override { return true; }
+  DepthwiseStep(Engine& engine, const Group& residual, const Node& depthwise)
+      : DepthwiseStep(engine, floatFilterOf(depthwise, engine), std::nullopt) {
+    epilogue_ = Epilogue(residual, depthwise);
+    for (const Node& node : residual.nodes) {
+      if (node.isInEpilogue || &node == &depthwise) continue;
+      std::optional<Pointwise>& end = &node == &residual.first() ? expansion_ : projection_;
+      end.emplace(engine, floatFilterOf(node, engine), Epilogue(residual, node));
+    }
+  }
+
+  Epilogue* epilogue() override { return &epilogue_; }
+
+  std::optional<double> multiplyAdds() const override {
+    if (isAlone()) return std::nullopt;
+    const Geometry& geometry = lines_.geometry();
+    const double inputPixels = static_cast<double>(geometry.batch()) * geometry.rows().input * geometry.columns().input;
+    const size_t perOutput = geometry.taps() + (projection_ ? projection_->outputs() : 0);
+    return (inputPixels * (expansion_ ? expansion_->inputs() : 0) +
+            static_cast<double>(geometry.outputPixels()) * perOutput) *
+           lines_.channels();
+  }
 
   Workspace reshape(Views operands, Views results) override {
     WorkspaceLayout scratch;
     scratch.add<float>(lines_.reshape(operands[0].shape, results[0].shape));
+    if (projection_) rowOffset_ = scratch.add<float>(uint64_t{lines_.geometry().columns().output} * lines_.channels());
     scratchSize_ = scratch.size();
     return scratch.sizeFor(pool_.threads());
   }
 
   void run(Views operands, Views results, uint8_t* workspace) override {
-    const TensorView& y = results[0];
-    const size_t inputSize = lines_.geometry().columns().input * lines_.channels();
-    const size_t size = lines_.geometry().columns().output * lines_.channels();
-    const auto fill = [&](size_t row, float* line) {
-      input_.decode(operands[0].bytes, row * inputSize, inputSize, line);
-    };
-    const auto take = [&](size_t row, const kernels::DepthwiseRow& work) {
-      if (output_) return kernels::convolve(work, *output_, y.data<uint8_t>() + row * size);
-      kernels::convolve(work, y.data<float>() + row * size);
-      epilogue_.apply(y.data<float>() + row * size, row * size, size, operands);
-    };
+    // Each piece of a residual expands the rows at its edges again, so those pieces are few.
+    constexpr size_t kFewestRows = 4;
+    size_t pieces = pool_.threads();
+    if (isAlone() && pieces > 1) pieces = results[0].count() < ThreadPool::kGrain ? 1 : 2 * pieces;
     const size_t rows = lines_.outputRows();
-    const size_t pieces = pool_.threads() == 1 || y.count() < ThreadPool::kGrain ? 1 : 2 * pool_.threads();
-    pool_.forRanges(rows, std::max<size_t>(divideRoundingUp(rows, pieces), 4),
+    pool_.forRanges(rows, std::max(divideRoundingUp(rows, pieces), kFewestRows),
                     [&](size_t first, size_t count, size_t thread) {
-                      lines_.slide(first, count, arrayAt<float>(workspace, thread * scratchSize_), fill, take);
+                      computeRows(first, count, operands, results[0], workspace + thread * scratchSize_);
                     });
   }
 
  private:
+  bool isAlone() const { return !expansion_ && !projection_; }
+
+  void computeRows(size_t first, size_t count, Views operands, const TensorView& y, uint8_t* scratch) const {
+    const TensorView& x = operands[0];
+    const Geometry::Axis& columns = lines_.geometry().columns();
+    const size_t inputSize = columns.input * (expansion_ ? expansion_->inputs() : lines_.channels());
+    const size_t size = columns.output * lines_.channels();
+    const auto fill = [&](size_t row, float* line) {
+      if (expansion_) return expansion_->compute(x.data<float>() + row * inputSize, columns.input, line);
+      input_.decode(x.bytes, row * inputSize, inputSize, line);
+    };
+    const auto take = [&](size_t row, const kernels::DepthwiseRow& work) {
+      if (output_) return kernels::convolve(work, *output_, y.data<uint8_t>() + row * size);
+      float* filtered = projection_ ? arrayAt<float>(scratch, rowOffset_) : y.data<float>() + row * size;
+      kernels::convolve(work, filtered);
+      epilogue_.apply(filtered, projection_ ? 0 : row * size, size, operands);
+      if (!projection_) return;
+      const size_t start = row * columns.output * projection_->outputs();
+      projection_->compute(filtered, columns.output, y.data<float>() + start, start, operands);
+    };
+    lines_.slide(first, count, arrayAt<float>(scratch, 0), fill, take);
+  }
+
+  std::optional<Pointwise> expansion_;
   SlidingLines lines_;
   Codec input_;
   std::optional<kernels::ByteCoding> output_;
   Epilogue epilogue_;
+  std::optional<Pointwise> projection_;
   const ThreadPool& pool_;
+  size_t rowOffset_ = 0;
   size_t scratchSize_ = 0;
 };
 
 }  // namespace
 
-StepPointer makeDepthwiseStep(const NodeInfo& node) {
+StepPointer makeDepthwiseStep(const Node& node, Engine& engine) {
   const std::optional<Filter> filter = Filter::of(node);
   if (!filter || !SlidingLines::suits(*filter)) return nullptr;
   const std::optional<Requantization> integer = Requantization::of(node, *filter);
-  return integer || isFloatFilter(node) ? std::make_unique<DepthwiseStep>(node, *filter, integer) : nullptr;
+  return integer || isFloatFilter(node) ? std::make_unique<DepthwiseStep>(engine, *filter, integer) : nullptr;
+}
+
+ResidualPart residualPartOf(const Node& node) {
+  // Each row reads all the weights, so they must stay in the cache too.
+  constexpr size_t kMostWeights = 16 << 10;
+  // A taller window would have threads expand most rows twice.
+  constexpr size_t kTallest = 7;
+  if (!node.op.is(ops::Conv) || node.type(0) != DType::Float32 || node.resultType() != DType::Float32 ||
+      node.type(1).decoded() != DType::Float32) {
+    return ResidualPart::None;
+  }
+  const std::optional<Filter> filter = Filter::of(node);
+  if (!filter || filter->geometry.rank() != 2) return ResidualPart::None;
+  if (filter->groups == 1 && filter->geometry.isPointwise() && filter->weights.count() <= kMostWeights) {
+    return ResidualPart::Pointwise;
+  }
+  return SlidingLines::suits(*filter) && filter->geometry.rows().extent() <= kTallest ? ResidualPart::Depthwise
+                                                                                      : ResidualPart::None;
+}
+
+StepPointer makeInvertedResidualStep(const Group& group, Engine& engine) {
+  const auto isDepthwise = [](const Node& node) { return residualPartOf(node) == ResidualPart::Depthwise; };
+  const Node& depthwise = *std::find_if(group.nodes.begin(), group.nodes.end(), isDepthwise);
+  return std::make_unique<DepthwiseStep>(engine, group, depthwise);
 }
 
 }  // namespace netfold::runtime

@@ -13,7 +13,7 @@ using kernels::kWordSize;
 
 class GemmStep final : public FilterStep {
  public:
-  GemmStep(const NodeInfo& node, const Filter& filter, Arithmetic arithmetic)
+  GemmStep(const Node& node, Engine& engine, const Filter& filter, Arithmetic arithmetic)
       : arithmetic_(std::move(arithmetic)),
         geometry_(filter.geometry),
         groups_(filter.groups),
@@ -21,19 +21,18 @@ class GemmStep final : public FilterStep {
         groupOutputs_(filter.groupOutputs),
         depth_(filter.depth()),
         words_(arithmetic_.wordsOf(depth_)),
-        epilogue_(node.epilogue),
-        tiling_(node.engine.pool) {
+        tiling_(engine.pool) {
     if (!arithmetic_.isInteger() && groups_ == 1) {
-      panels_ = packPanels(node.engine, filter.weights.buffer(), groupOutputs_, depth_, node.expendable[1]);
+      panels_ = packPanels(engine, filter.weights.buffer(), groupOutputs_, depth_, node.operands[1]->isExpendable);
       return;
     }
-    panels_ = node.engine.allocateWeights(
-        checkedCast<size_t>(uint64_t{groups_} * roundUp(groupOutputs_, kPanel) * words_ * kWordSize));
+    panels_ =
+        Buffer::allocate(checkedCast<size_t>(uint64_t{groups_} * roundUp(groupOutputs_, kPanel) * words_ * kWordSize));
     pack(filter);
+    panels_ = engine.weights.share(panels_);
   }
 
-  std::string kernel() const override { return concat("gemm", arithmetic_.suffix()); }
-  bool appliesEpilogue() const override { return true; }
+  Epilogue* epilogue() override { return &epilogue_; }
 
   Workspace reshape(Views operands, Views results) override {
     geometry_.reshape(operands[0].shape, results[0].shape);
@@ -100,7 +99,9 @@ class GemmStep final : public FilterStep {
       for (size_t column = 0; column < groupOutputs_; column += kPanel) {
         const size_t output = group * groupOutputs_ + column;
         const size_t count = std::min(kPanel, groupOutputs_ - column);
-        for (size_t i = 0; bytes && i < count; ++i) bytes->widen(output + i, &widened[i * 2 * words_]);
+        if (bytes) {
+          for (size_t i = 0; i < count; ++i) bytes->widen(output + i, &widened[i * 2 * words_]);
+        }
         const void* rows =
             bytes ? static_cast<void*>(widened.data()) : filter.weights.view().data<float>() + output * depth_;
         kernels::packTransposed(rows, words_, count, words_, panelsAt(group, column));
@@ -145,13 +146,13 @@ class GemmStep final : public FilterStep {
 
 }  // namespace
 
-StepPointer makeGemmStep(const NodeInfo& node) {
+StepPointer makeGemmStep(const Node& node, Engine& engine) {
   const std::optional<Filter> filter = Filter::of(node);
   std::optional<Arithmetic> arithmetic = filter ? Arithmetic::of(node, *filter) : std::nullopt;
   if (!arithmetic) return nullptr;
   // Many narrow groups would leave most of each panel empty. As float32 they have better kernels.
   if (arithmetic->isInteger() && filter->groups > 1 && filter->groupInputs == 1) return nullptr;
-  return std::make_unique<GemmStep>(node, *filter, std::move(*arithmetic));
+  return std::make_unique<GemmStep>(node, engine, *filter, std::move(*arithmetic));
 }
 
 }  // namespace netfold::runtime

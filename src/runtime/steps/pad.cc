@@ -9,7 +9,6 @@ namespace {
 /// Appends float32 zeros to each row, as residual connections do where the channels grow.
 class ChannelPadStep final : public Step {
  public:
-  std::string kernel() const override { return "copy"; }
   Workspace reshape(Views, Views) override { return 0; }
 
   void run(Views operands, Views results, uint8_t*) override {
@@ -25,8 +24,6 @@ class ChannelPadStep final : public Step {
 class FoldingPadStep final : public Step {
  public:
   explicit FoldingPadStep(ops::PadMode mode) : mode_(mode) {}
-
-  std::string kernel() const override { return "copy"; }
 
   Workspace reshape(Views operands, Views results) override {
     if (operands[1].bytes == nullptr) return std::nullopt;
@@ -51,7 +48,7 @@ class FoldingPadStep final : public Step {
   /// Neighbouring indices of the result that read the operand's from `first` on, forwards, backwards or in place.
   struct Run {
     size_t first;
-    size_t step = 1;
+    size_t stride = 1;
     size_t count = 1;
   };
 
@@ -66,8 +63,8 @@ class FoldingPadStep final : public Step {
     std::vector<Run> runs;
     for (int64_t at = 0; at < padded; ++at) {
       const auto index = static_cast<size_t>(foldIndex(at - start, size, mode_));
-      if (!runs.empty() && runs.back().count == 1) runs.back().step = index - runs.back().first;
-      if (!runs.empty() && index == runs.back().first + runs.back().count * runs.back().step) {
+      if (!runs.empty() && runs.back().count == 1) runs.back().stride = index - runs.back().first;
+      if (!runs.empty() && index == runs.back().first + runs.back().count * runs.back().stride) {
         ++runs.back().count;
       } else {
         runs.push_back({index});
@@ -78,13 +75,13 @@ class FoldingPadStep final : public Step {
 
   void copy(size_t axis, const uint8_t* from, uint8_t* to) const {
     const auto& [runs, fromStride, toStride] = axes_[axis];
-    for (const auto [first, step, count] : runs) {
+    for (const auto [first, stride, count] : runs) {
       if (fromStride != toStride) {
-        for (size_t i = 0; i < count; ++i) copy(axis + 1, from + (first + i * step) * fromStride, to + i * toStride);
-      } else if (step == 1) {
+        for (size_t i = 0; i < count; ++i) copy(axis + 1, from + (first + i * stride) * fromStride, to + i * toStride);
+      } else if (stride == 1) {
         std::copy_n(from + first * fromStride, count * toStride, to);
       } else {
-        kernels::copyRows(from + first * fromStride, step * fromStride, to, toStride, toStride, count);
+        kernels::copyRows(from + first * fromStride, stride * fromStride, to, toStride, toStride, count);
       }
       to += count * toStride;
     }
@@ -96,7 +93,7 @@ class FoldingPadStep final : public Step {
 
 }  // namespace
 
-StepPointer makeChannelPadStep(const NodeInfo& node) {
+StepPointer makeChannelPadStep(const Node& node, Engine&) {
   if (!node.isAllFloat32() || node.op.attrs(ops::Pad).mode != ops::PadMode::Constant || node.constant(1) == nullptr)
     return nullptr;
   if (node.has(2) && (node.constant(2) == nullptr || toFloats(*node.constant(2)) != Floats{0})) return nullptr;
@@ -106,7 +103,7 @@ StepPointer makeChannelPadStep(const NodeInfo& node) {
   return std::make_unique<ChannelPadStep>();
 }
 
-StepPointer makeFoldingPadStep(const NodeInfo& node) {
+StepPointer makeFoldingPadStep(const Node& node, Engine&) {
   const ops::PadMode mode = node.op.attrs(ops::Pad).mode;
   return mode != ops::PadMode::Constant && node.movesWholeBytes() ? std::make_unique<FoldingPadStep>(mode) : nullptr;
 }

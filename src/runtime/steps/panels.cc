@@ -10,11 +10,10 @@ using kernels::kPanel;
 Buffer packPanels(Engine& engine, const Buffer& weights, size_t columns, size_t depth, bool isExpendable) {
   const auto size = checkedCast<size_t>(uint64_t{roundUp(columns, kPanel)} * depth * sizeof(float));
   if (!isExpendable || weights.withSpare().size() < size) {
-    Buffer panels = engine.allocateWeights(size);
+    Buffer panels = Buffer::allocate(size);
     kernels::packTransposed(weights.data(), depth, columns, depth, panels.mutableData());
-    return panels;
+    return engine.weights.share(panels);
   }
-  engine.weightBytes += size;
   Buffer panels = weights.withSpare().slice(0, size);
   // A panel takes the place of its own rows.
   std::vector<uint8_t> rows;
@@ -24,7 +23,7 @@ Buffer packPanels(Engine& engine, const Buffer& weights, size_t columns, size_t 
     rows.assign(panel, panel + count * depth * sizeof(float));
     kernels::packTransposed(rows.data(), depth, count, depth, panel);
   }
-  return panels;
+  return engine.weights.share(panels);
 }
 
 }  // namespace netfold::runtime

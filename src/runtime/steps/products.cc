@@ -33,9 +33,7 @@ struct Matrices {
 
 class MatMulStep final : public Step {
  public:
-  explicit MatMulStep(const NodeInfo& node) : tiling_(node.engine.pool) {}
-
-  std::string kernel() const override { return "matmul-f32"; }
+  explicit MatMulStep(const ThreadPool& pool) : tiling_(pool) {}
 
   Workspace reshape(Views operands, Views results) override {
     if (operands[0].shape.rank() < 2 || operands[1].shape.rank() < 2 || operands[0].count() == 0) return std::nullopt;
@@ -81,10 +79,8 @@ class MatMulStep final : public Step {
 /// Takes a few queries at a time, so that their scores never leave the cache.
 class AttentionStep final : public Step {
  public:
-  explicit AttentionStep(const NodeInfo& node)
-      : attrs_(node.op.attrs(ops::Attention)), hasMask_(node.has(3)), tiling_(node.engine.pool) {}
-
-  std::string kernel() const override { return "attention-f32"; }
+  AttentionStep(const Node& node, const ThreadPool& pool)
+      : attrs_(node.op.attrs(ops::Attention)), hasMask_(node.has(3)), tiling_(pool) {}
 
   Workspace reshape(Views operands, Views results) override {
     if (operands[1].count() == 0) return std::nullopt;
@@ -164,12 +160,12 @@ class AttentionStep final : public Step {
 
 }  // namespace
 
-StepPointer makeMatMulStep(const NodeInfo& node) {
-  return node.isAllFloat32() ? std::make_unique<MatMulStep>(node) : nullptr;
+StepPointer makeMatMulStep(const Node& node, Engine& engine) {
+  return node.isAllFloat32() ? std::make_unique<MatMulStep>(engine.pool) : nullptr;
 }
 
-StepPointer makeAttentionStep(const NodeInfo& node) {
-  return node.isAllFloat32() ? std::make_unique<AttentionStep>(node) : nullptr;
+StepPointer makeAttentionStep(const Node& node, Engine& engine) {
+  return node.isAllFloat32() ? std::make_unique<AttentionStep>(node, engine.pool) : nullptr;
 }
 
 }  // namespace netfold::runtime

@@ -1,4 +1,4 @@
-// The random operators. Theirs is the one step with a memory: it counts its draws, so that each is new.
+// The random operators. The step counts its draws within a run, so that each trip of a loop gets new numbers.
 #include "ops/random.h"
 
 #include "base/encoding.h"
@@ -10,9 +10,7 @@ namespace {
 
 class RandomStep final : public Step {
  public:
-  explicit RandomStep(const NodeInfo& node) : op_(node.op), runs_(node.engine.runs) {}
-
-  std::string kernel() const override { return "random"; }
+  RandomStep(const Node& node, const Engine& engine) : op_(node.op), run_(engine.run) {}
 
   Workspace reshape(Views, Views results) override {
     WorkspaceLayout layout;
@@ -21,23 +19,23 @@ class RandomStep final : public Step {
   }
 
   void run(Views, Views results, uint8_t* workspace) override {
-    if (lastRun_ != runs_.started) repeats_ = 0;
-    lastRun_ = runs_.started;
+    if (lastRun_ != run_.serial) repeats_ = 0;
+    lastRun_ = run_.serial;
     const TensorView& result = results[0];
     float* numbers = result.type.isEncoded() ? arrayAt<float>(workspace, 0) : result.data<float>();
-    ops::draw(op_, {runs_.sinceRewind(), repeats_++}, {numbers, result.count()});
+    ops::draw(op_, {run_.sinceRewind, repeats_++}, {numbers, result.count()});
     if (result.type.isEncoded()) encode(numbers, result);
   }
 
  private:
   Op op_;
-  const RunCount& runs_;
+  const CurrentRun& run_;
   uint32_t lastRun_ = 0;
   uint32_t repeats_ = 0;
 };
 
 }  // namespace
 
-StepPointer makeRandomStep(const NodeInfo& node) { return std::make_unique<RandomStep>(node); }
+StepPointer makeRandomStep(const Node& node, Engine& engine) { return std::make_unique<RandomStep>(node, engine); }
 
 }  // namespace netfold::runtime

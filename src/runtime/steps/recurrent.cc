@@ -33,15 +33,13 @@ std::optional<Unary> kernelOf(const ops::Activation& activation) {
 /// y = x * weightsT + bias.
 class Affine {
  public:
-  /// Takes `columns` rows of the operand's, from `firstRow` on.
-  Affine(const NodeInfo& node, Operand weights, size_t firstRow, size_t columns, const float* bias)
-      : columns_(columns),
-        depth_(static_cast<size_t>(node.constant(weights)->shape().back())),
-        bias_(bias, bias + columns) {
+  /// Takes `columns` rows of the weights, from `firstRow` on.
+  Affine(Engine& engine, const Value& weights, size_t firstRow, size_t columns, const float* bias)
+      : columns_(columns), depth_(static_cast<size_t>(weights.constant->shape().back())), bias_(bias, bias + columns) {
     bias_.resize(columns + kPanel);
     const size_t rowSize = depth_ * sizeof(float);
-    const Buffer rows = node.constant(weights)->buffer().slice(firstRow * rowSize, columns * rowSize);
-    panels_ = packPanels(node.engine, rows, columns, depth_, node.expendable[weights]);
+    const Buffer rows = weights.constant->buffer().slice(firstRow * rowSize, columns * rowSize);
+    panels_ = packPanels(engine, rows, columns, depth_, weights.isExpendable);
   }
 
   void apply(const float* x, size_t rows, float* y, size_t stride, size_t first = 0, size_t columns = SIZE_MAX) const {
@@ -59,33 +57,33 @@ class Affine {
 
 class RecurrentStep final : public Step {
  public:
-  explicit RecurrentStep(const NodeInfo& node)
-      : op_(node.op), attrs_(node.op.attrs(ops::RNN)), tiling_(node.engine.pool) {
+  RecurrentStep(const Node& node, Engine& engine)
+      : op_(node.op), attrs_(node.op.attrs(ops::RNN)), tiling_(engine.pool) {
     const Shape& shape = node.constant(kWeights)->shape();
     gates_ = static_cast<size_t>(shape[1]);
     inputs_ = static_cast<size_t>(shape[2]);
     width_ = static_cast<size_t>(node.constant(kRecurrentWeights)->shape()[2]);
     // A GRU's candidate is a product of its own, as the reset gate may come before it.
     const size_t joint = op_.is(ops::GRU) ? 2 * width_ : gates_;
+    const Value& recurrent = *node.operands[kRecurrentWeights];
     for (size_t direction = 0; direction < static_cast<size_t>(shape[0]); ++direction) {
       const size_t first = direction * gates_;
       const float* bias = node.constant(kBias)->view().data<float>() + 2 * first;
-      directions_.push_back({{node, kWeights, first, gates_, bias},
-                             {node, kRecurrentWeights, first, joint, bias + gates_},
-                             {node, kRecurrentWeights, first + joint, gates_ - joint, bias + gates_ + joint}});
+      directions_.push_back({{engine, *node.operands[kWeights], first, gates_, bias},
+                             {engine, recurrent, first, joint, bias + gates_},
+                             {engine, recurrent, first + joint, gates_ - joint, bias + gates_ + joint}});
     }
   }
 
-  std::string kernel() const override { return "recurrent-f32"; }
   bool hasPacked(size_t operand) const override { return operand >= kWeights && operand <= kBias; }
 
   Workspace reshape(Views operands, Views) override {
-    steps_ = static_cast<size_t>(operands[kInput].shape[0]);
+    length_ = static_cast<size_t>(operands[kInput].shape[0]);
     batch_ = static_cast<size_t>(operands[kInput].shape[1]);
-    if (steps_ > 0)
-      tiling_.plan({.rows = steps_ * batch_, .columns = gates_, .depth = inputs_, .mostRows = 128, .fewestRows = 32});
+    if (length_ > 0)
+      tiling_.plan({.rows = length_ * batch_, .columns = gates_, .depth = inputs_, .mostRows = 128, .fewestRows = 32});
     WorkspaceLayout layout;
-    layout.add<float>(uint64_t{steps_} * batch_ * gates_);
+    layout.add<float>(uint64_t{length_} * batch_ * gates_);
     recurrentOffset_ = layout.add<float>(uint64_t{batch_} * gates_);
     return layout.size();
   }
@@ -98,17 +96,17 @@ class RecurrentStep final : public Step {
       for (size_t i = 1; i < results.size(); ++i) {
         float* state = results[i].data<float>() + index * stateSize;
         std::copy_n(operands[kHidden + i - 1].data<float>() + index * stateSize, stateSize, state);
-        if (steps_ == 0) std::fill_n(state, stateSize, 0.0F);
+        if (length_ == 0) std::fill_n(state, stateSize, 0.0F);
       }
-      if (steps_ == 0) continue;
+      if (length_ == 0) continue;
       tiling_.forEachPiece(workspace, [&](const Tiling::Piece& piece) {
         direction.input.apply(operands[kInput].data<float>() + piece.firstRow * inputs_, piece.rows,
                               inputGates + piece.firstRow * gates_, gates_, piece.firstColumn, piece.columns);
       });
       float* hidden = results[1].data<float>() + index * stateSize;
       float* cell = results.back().data<float>() + index * stateSize;
-      for (size_t step = 0; step < steps_; ++step) {
-        const size_t time = index == 1 || attrs_.direction == ops::Direction::Reverse ? steps_ - 1 - step : step;
+      for (size_t done = 0; done < length_; ++done) {
+        const size_t time = index == 1 || attrs_.direction == ops::Direction::Reverse ? length_ - 1 - done : done;
         advance(direction, inputGates + time * batch_ * gates_, arrayAt<float>(workspace, recurrentOffset_), hidden,
                 cell);
         std::copy_n(hidden, stateSize, results[0].data<float>() + (time * directions_.size() + index) * stateSize);
@@ -193,14 +191,14 @@ class RecurrentStep final : public Step {
   size_t gates_ = 0;
   size_t inputs_ = 0;
   size_t width_ = 0;
-  size_t steps_ = 0;
+  size_t length_ = 0;
   size_t batch_ = 0;
   size_t recurrentOffset_ = 0;
 };
 
 }  // namespace
 
-StepPointer makeRecurrentStep(const NodeInfo& node) {
+StepPointer makeRecurrentStep(const Node& node, Engine& engine) {
   if (!node.isAllFloat32() || node.operands.size() > node.op.def().operands.min) return nullptr;
   const ops::RecurrentAttrs& attrs = node.op.attrs(ops::RNN);
   if (attrs.coupled || attrs.mimicsIntegers()) return nullptr;
@@ -208,7 +206,7 @@ StepPointer makeRecurrentStep(const NodeInfo& node) {
   for (const Operand operand : {kWeights, kRecurrentWeights, kBias}) {
     if (node.constant(operand) == nullptr || node.constant(operand)->count() == 0) return nullptr;
   }
-  return std::make_unique<RecurrentStep>(node);
+  return std::make_unique<RecurrentStep>(node, engine);
 }
 
 }  // namespace netfold::runtime

@@ -13,7 +13,7 @@ namespace {
 /// Maps each row of the first operand to a row of the result.
 class RowStep : public Step {
  public:
-  explicit RowStep(const NodeInfo& node) : pool_(node.engine.pool) {}
+  explicit RowStep(const ThreadPool& pool) : pool_(pool) {}
 
   Workspace reshape(Views operands, Views) final {
     length_ = rowLength(operands);
@@ -39,8 +39,7 @@ class RowStep : public Step {
 
 class SoftmaxStep final : public RowStep {
  public:
-  explicit SoftmaxStep(const NodeInfo& node) : RowStep(node), axis_(node.op.attrs(ops::Softmax).axis) {}
-  std::string kernel() const override { return "softmax-f32"; }
+  SoftmaxStep(const Node& node, const ThreadPool& pool) : RowStep(pool), axis_(node.op.attrs(ops::Softmax).axis) {}
 
  private:
   size_t rowLength(Views operands) const override {
@@ -57,12 +56,11 @@ class SoftmaxStep final : public RowStep {
 
 class NormalizationStep final : public RowStep {
  public:
-  explicit NormalizationStep(const NodeInfo& node)
-      : RowStep(node),
+  NormalizationStep(const Node& node, const ThreadPool& pool)
+      : RowStep(pool),
         attrs_(node.op.attrs(ops::LayerNormalization)),
         isCentered_(node.op.is(ops::LayerNormalization)),
         operandCount_(node.operands.size()) {}
-  std::string kernel() const override { return "normalize-f32"; }
 
  private:
   size_t rowLength(Views operands) const override {
@@ -90,12 +88,10 @@ class NormalizationStep final : public RowStep {
 /// Over axes that are neighbours, which makes the operand [outer, length, inner].
 class ReductionStep final : public Step {
  public:
-  explicit ReductionStep(const NodeInfo& node)
+  ReductionStep(const Node& node, const ThreadPool& pool)
       : reduction_(node.op.is(ops::ReduceMax) ? kernels::Reduction::Max : kernels::Reduction::Sum),
         isMean_(node.op.is(ops::ReduceMean)),
-        pool_(node.engine.pool) {}
-
-  std::string kernel() const override { return "reduce-f32"; }
+        pool_(pool) {}
 
   Workspace reshape(Views operands, Views) override {
     const Shape& shape = operands[0].shape;
@@ -142,14 +138,16 @@ class ReductionStep final : public Step {
 };
 
 template <class FloatStep>
-StepPointer makeIfFloat(const NodeInfo& node) {
-  return node.isAllFloat32() ? std::make_unique<FloatStep>(node) : nullptr;
+StepPointer makeIfFloat(const Node& node, Engine& engine) {
+  return node.isAllFloat32() ? std::make_unique<FloatStep>(node, engine.pool) : nullptr;
 }
 
 }  // namespace
 
-StepPointer makeSoftmaxStep(const NodeInfo& node) { return makeIfFloat<SoftmaxStep>(node); }
-StepPointer makeNormalizationStep(const NodeInfo& node) { return makeIfFloat<NormalizationStep>(node); }
-StepPointer makeReductionStep(const NodeInfo& node) { return makeIfFloat<ReductionStep>(node); }
+StepPointer makeSoftmaxStep(const Node& node, Engine& engine) { return makeIfFloat<SoftmaxStep>(node, engine); }
+StepPointer makeNormalizationStep(const Node& node, Engine& engine) {
+  return makeIfFloat<NormalizationStep>(node, engine);
+}
+StepPointer makeReductionStep(const Node& node, Engine& engine) { return makeIfFloat<ReductionStep>(node, engine); }
 
 }  // namespace netfold::runtime

@@ -18,8 +18,6 @@ bool hasData(Views operands) {
 
 class SliceStep final : public Step {
  public:
-  std::string kernel() const override { return "copy"; }
-
   Workspace reshape(Views operands, Views results) override {
     enum Operand : uint8_t { kStarts = 1, kEnds, kAxes, kSteps };
     if (!hasData(operands.subspan(kStarts, kSteps))) return std::nullopt;
@@ -37,7 +35,8 @@ class SliceStep final : public Step {
     // The innermost axes that lie together in the operand make one run.
     const Shape& taken = results[0].shape;
     size_t rank = taken.rank();
-    for (runSize_ = elementSizeOf(results[0]); rank > 0 && (taken[rank - 1] == 1 || strides[rank - 1] == runSize_);) {
+    runSize_ = elementSizeOf(results[0]);
+    while (rank > 0 && (taken[rank - 1] == 1 || strides[rank - 1] == runSize_)) {
       runSize_ *= static_cast<size_t>(taken[--rank]);
     }
     runs_ = Walk(Shape(std::span(taken.begin(), rank)), strides);
@@ -60,7 +59,7 @@ class SliceStep final : public Step {
 
 }  // namespace
 
-StepPointer makeSliceStep(const NodeInfo& node) {
+StepPointer makeSliceStep(const Node& node, Engine&) {
   return node.movesWholeBytes() ? std::make_unique<SliceStep>() : nullptr;
 }
 

@@ -1,42 +1,53 @@
 // The steps that run on kernels of our own. Each maker gives null for a node that it does not suit.
 #pragma once
 
-#include "runtime/node_info.h"
+#include "runtime/engine.h"
+#include "runtime/epilogue.h"
+#include "runtime/graph.h"
 
 namespace netfold::runtime {
 
 /// Any elementwise operator from one quantized byte to another.
-StepPointer makeTableStep(const NodeInfo& node);
-/// Arithmetic, activations and conversions, on float32, float16 and quantized bytes.
-StepPointer makeElementwiseStep(const NodeInfo& node);
+StepPointer makeTableStep(const Node& node, Engine& engine);
+/// These two take float32, float16 and quantized bytes: one for arithmetic and activations, and one for Cast, Quantize,
+/// Dequantize and reshapes that change the type.
+StepPointer makeElementwiseStep(const Node& node, Engine& engine);
+StepPointer makeConvertStep(const Node& node, Engine& engine);
 
 /// Any Conv or Linear with constant weights, on float32 or on bytes of either sign.
-StepPointer makeGemmStep(const NodeInfo& node);
-/// A 3x3 Conv of stride 1, where that takes less work.
-StepPointer makeWinogradStep(const NodeInfo& node);
-/// The same in tiles of 2 or 4, whatever the work.
-StepPointer makeWinogradStepWithTile(const NodeInfo& node, size_t tile);
-StepPointer makeDepthwiseStep(const NodeInfo& node);
+StepPointer makeGemmStep(const Node& node, Engine& engine);
+/// A 3x3 Conv of stride 1, in tiles of 2 or 4. On bytes, only where the weights prove that no sum can overflow.
+StepPointer makeWinogradStep(const Node& node, Engine& engine, size_t tile);
+/// Whether such a Conv would take less work in these tiles than in smaller ones, or in none.
+bool isWinogradCheapest(const Node& node, size_t tile);
+StepPointer makeDepthwiseStep(const Node& node, Engine& engine);
 
-StepPointer makeMatMulStep(const NodeInfo& node);
-StepPointer makeAttentionStep(const NodeInfo& node);
+/// What a node can be in an inverted residual.
+enum class ResidualPart : uint8_t { None, Pointwise, Depthwise };
+ResidualPart residualPartOf(const Node& node);
+/// For a depthwise node with a pointwise one before it, after it, or both. Each may have an epilogue, but only the
+/// last one's may read a tensor.
+StepPointer makeInvertedResidualStep(const Group& group, Engine& engine);
+
+StepPointer makeMatMulStep(const Node& node, Engine& engine);
+StepPointer makeAttentionStep(const Node& node, Engine& engine);
 /// RNN, GRU and LSTM.
-StepPointer makeRecurrentStep(const NodeInfo& node);
+StepPointer makeRecurrentStep(const Node& node, Engine& engine);
 
 /// Takes every random operator.
-StepPointer makeRandomStep(const NodeInfo& node);
+StepPointer makeRandomStep(const Node& node, Engine& engine);
 
-StepPointer makeSoftmaxStep(const NodeInfo& node);
+StepPointer makeSoftmaxStep(const Node& node, Engine& engine);
 /// LayerNormalization and RMSNormalization.
-StepPointer makeNormalizationStep(const NodeInfo& node);
+StepPointer makeNormalizationStep(const Node& node, Engine& engine);
 /// ReduceSum, ReduceMean and ReduceMax.
-StepPointer makeReductionStep(const NodeInfo& node);
+StepPointer makeReductionStep(const Node& node, Engine& engine);
 /// Also requantizes.
-StepPointer makeConcatStep(const NodeInfo& node);
-StepPointer makeSliceStep(const NodeInfo& node);
+StepPointer makeConcatStep(const Node& node, Engine& engine);
+StepPointer makeSliceStep(const Node& node, Engine& engine);
 /// A Pad that only appends zeros along the last axis.
-StepPointer makeChannelPadStep(const NodeInfo& node);
+StepPointer makeChannelPadStep(const Node& node, Engine& engine);
 /// A Pad of any mode but the constant one.
-StepPointer makeFoldingPadStep(const NodeInfo& node);
+StepPointer makeFoldingPadStep(const Node& node, Engine& engine);
 
 }  // namespace netfold::runtime

@@ -13,7 +13,6 @@ class TableStep final : public Step {
   TableStep(const ByteTable& table, size_t operand, const ThreadPool& pool)
       : table_(table), operand_(operand), pool_(pool) {}
 
-  std::string kernel() const override { return "table-i8"; }
   Workspace reshape(Views, Views) override { return 0; }
 
   void run(Views operands, Views results, uint8_t*) override {
@@ -43,7 +42,7 @@ ByteTable tabulate(const Op& op, std::vector<TensorView> operands, size_t varyin
   return table;
 }
 
-StepPointer makeTableStep(const NodeInfo& node) {
+StepPointer makeTableStep(const Node& node, Engine& engine) {
   if (!node.op.has(kElementwise) || !byteCodingOf(node.resultType())) return nullptr;
   std::optional<size_t> varying;
   std::vector<TensorView> operands;
@@ -60,8 +59,7 @@ StepPointer makeTableStep(const NodeInfo& node) {
     }
   }
   if (!varying) return nullptr;
-  return std::make_unique<TableStep>(tabulate(node.op, operands, *varying, node.resultType()), *varying,
-                                     node.engine.pool);
+  return std::make_unique<TableStep>(tabulate(node.op, operands, *varying, node.resultType()), *varying, engine.pool);
 }
 
 }  // namespace netfold::runtime

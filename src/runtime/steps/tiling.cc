@@ -19,7 +19,7 @@ void Tiling::plan(const Problem& problem) {
                                  std::min(wanted, problem.rows / problem.fewestRows));
   blockRows_ = std::min(problem.rows, roundUp(divideRoundingUp(problem.rows, blocks), kernels::kTileRows));
   blocks_ = divideRoundingUp(problem.rows, blockRows_);
-  sliceColumns_ = roundUp(divideRoundingUp(problem.columns, divideRoundingUp(wanted, blocks_)), kColumnStep);
+  sliceColumns_ = roundUp(divideRoundingUp(problem.columns, divideRoundingUp(wanted, blocks_)), kColumnMultiple);
   slices_ = divideRoundingUp(problem.columns, sliceColumns_);
 }
 

@@ -35,7 +35,7 @@ class Tiling {
     bool hadSameBatch;
   };
   /// Slices start at multiples of this.
-  static constexpr size_t kColumnStep = 32;
+  static constexpr size_t kColumnMultiple = 32;
 
   explicit Tiling(const ThreadPool& pool) : pool_(pool), lastBlocks_(pool.threads()) {}
 

@@ -1,7 +1,6 @@
 // A 3x3 convolution of stride 1 as one matrix product for each position of a transformed tile.
 #include "runtime/kernels/winograd.h"
 
-#include <cmath>
 #include <cstdlib>
 
 #include "runtime/steps/arithmetic.h"
@@ -17,13 +16,13 @@ using kernels::Winograd;
 
 constexpr size_t kSlice = Winograd::kSlice;
 constexpr size_t kTaps = 9;
-static_assert(Tiling::kColumnStep % kSlice == 0);
+static_assert(Tiling::kColumnMultiple % kSlice == 0);
 /// Words between the positions' arrays, so that those do not all fall into the same sets of the cache.
 constexpr size_t kStagger = 16;
 
 class WinogradStep final : public FilterStep {
  public:
-  WinogradStep(const NodeInfo& node, const Filter& filter, Arithmetic arithmetic, Winograd winograd)
+  WinogradStep(Engine& engine, const Filter& filter, Arithmetic arithmetic, Winograd winograd)
       : arithmetic_(std::move(arithmetic)),
         winograd_(winograd),
         geometry_(filter.geometry),
@@ -31,18 +30,17 @@ class WinogradStep final : public FilterStep {
         outputs_(filter.outputs()),
         words_(arithmetic_.wordsOf(inputs_)),
         rowWords_(roundUp<size_t>(words_, 4)),
-        epilogue_(node.epilogue),
-        tiling_(node.engine.pool),
-        panels_(node.engine.allocateWeights(roundUp(outputs_, kSlice) * winograd.positions() * words_ * kWordSize)),
+        tiling_(engine.pool),
+        panels_(Buffer::allocate(roundUp(outputs_, kSlice) * winograd.positions() * words_ * kWordSize)),
         padding_(Buffer::allocate(inputs_ * sizeof(float))) {
     if (const auto& coding = arithmetic_.inputCoding()) {
       std::fill_n(padding_.mutableData(), inputs_, static_cast<uint8_t>(coding->zeroPoint) ^ coding->flip);
     }
     pack(filter);
+    panels_ = engine.weights.share(panels_);
   }
 
-  std::string kernel() const override { return concat("winograd", winograd_.tile, arithmetic_.suffix()); }
-  bool appliesEpilogue() const override { return true; }
+  Epilogue* epilogue() override { return &epilogue_; }
 
   Workspace reshape(Views operands, Views results) override {
     geometry_.reshape(operands[0].shape, results[0].shape);
@@ -67,14 +65,17 @@ class WinogradStep final : public FilterStep {
   void run(Views operands, Views results, uint8_t* workspace) override {
     tiling_.forEachPiece(workspace, [&](const Tiling::Piece& piece) {
       const std::span places(arrayAt<Winograd::Place>(piece.scratch, placesOffset_), piece.rows);
-      for (size_t i = 0; i < piece.rows && !piece.hadSameRows; ++i) {
-        places[i] = transformTile(operands[0], piece.firstRow + i, arrayAt<uint32_t>(piece.scratch, 0) + i * rowWords_);
+      if (!piece.hadSameRows) {
+        auto* tiles = arrayAt<uint32_t>(piece.scratch, 0);
+        for (size_t i = 0; i < piece.rows; ++i)
+          places[i] = transformTile(operands[0], piece.firstRow + i, tiles + i * rowWords_);
       }
       const size_t end = piece.firstColumn + piece.columns;
       for (size_t column = piece.firstColumn; column < end; column += kSlice) {
         computeSlice(piece.scratch, places, column, std::min(kSlice, end - column), results[0]);
       }
-      for (const Winograd::Place& place : epilogue_.empty() ? places.first(0) : places) {
+      if (epilogue_.empty()) return;
+      for (const Winograd::Place& place : places) {
         for (size_t row = 0; row < place.height; ++row) {
           const size_t pixel = place.firstPixel + row * geometry_.columns().output;
           epilogue_.applyToRows(results[0].data<float>(), pixel * outputs_ + piece.firstColumn, place.width,
@@ -194,36 +195,34 @@ bool hasSuitableShape(const Filter& filter) {
          filter.weights.count() <= kMostWeights;
 }
 
-/// The largest size of any weight, and of any output channel's sum of products.
-struct Extremes {
-  int32_t weight = 0;
-  int64_t sum = 0;
-};
-
-Extremes extremesOf(const Filter& filter, const kernels::ByteCoding& input) {
+/// Whether the transform of each weight, and every sum of products, fits its integers.
+bool isExact(const Winograd& winograd, const Filter& filter, const kernels::ByteCoding& input) {
   const ByteWeights weights = *ByteWeights::of(filter);
   const int64_t above = INT8_MAX - input.zeroPoint;
   const int64_t below = input.zeroPoint - INT8_MIN;
   std::vector<int16_t> channel(filter.depth());
-  Extremes extremes;
   for (size_t output = 0; output < filter.outputs(); ++output) {
     weights.widen(output, channel.data());
     int32_t positive = 0;
     int32_t negative = 0;
+    int32_t largest = 0;
     for (const int32_t weight : channel) {
       positive += std::max(weight, 0);
       negative -= std::min(weight, 0);
-      extremes.weight = std::max(extremes.weight, std::abs(weight));
+      largest = std::max(largest, std::abs(weight));
     }
-    extremes.sum = std::max({extremes.sum, positive * above + negative * below, positive * below + negative * above});
+    const int64_t sum = std::max(positive * above + negative * below, positive * below + negative * above);
+    if (largest > winograd.largestWeight() || sum > winograd.largestSum()) return false;
   }
-  return extremes;
+  return true;
 }
 
 /// In multiply-adds for each pair of channels. Fetching a weight from memory costs about as much as six of them.
-double costOf(const NodeInfo& node, const Filter& filter, size_t tile, size_t productsPerTile) {
+/// A tile of 1 is the direct convolution.
+double costOf(const Node& node, size_t tile) {
+  const Shape& weights = node.constant(1)->shape();
   // Where sizes are unknown, images are guessed to shrink as channels grow, from 56 pixels at 64 channels.
-  const int64_t guessedSide = std::max<int64_t>(56 * 64 / std::max(filter.inputs(), filter.outputs()), 7);
+  const int64_t guessedSide = std::max<int64_t>(56 * 64 / std::max(weights[0], weights.back()), 7);
   const std::optional<Dims>& dims = node.results[0]->type.dims;
   const auto size = [&](size_t axis, int64_t guess) {
     return dims && (*dims)[axis].isStatic() ? (*dims)[axis].value() : guess;
@@ -232,37 +231,26 @@ double costOf(const NodeInfo& node, const Filter& filter, size_t tile, size_t pr
     return static_cast<double>(divideRoundingUp<int64_t>(size(axis, guessedSide), tile));
   };
   const double fetch = isFloatFilter(node) ? 6 : 4;
-  return static_cast<double>(productsPerTile) *
+  return static_cast<double>(Winograd{tile}.positions()) *
          (static_cast<double>(size(0, 1)) * tilesAlong(1) * tilesAlong(2) + fetch);
 }
 
-/// The cheapest of the candidates that is exact and, unless `isForced`, cheaper than a direct convolution.
-StepPointer makeCheapest(const NodeInfo& node, std::initializer_list<Winograd> candidates, bool isForced) {
+}  // namespace
+
+StepPointer makeWinogradStep(const Node& node, Engine& engine, size_t tile) {
   const std::optional<Filter> filter = Filter::of(node);
   std::optional<Arithmetic> arithmetic =
       filter && hasSuitableShape(*filter) ? Arithmetic::of(node, *filter) : std::nullopt;
   // Integer operands come in pairs, and the spare half of an odd pair would not be zero.
   if (!arithmetic || (arithmetic->isInteger() && filter->inputs() % 2 != 0)) return nullptr;
-  const Extremes extremes = arithmetic->isInteger() ? extremesOf(*filter, *arithmetic->inputCoding()) : Extremes{};
-
-  std::optional<Winograd> best;
-  double bestCost = isForced ? HUGE_VAL : costOf(node, *filter, 1, kTaps);
-  for (const Winograd candidate : candidates) {
-    const double cost = costOf(node, *filter, candidate.tile, candidate.positions());
-    if (cost >= bestCost || extremes.weight > candidate.largestWeight() || extremes.sum > candidate.largestSum())
-      continue;
-    best = candidate;
-    bestCost = cost;
-  }
-  return best ? std::make_unique<WinogradStep>(node, *filter, std::move(*arithmetic), *best) : nullptr;
+  if (arithmetic->isInteger() && !isExact({tile}, *filter, *arithmetic->inputCoding())) return nullptr;
+  return std::make_unique<WinogradStep>(engine, *filter, std::move(*arithmetic), Winograd{tile});
 }
 
-}  // namespace
-
-StepPointer makeWinogradStep(const NodeInfo& node) { return makeCheapest(node, {Winograd{2}, Winograd{4}}, false); }
-
-StepPointer makeWinogradStepWithTile(const NodeInfo& node, size_t tile) {
-  return makeCheapest(node, {Winograd{tile}}, true);
+bool isWinogradCheapest(const Node& node, size_t tile) {
+  const Tensor* weights = node.constant(1);
+  if (weights == nullptr || weights->shape().rank() != 4 || weights->count() == 0) return false;
+  return costOf(node, tile) < std::min(costOf(node, 1), costOf(node, tile / 2));
 }
 
 }  // namespace netfold::runtime

@@ -15,7 +15,7 @@ namespace {
 
 /// A filter from int8 to int8, as XNNPACK wants it.
 struct Int8Filter {
-  static std::optional<Int8Filter> of(const NodeInfo& node, const Filter& filter);
+  static std::optional<Int8Filter> of(const Node& node, const Filter& filter);
 
   kernels::ByteCoding input;
   kernels::ByteCoding output;
@@ -28,7 +28,7 @@ struct Int8Filter {
   int8_t outputZero() const { return static_cast<int8_t>(output.zeroPoint); }
 };
 
-std::optional<Int8Filter> Int8Filter::of(const NodeInfo& node, const Filter& filter) {
+std::optional<Int8Filter> Int8Filter::of(const Node& node, const Filter& filter) {
   const std::optional<Requantization> requantization = Requantization::of(node, filter);
   if (!requantization || requantization->input.flip != 0 || requantization->output.flip != 0) return std::nullopt;
   const ByteWeights weights = *ByteWeights::of(filter);
@@ -52,7 +52,7 @@ std::optional<Int8Filter> Int8Filter::of(const NodeInfo& node, const Filter& fil
 }
 
 /// As the result stores it. Empty for a result that XNNPACK cannot give.
-Buffer clampedBias(const NodeInfo& node, const Filter& filter) {
+Buffer clampedBias(const Node& node, const Filter& filter) {
   if (node.resultType().isQuantized() && !node.resultType().quantization()->isPerTensor()) return {};
   Floats bias = filter.bias;
   for (float& each : bias) each = std::min(std::max(each, filter.clamp.min), filter.clamp.max);
@@ -61,14 +61,11 @@ Buffer clampedBias(const NodeInfo& node, const Filter& filter) {
 
 class PackedStep : public FilterStep {
  public:
-  PackedStep(const NodeInfo& node, const Filter& filter, const char* name)
-      : op(node.engine),
+  PackedStep(const Node& node, const Engine& engine, const Filter& filter)
+      : op(engine),
         geometry(filter.geometry),
         isFloat(isFloatFilter(node)),
-        name_(name),
         pixelOfPadding_(clampedBias(node, filter)) {}
-
-  std::string kernel() const override { return concat("xnnpack-", name_, isFloat ? "-f32" : "-i8"); }
 
   bool hasPacked(size_t operand) const final { return !mayDecline && FilterStep::hasPacked(operand); }
 
@@ -103,7 +100,7 @@ class PackedStep : public FilterStep {
   Operator op;
   Geometry geometry;
   const bool isFloat;
-  /// If so, the session keeps the source weights for the reference kernel.
+  /// Whether some shapes are left to the reference kernel, for which the source weights are then kept.
   bool mayDecline = false;
 
  protected:
@@ -112,13 +109,12 @@ class PackedStep : public FilterStep {
   virtual void runOperator(Views operands, Views results, uint8_t* workspace) = 0;
 
  private:
-  const char* name_;
   Buffer pixelOfPadding_;
 };
 
 class ConvStep final : public PackedStep {
  public:
-  ConvStep(const NodeInfo& node, const Filter& filter) : PackedStep(node, filter, "conv") {}
+  using PackedStep::PackedStep;
 
   size_t reshapeOperator(Views) override {
     size_t size = 0;
@@ -139,7 +135,7 @@ class ConvStep final : public PackedStep {
 
 class ConvTransposeStep final : public PackedStep {
  public:
-  ConvTransposeStep(const NodeInfo& node, const Filter& filter) : PackedStep(node, filter, "deconv") {
+  ConvTransposeStep(const Node& node, const Engine& engine, const Filter& filter) : PackedStep(node, engine, filter) {
     const Ints& padding = node.op.attrs(ops::ConvTranspose).outputPadding;
     if (padding.size() == 2) extraRows = static_cast<uint32_t>(padding[0]);
     if (!padding.empty()) extraColumns = static_cast<uint32_t>(padding.back());
@@ -200,7 +196,7 @@ class ConvTransposeStep final : public PackedStep {
 
 class LinearStep final : public PackedStep {
  public:
-  LinearStep(const NodeInfo& node, const Filter& filter) : PackedStep(node, filter, "linear") {}
+  using PackedStep::PackedStep;
 
   size_t reshapeOperator(Views) override {
     const auto reshape = isFloat ? xnn_reshape_fully_connected_nc_f32 : xnn_reshape_fully_connected_nc_qs8_qc8w;
@@ -218,8 +214,8 @@ class LinearStep final : public PackedStep {
 
 class DynamicLinearStep final : public PackedStep {
  public:
-  DynamicLinearStep(const NodeInfo& node, const Filter& filter)
-      : PackedStep(node, filter, "linear-dynamic"), quantizer_(node.engine), depth_(filter.depth()) {
+  DynamicLinearStep(const Node& node, const Engine& engine, const Filter& filter)
+      : PackedStep(node, engine, filter), quantizer_(engine), depth_(filter.depth()) {
     check(xnn_create_convert_nc_f32_qd8(0, quantizer_.reset()));
   }
 
@@ -247,7 +243,7 @@ class DynamicLinearStep final : public PackedStep {
 };
 
 /// Empty too for weights that would be too large once XNNPACK has rounded their channels up to whole tiles.
-std::optional<Filter> packableFilterOf(const NodeInfo& node) {
+std::optional<Filter> packableFilterOf(const Node& node) {
   constexpr size_t kTile = 16;
   std::optional<Filter> filter = Filter::of(node);
   if (!filter || filter->geometry.rank() > 2) return std::nullopt;
@@ -259,39 +255,39 @@ std::optional<Filter> packableFilterOf(const NodeInfo& node) {
 }
 
 /// The height and the width of the result, if those are the same in every run.
-std::optional<std::pair<double, double>> fixedImageSize(const NodeInfo& node) {
+std::optional<std::pair<double, double>> fixedImageSize(const Node& node) {
   const std::optional<Dims>& dims = node.results[0]->type.dims;
   const std::optional<Shape> sizes = dims ? staticShapeOf({dims->begin() + 1, dims->end() - 1}) : std::nullopt;
   if (!sizes) return std::nullopt;
   return std::pair(static_cast<double>(sizes->rank() > 1 ? (*sizes)[0] : 1), static_cast<double>(sizes->back()));
 }
 
-StepPointer keepIfAccepted(xnn_status status, StepPointer step, const NodeInfo& node, const Filter& filter) {
+StepPointer keepIfAccepted(xnn_status status, std::unique_ptr<PackedStep> step, Engine& engine) {
   if (!isAccepted(status)) return nullptr;
-  node.engine.weightBytes += filter.weights.buffer().size() + filter.outputs() * sizeof(float);
+  step->op.shareWeights(engine.weights);
   return step;
 }
 
 /// Calls whichever of XNNPACK's two functions suits the node. Both start with `leading`.
 template <class CreateFloat, class CreateInt8, class... Leading>
-StepPointer pack(std::unique_ptr<PackedStep> step, const NodeInfo& node, const Filter& filter, uint32_t flags,
-                 CreateFloat createFloat, CreateInt8 createInt8, Leading... leading) {
+StepPointer pack(std::unique_ptr<PackedStep> step, const Node& node, Engine& engine, const Filter& filter,
+                 uint32_t flags, CreateFloat createFloat, CreateInt8 createInt8, Leading... leading) {
   const TensorView& weights = filter.weights.view();
   xnn_status status = xnn_status_unsupported_parameter;
   if (step->isFloat) {
     status = createFloat(leading..., filter.inputs(), filter.outputs(), weights.data<float>(), filter.bias.data(),
-                         filter.clamp.min, filter.clamp.max, flags, nullptr, nullptr, step->op.reset());
+                         filter.clamp.min, filter.clamp.max, flags, nullptr, step->op.weightsCache(), step->op.reset());
   } else if (const auto integer = Int8Filter::of(node, filter)) {
     status = createInt8(leading..., filter.inputs(), filter.outputs(), integer->inputZero(), integer->input.scale,
                         integer->scales.data(), weights.data<int8_t>(), integer->bias.data(), integer->outputZero(),
-                        integer->output.scale, integer->bounds[0], integer->bounds[1], flags, nullptr, nullptr,
-                        step->op.reset());
+                        integer->output.scale, integer->bounds[0], integer->bounds[1], flags, nullptr,
+                        step->op.weightsCache(), step->op.reset());
   }
-  return keepIfAccepted(status, std::move(step), node, filter);
+  return keepIfAccepted(status, std::move(step), engine);
 }
 
 template <class CreateFloat, class CreateInt8>
-StepPointer packWindowed(std::unique_ptr<PackedStep> step, const NodeInfo& node, const Filter& filter,
+StepPointer packWindowed(std::unique_ptr<PackedStep> step, const Node& node, Engine& engine, const Filter& filter,
                          CreateFloat createFloat, CreateInt8 createInt8) {
   const auto size = fixedImageSize(node);
   if (size && !step->canGive(size->first, size->second)) return nullptr;
@@ -301,8 +297,8 @@ StepPointer packWindowed(std::unique_ptr<PackedStep> step, const NodeInfo& node,
   const Geometry::Axis& columns = filter.geometry.columns();
   const bool isFixed = filter.geometry.hasFixedPads();
   const auto pad = [&](uint32_t size) { return isFixed ? size : 0; };
-  return pack(std::move(step), node, filter, isFixed ? 0 : XNN_FLAG_TENSORFLOW_SAME_PADDING, createFloat, createInt8,
-              pad(rows.padStart), pad(columns.padEnd), pad(rows.padEnd), pad(columns.padStart), rows.kernel,
+  return pack(std::move(step), node, engine, filter, isFixed ? 0 : XNN_FLAG_TENSORFLOW_SAME_PADDING, createFloat,
+              createInt8, pad(rows.padStart), pad(columns.padEnd), pad(rows.padEnd), pad(columns.padStart), rows.kernel,
               columns.kernel, rows.stride, columns.stride, rows.dilation, columns.dilation,
               static_cast<uint32_t>(filter.groups), filter.groupInputs, filter.groupOutputs);
 }
@@ -313,43 +309,44 @@ bool canPadByItself(const Geometry& geometry) {
          geometry.columns().extent() >= geometry.columns().stride;
 }
 
-StepPointer makeDynamicLinear(const NodeInfo& node, const Filter& filter) {
+StepPointer makeDynamicLinear(const Node& node, Engine& engine, const Filter& filter) {
   const auto weights = ByteWeights::of(filter);
   if (!weights || !weights->isSymmetric()) return nullptr;
-  auto step = std::make_unique<DynamicLinearStep>(node, filter);
+  auto step = std::make_unique<DynamicLinearStep>(node, engine, filter);
   const xnn_status status = xnn_create_fully_connected_nc_qd8_f32_qc8w(
       filter.inputs(), filter.outputs(), filter.inputs(), filter.outputs(), weights->scales().data(),
-      filter.weights.view().data<int8_t>(), filter.bias.data(), filter.clamp.min, filter.clamp.max, 0, nullptr, nullptr,
-      step->op.reset());
-  return keepIfAccepted(status, std::move(step), node, filter);
+      filter.weights.view().data<int8_t>(), filter.bias.data(), filter.clamp.min, filter.clamp.max, 0, nullptr,
+      step->op.weightsCache(), step->op.reset());
+  return keepIfAccepted(status, std::move(step), engine);
 }
 
 }  // namespace
 
-StepPointer makeConv(const NodeInfo& node) {
+StepPointer makeConv(const Node& node, Engine& engine) {
   const std::optional<Filter> filter = packableFilterOf(node);
   if (!filter || (!filter->geometry.hasFixedPads() && !canPadByItself(filter->geometry))) return nullptr;
-  return packWindowed(std::make_unique<ConvStep>(node, *filter), node, *filter, xnn_create_convolution2d_nhwc_f32,
-                      xnn_create_convolution2d_nhwc_qs8_qc8w);
+  return packWindowed(std::make_unique<ConvStep>(node, engine, *filter), node, engine, *filter,
+                      xnn_create_convolution2d_nhwc_f32, xnn_create_convolution2d_nhwc_qs8_qc8w);
 }
 
-StepPointer makeConvTranspose(const NodeInfo& node) {
+StepPointer makeConvTranspose(const Node& node, Engine& engine) {
   const std::optional<Filter> filter = packableFilterOf(node);
   if (!filter) return nullptr;
-  auto step = std::make_unique<ConvTransposeStep>(node, *filter);
+  auto step = std::make_unique<ConvTransposeStep>(node, engine, *filter);
   if (step->extraRows >= filter->geometry.rows().stride || step->extraColumns >= filter->geometry.columns().stride) {
     return nullptr;
   }
-  return packWindowed(std::move(step), node, *filter, xnn_create_deconvolution2d_nhwc_f32,
+  return packWindowed(std::move(step), node, engine, *filter, xnn_create_deconvolution2d_nhwc_f32,
                       xnn_create_deconvolution2d_nhwc_qs8_qc8w);
 }
 
-StepPointer makeLinear(const NodeInfo& node) {
+StepPointer makeLinear(const Node& node, Engine& engine) {
   const std::optional<Filter> filter = packableFilterOf(node);
   if (!filter) return nullptr;
-  if (mayQuantizeInput(node)) return makeDynamicLinear(node, *filter);
-  return pack(std::make_unique<LinearStep>(node, *filter), node, *filter, 0, xnn_create_fully_connected_nc_f32,
-              xnn_create_fully_connected_nc_qs8_qc8w, filter->inputs(), filter->outputs());
+  if (mayQuantizeInput(node)) return makeDynamicLinear(node, engine, *filter);
+  return pack(std::make_unique<LinearStep>(node, engine, *filter), node, engine, *filter, 0,
+              xnn_create_fully_connected_nc_f32, xnn_create_fully_connected_nc_qs8_qc8w, filter->inputs(),
+              filter->outputs());
 }
 
 }  // namespace netfold::runtime::xnnpack

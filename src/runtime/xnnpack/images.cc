@@ -14,16 +14,14 @@ namespace {
 
 constexpr float kInfinity = ops::Clamp::kInfinity;
 
-const char* suffixOf(DType dtype) { return dtype == DType::Float32 ? "-f32" : "-i8"; }
-
 /// Whether the result has the input's type, and that is float32 or a quantized byte.
-bool keepsType(const NodeInfo& node) {
+bool keepsType(const Node& node) {
   return node.type(0) == node.resultType() && (node.type(0) == DType::Float32 || byteCodingOf(node.type(0)));
 }
 
 class PoolStep : public Step {
  public:
-  PoolStep(const NodeInfo& node, Geometry geometry) : op_(node.engine), geometry_(std::move(geometry)) {}
+  PoolStep(const Engine& engine, Geometry geometry) : op_(engine), geometry_(std::move(geometry)) {}
 
   Workspace reshape(Views operands, Views results) final {
     geometry_.reshape(operands[0].shape, results[0].shape);
@@ -68,10 +66,8 @@ class PoolStep : public Step {
 
 class MaxPoolStep final : public PoolStep {
  public:
-  MaxPoolStep(const NodeInfo& node, Geometry geometry)
-      : PoolStep(node, std::move(geometry)), dtype_(node.type(0).storage()) {}
-
-  std::string kernel() const override { return concat("xnnpack-maxpool", suffixOf(dtype_)); }
+  MaxPoolStep(const Node& node, const Engine& engine, Geometry geometry)
+      : PoolStep(engine, std::move(geometry)), dtype_(node.type(0).storage()) {}
 
   void run(Views operands, Views results, uint8_t*) override {
     const TensorView& x = operands[0];
@@ -110,10 +106,8 @@ class MaxPoolStep final : public PoolStep {
 
 class AveragePoolStep final : public PoolStep {
  public:
-  AveragePoolStep(const NodeInfo& node, Geometry geometry)
-      : PoolStep(node, std::move(geometry)), countsPads_(node.op.attrs(ops::AveragePool).countPads) {}
-
-  std::string kernel() const override { return "xnnpack-avgpool-f32"; }
+  AveragePoolStep(const Node& node, const Engine& engine, Geometry geometry)
+      : PoolStep(engine, std::move(geometry)), countsPads_(node.op.attrs(ops::AveragePool).countPads) {}
 
   void run(Views operands, Views results, uint8_t* workspace) override {
     op().run(xnn_setup_average_pooling2d_nhwc_f32(op().get(), workspace, operands[0].data<float>(),
@@ -142,18 +136,17 @@ class AveragePoolStep final : public PoolStep {
 };
 
 template <class Pool>
-StepPointer makePool(const NodeInfo& node) {
+StepPointer makePool(const Node& node, Engine& engine) {
   const ops::PoolAttrs& attrs = node.op.attrs(ops::MaxPool);
   std::optional<Geometry> geometry = Geometry::of(attrs.window, attrs.kernel);
-  return geometry && geometry->rank() <= 2 ? std::make_unique<Pool>(node, std::move(*geometry)) : nullptr;
+  return geometry && geometry->rank() <= 2 ? std::make_unique<Pool>(node, engine, std::move(*geometry)) : nullptr;
 }
 
 /// Bilinear, over the two middle axes of four.
 class ResizeStep final : public Step {
  public:
-  explicit ResizeStep(const NodeInfo& node) : op_(node.engine), coordinates_(node.op.attrs(ops::Resize).coordinates) {}
-
-  std::string kernel() const override { return "xnnpack-resize-f32"; }
+  ResizeStep(const Node& node, const Engine& engine)
+      : op_(engine), coordinates_(node.op.attrs(ops::Resize).coordinates) {}
 
   Workspace reshape(Views operands, Views results) override {
     const Shape& x = operands[0].shape;
@@ -203,19 +196,21 @@ class ResizeStep final : public Step {
 
 }  // namespace
 
-StepPointer makeMaxPool(const NodeInfo& node) { return keepsType(node) ? makePool<MaxPoolStep>(node) : nullptr; }
-
-StepPointer makeAveragePool(const NodeInfo& node) {
-  return node.isAllFloat32() ? makePool<AveragePoolStep>(node) : nullptr;
+StepPointer makeMaxPool(const Node& node, Engine& engine) {
+  return keepsType(node) ? makePool<MaxPoolStep>(node, engine) : nullptr;
 }
 
-StepPointer makeResize(const NodeInfo& node) {
+StepPointer makeAveragePool(const Node& node, Engine& engine) {
+  return node.isAllFloat32() ? makePool<AveragePoolStep>(node, engine) : nullptr;
+}
+
+StepPointer makeResize(const Node& node, Engine& engine) {
   const ops::ResizeAttrs& attrs = node.op.attrs(ops::Resize);
   if (!node.isAllFloat32() || attrs.mode != ops::Interpolation::Linear || attrs.antialias ||
       attrs.coordinates == ops::Coordinates::TfHalfPixelForNn) {
     return nullptr;
   }
-  return std::make_unique<ResizeStep>(node);
+  return std::make_unique<ResizeStep>(node, engine);
 }
 
 }  // namespace netfold::runtime::xnnpack

@@ -18,28 +18,23 @@ Sizes sizesOf(const Numbers& numbers) {
   return sizes;
 }
 
-bool canMove(const NodeInfo& node) {
+bool canMove(const Node& node) {
   const int bits = bitsOf(node.resultType().storage());
   return node.keepsStoredElements() && (bits == 8 || bits == 32);
 }
 
 class MovingStep : public Step {
  public:
-  MovingStep(const NodeInfo& node, const char* name)
-      : op(node.engine), movesBytes(bitsOf(node.resultType().storage()) == 8), name_(name) {}
-
-  std::string kernel() const override { return concat("xnnpack-", name_); }
+  MovingStep(const Node& node, const Engine& engine)
+      : op(engine), movesBytes(bitsOf(node.resultType().storage()) == 8) {}
 
   Operator op;
   const bool movesBytes;
-
- private:
-  const char* name_;
 };
 
 class TransposeStep final : public MovingStep {
  public:
-  explicit TransposeStep(const NodeInfo& node) : MovingStep(node, "transpose"), movement_(node.op) {
+  TransposeStep(const Node& node, const Engine& engine) : MovingStep(node, engine), movement_(node.op) {
     check((movesBytes ? xnn_create_transpose_nd_x8 : xnn_create_transpose_nd_x32)(0, op.reset()));
   }
 
@@ -73,7 +68,7 @@ class TransposeStep final : public MovingStep {
 
 class PadStep final : public MovingStep {
  public:
-  PadStep(const NodeInfo& node, const Tensor& value) : MovingStep(node, "pad") {
+  PadStep(const Node& node, const Engine& engine, const Tensor& value) : MovingStep(node, engine) {
     const auto create = movesBytes ? xnn_create_constant_pad_nd_x8 : xnn_create_constant_pad_nd_x32;
     check(create(value.buffer().data(), 0, op.reset()));
   }
@@ -99,17 +94,18 @@ class PadStep final : public MovingStep {
 
 }  // namespace
 
-StepPointer makeTranspose(const NodeInfo& node) {
-  return canMove(node) ? std::make_unique<TransposeStep>(node) : nullptr;
+StepPointer makeTranspose(const Node& node, Engine& engine) {
+  return canMove(node) ? std::make_unique<TransposeStep>(node, engine) : nullptr;
 }
 
-StepPointer makePad(const NodeInfo& node) {
+StepPointer makePad(const Node& node, Engine& engine) {
   const ElementType& type = node.resultType();
   if (!canMove(node) || type.decoded() != DType::Float32 || node.op.attrs(ops::Pad).mode != ops::PadMode::Constant ||
       !node.isConstantOrAbsent(2)) {
     return nullptr;
   }
-  return std::make_unique<PadStep>(node, fromFloats(type, {}, node.has(2) ? toFloats(*node.constant(2)) : Floats{0}));
+  return std::make_unique<PadStep>(node, engine,
+                                   fromFloats(type, {}, node.has(2) ? toFloats(*node.constant(2)) : Floats{0}));
 }
 
 }  // namespace netfold::runtime::xnnpack

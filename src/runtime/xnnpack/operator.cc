@@ -29,4 +29,22 @@ void Operator::run(xnn_status setup) const {
   check(xnn_run_operator(operator_, pool_));
 }
 
+xnn_weights_cache_t Operator::weightsCache() {
+  constexpr size_t kNotFound = SIZE_MAX;
+  cache_.context = &packed_;
+  cache_.look_up = [](void*, const xnn_weights_cache_look_up_key*) { return kNotFound; };
+  cache_.reserve_space = [](void* buffer, size_t size) -> void* {
+    try {
+      return (*static_cast<Buffer*>(buffer) = Buffer::allocateUnwritten(size)).mutableData();
+    } catch (...) {
+      // XNNPACK is written in C. Given null, it cleans up and reports that memory ran out.
+      return nullptr;
+    }
+  };
+  cache_.look_up_or_insert = [](void*, const xnn_weights_cache_look_up_key*, void*, size_t) { return size_t{0}; };
+  cache_.is_finalized = [](void*) { return true; };
+  cache_.offset_to_addr = [](void* buffer, size_t) -> void* { return static_cast<Buffer*>(buffer)->mutableData(); };
+  return &cache_;
+}
+
 }  // namespace netfold::runtime::xnnpack

@@ -32,9 +32,16 @@ class Operator {
   /// Takes the status of the xnn_setup function that bound the operator to its tensors.
   void run(xnn_status setup) const;
 
+  /// For an xnn_create function, which then packs into memory of ours. Each reshape asks anew for the address.
+  xnn_weights_cache_t weightsCache();
+  /// Call it once the operator is made.
+  void shareWeights(Weights& weights) { packed_ = weights.share(packed_); }
+
  private:
   xnn_operator_t operator_ = nullptr;
   pthreadpool_t pool_;
+  xnn_weights_cache_provider cache_{};
+  Buffer packed_;
 };
 
 }  // namespace netfold::runtime::xnnpack

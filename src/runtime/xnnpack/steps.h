@@ -1,20 +1,21 @@
 // The steps that run on XNNPACK's operators. Each maker gives null for a node that it does not suit.
 #pragma once
 
-#include "runtime/node_info.h"
+#include "runtime/engine.h"
+#include "runtime/graph.h"
 
 namespace netfold::runtime::xnnpack {
 
 /// These three take float32, and int8 with symmetric weights. Linear also quantizes its input as it comes, if allowed.
-StepPointer makeConv(const NodeInfo& node);
-StepPointer makeConvTranspose(const NodeInfo& node);
-StepPointer makeLinear(const NodeInfo& node);
+StepPointer makeConv(const Node& node, Engine& engine);
+StepPointer makeConvTranspose(const Node& node, Engine& engine);
+StepPointer makeLinear(const Node& node, Engine& engine);
 
-StepPointer makeMaxPool(const NodeInfo& node);
-StepPointer makeAveragePool(const NodeInfo& node);
-StepPointer makeResize(const NodeInfo& node);
+StepPointer makeMaxPool(const Node& node, Engine& engine);
+StepPointer makeAveragePool(const Node& node, Engine& engine);
+StepPointer makeResize(const Node& node, Engine& engine);
 /// Transpose, DepthToSpace and SpaceToDepth.
-StepPointer makeTranspose(const NodeInfo& node);
-StepPointer makePad(const NodeInfo& node);
+StepPointer makeTranspose(const Node& node, Engine& engine);
+StepPointer makePad(const Node& node, Engine& engine);
 
 }  // namespace netfold::runtime::xnnpack

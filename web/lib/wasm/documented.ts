@@ -18,7 +18,7 @@ export type Undocumented = [
   None<StrayKeys<native.ComparisonSampleResult, SampleComparison>>,
   None<StrayKeys<native.ComparisonReport, Comparison>>,
   None<StrayKeys<Omit<native.TunedHere, 'handle'>, TuningReport>>,
-  None<StrayKeys<native.StepProfile, StepProfile>>,
+  None<StrayKeys<Omit<native.StepProfile, 'isInteger'>, StepProfile>>,
   None<StrayKeys<native.Peak, Profile['peak']>>,
   None<StrayKeys<native.MemoryUse, MemoryUse>>,
 ];

@@ -1,12 +1,12 @@
-// Inverted residual blocks, against the reference kernels run one node at a time.
+// Inverted residuals, against the reference kernels run one node at a time.
 #include "base/random.h"
 #include "runtime/harness.h"
-#include "runtime/hints.h"
+#include "runtime/kernel_table.h"
 
 namespace netfold::testing {
 namespace {
 
-constexpr std::string_view kBlock = R"(method main(%x: f32[2,n,?,6]) {
+constexpr std::string_view kResidual = R"(method main(%x: f32[2,n,?,6]) {
   %wide = Conv(%x, f32[22,1,1,6] random(1), f32[22] random(2)) {min=0, max=6} from "expand"
   %filtered = Conv(%wide, f32[22,3,3,1] random(3)) {groups=22} from "filter"
   %y = Conv(%filtered, f32[5,1,1,22] random(4), f32[5] random(5)) from "project"
@@ -17,7 +17,7 @@ std::string stepsOf(const Model& model) {
   return testing::stepsOf(session, randomFeeds(model, 1, 5));
 }
 
-TEST(Blocks, TakeEveryWindowWithOrWithoutEitherEnd) {
+TEST(InvertedResiduals, TakeEveryWindowWithOrWithoutEitherEnd) {
   Random random(11);
   const auto pair = [&](int64_t most) { return join(Ints{random.integer(1, most), random.integer(1, most)}); };
   for (int trial = 0; trial < 90; ++trial) {
@@ -39,7 +39,7 @@ TEST(Blocks, TakeEveryWindowWithOrWithoutEitherEnd) {
   }
 }
 
-TEST(Blocks, KeepEachNodesEpilogueAndDecodeCompactWeights) {
+TEST(InvertedResiduals, KeepEachNodesEpilogueAndDecodeCompactWeights) {
   for (const std::string weights : {"f32", "f16", "i8<0.01>"}) {
     const std::string start = concat(R"(method main(%x: f32[2,n,n,10]) {
       %a = Conv(%x, )",
@@ -59,9 +59,9 @@ TEST(Blocks, KeepEachNodesEpilogueAndDecodeCompactWeights) {
   }
 }
 
-TEST(Blocks, EndAtAValueThatIsNeededElsewhere) {
+TEST(InvertedResiduals, EndAtAValueThatIsNeededElsewhere) {
   const auto check = [](const std::string& returned, const std::string& steps) {
-    std::string text(kBlock);
+    std::string text(kResidual);
     text.replace(text.find("y: %y"), 5, returned);
     EXPECT_TRUE(matchesReference(text, {steps, 100, {3, 9}}));
   };
@@ -70,24 +70,24 @@ TEST(Blocks, EndAtAValueThatIsNeededElsewhere) {
   check("%y, %wide, %filtered", "Conv:gemm-f32 Conv:depthwise-f32 Conv:gemm-f32");
 }
 
-TEST(Blocks, LeaveOutANodeWhoseHintApplies) {
-  const Model model = parseModel(kBlock);
+TEST(InvertedResiduals, LeaveOutANodeWhoseHintApplies) {
+  const Model model = parseModel(kResidual);
   Attributes& hints = model.method().graph->firstNode()->hints;
-  runtime::setKernelHint(hints, runtime::kXnnpackHint);
+  runtime::setKernelHint(hints, "xnnpack");
   EXPECT_EQ(stepsOf(model), "Conv:xnnpack-conv-f32 Conv+Conv:inverted-residual-f32");
-  runtime::setKernelHint(hints, runtime::kWinograd2Hint);
+  runtime::setKernelHint(hints, "winograd2");
   EXPECT_EQ(stepsOf(model), "Conv+Conv+Conv:inverted-residual-f32");
 }
 
-TEST(Blocks, AreProfiledWithAllTheirNodes) {
-  const std::vector<StepProfile> steps = sessionOf(kBlock)->profile(feedList({{"x", tensor("f32[2,5,7,6] 1")}}));
+TEST(InvertedResiduals, AreProfiledWithAllTheirNodes) {
+  const std::vector<StepProfile> steps = sessionOf(kResidual)->profile(feedList({{"x", tensor("f32[2,5,7,6] 1")}}));
   ASSERT_EQ(steps.size(), 1);
   EXPECT_THAT(steps[0].sources, ::testing::ElementsAre("expand", "filter", "project"));
   EXPECT_EQ(steps[0].multiplyAdds, 2 * (5 * 7 * 22 * 6 + 3 * 5 * 22 * 9 + 3 * 5 * 5 * 22));
 }
 
-TEST(Blocks, NameTheNodeThatAnInputIsTooSmallFor) {
-  const auto session = sessionOf(kBlock);
+TEST(InvertedResiduals, NameTheNodeThatAnInputIsTooSmallFor) {
+  const auto session = sessionOf(kResidual);
   EXPECT_TRUE(failsWith(ErrorCode::InvalidInput, "filter", [&] { run(*session, {{"x", tensor("f32[2,1,7,6] 1")}}); }));
   EXPECT_EQ(run(*session, {{"x", tensor("f32[2,3,3,6] 1")}})[0].shape(), (Shape{2, 1, 1, 5}));
 }
