@@ -1,8 +1,8 @@
 // An initializer that the source also lists as an input becomes a plain constant.
 // Valid for every caller who does not feed it; one who does asks to `keep` it, which makes it an optional input first.
-#include "passes/freeze.h"
 
 #include "base/text.h"
+#include "passes/passes.h"
 
 namespace netfold {
 

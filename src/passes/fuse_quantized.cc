@@ -4,7 +4,6 @@
 // before it, or making a Quantize after it its encoding, changes no number: it only lets the runtime choose an integer
 // kernel. The other rules are exact too. Copying elements commutes with decoding them, clamping commutes with rounding,
 // and int8 with a zero point 128 lower holds the very values of uint8.
-#include "passes/fuse_quantized.h"
 
 #include <algorithm>
 
@@ -13,6 +12,7 @@
 #include "ir/encodings.h"
 #include "ops/convert.h"
 #include "ops/shaping.h"
+#include "passes/passes.h"
 #include "passes/support/facts.h"
 #include "rewrite/rule.h"
 

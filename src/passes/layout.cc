@@ -4,7 +4,6 @@
 // cancels the transposes at its border that lead there, and adds some where there were none. A move is made only if
 // it lowers the cost of all transposes, or keeps it and sends them downstream. That is judged from the move's border
 // alone, and two moves may each seem to pay for undoing the other. So the pass first does a dry run on a copy.
-#include "passes/layout.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -15,6 +14,7 @@
 #include "passes/layout/cost.h"
 #include "passes/layout/relayout.h"
 #include "passes/layout/transposes.h"
+#include "passes/passes.h"
 
 namespace netfold {
 namespace {

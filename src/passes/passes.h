@@ -4,6 +4,15 @@
 #include "passes/folding.h"
 #include "rewrite/pass.h"
 
+namespace netfold {
+
+// These three also run on their own: before the others, in the export and in the quantizer.
+Pass freezePass();
+Pass layoutPass();
+Pass fuseQuantizedPass();
+
+}  // namespace netfold
+
 namespace netfold::passes {
 
 Pass deadCode();

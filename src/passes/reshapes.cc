@@ -2,6 +2,7 @@
 // axes of size 1. A chain of them is settled by its last shape alone.
 #include "ops/movement.h"
 #include "ops/shaping.h"
+#include "passes/layout/transposes.h"
 #include "passes/passes.h"
 #include "passes/support/facts.h"
 #include "passes/support/reshape_target.h"
@@ -12,15 +13,8 @@ namespace {
 
 bool keepsOrder(const Node& node) {
   if (!node.is(ops::Transpose)) return true;
-  const std::optional<Dims>& dims = node.operand(0)->type().dims;
-  if (!dims) return false;
-  int64_t previous = -1;
-  for (const int64_t axis : node.attrs(ops::Transpose).perm) {
-    if ((*dims)[static_cast<size_t>(axis)] == 1) continue;
-    if (axis < previous) return false;
-    previous = axis;
-  }
-  return true;
+  const TensorType& type = node.operand(0)->type();
+  return type.dims && layout::keepsOrder(type, layout::permutationOf(node));
 }
 
 /// The two must have as many elements. So if only one size cannot be compared, it is equal too.

@@ -1,8 +1,6 @@
 #include "passes/standard.h"
 
 #include "base/error.h"
-#include "passes/fuse_quantized.h"
-#include "passes/layout.h"
 #include "passes/passes.h"
 #include "rewrite/rule_text.h"
 

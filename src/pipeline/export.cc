@@ -6,7 +6,7 @@
 #include "onnx/export/recurrent.h"
 #include "onnx/export/state.h"
 #include "onnx/export/writer.h"
-#include "passes/layout.h"
+#include "passes/passes.h"
 #include "rewrite/pass_manager.h"
 
 namespace netfold {

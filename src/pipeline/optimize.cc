@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "ir/text/printer.h"
 #include "ir/verifier.h"
-#include "passes/freeze.h"
+#include "passes/passes.h"
 #include "passes/standard.h"
 #include "pipeline/detach.h"
 #include "pipeline/signature.h"

@@ -48,7 +48,8 @@ void Rewriter::redirect(Use use, Value* value) {
 }
 
 void Rewriter::eraseIfDead(Node* node) {
-  for (std::vector<Node*> pending{node}; !pending.empty();) {
+  std::vector<Node*> pending{node};
+  while (!pending.empty()) {
     Node* candidate = pending.back();
     pending.pop_back();
     if (candidate->isErased() || candidate->hasUses()) continue;

@@ -1,6 +1,6 @@
-#include "passes/fuse_quantized.h"
 
 #include "ir/verifier.h"
+#include "passes/passes.h"
 #include "rewrite/pass_manager.h"
 #include "support/ir.h"
 

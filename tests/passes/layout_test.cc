@@ -1,7 +1,7 @@
-#include "passes/layout.h"
 
 #include "ir/verifier.h"
 #include "ops/movement.h"
+#include "passes/passes.h"
 #include "rewrite/pass_manager.h"
 #include "support/ir.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "ir/inference.h"
 #include "ir/permutation.h"
 #include "onnx/import/graph_importer.h"
 #include "onnx/mappings/mapping.h"
@@ -59,12 +60,6 @@ Results lowerIf(Context& c) {
 /// stacked...).
 using BodyImport = std::function<Bindings(Scope& scope, RegionSet& regions, const Bindings& inputs)>;
 
-bool isSameShape(const TensorType& a, const TensorType& b) {
-  if (!a.dims || !b.dims) return !a.dims && !b.dims;
-  return std::equal(a.dims->begin(), a.dims->end(), b.dims->begin(), b.dims->end(),
-                    [](const Dim& one, const Dim& other) { return one.isIdenticalTo(other); });
-}
-
 /// Lowerings rely on the shapes that they see, and a carried value may change its shape from trip to trip. So the body
 /// is imported again, with less known of those shapes, until they hold for every trip.
 Bindings addLoop(Context& c, Value* trips, Value* condition, const Bindings& initial, const BodyImport& importTrip) {
@@ -88,7 +83,7 @@ Bindings addLoop(Context& c, Value* trips, Value* condition, const Bindings& ini
     bool holds = true;
     for (size_t i = 0; i < types.size(); ++i) {
       const TensorType common = ops::commonType(types[i], body.outputs()[i + 1]->type());
-      holds = holds && isSameShape(common, types[i]);
+      holds = holds && isIdentical(common, types[i]);
       types[i] = common;
     }
     if (holds) {

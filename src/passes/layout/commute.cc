@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/permutation.h"
+#include "passes/support/reshape_target.h"
 
 namespace netfold::layout {
 namespace {
@@ -53,29 +54,24 @@ std::optional<Ints> orderAfterReshape(const Ints& places, const Dims& from, cons
   return order;
 }
 
-std::optional<Reshaped> spell(const Dims& from, const Dims& to) {
-  Ints sizes;
-  for (size_t axis = 0; axis < to.size(); ++axis) {
-    if (to[axis] == 0) return std::nullopt;
-    const bool isCopied = axis < from.size() && from[axis] == to[axis];
-    sizes.push_back(to[axis].isStatic() ? to[axis].value() : isCopied ? 0 : -1);
-  }
-  if (std::count(sizes.begin(), sizes.end(), -1) > 1) return std::nullopt;
-  return Reshaped{to, sizes};
+std::optional<Reshaped> reshapedTo(const Dims& from, const Dims& to) {
+  if (std::find(to.begin(), to.end(), Dim(0)) != to.end()) return std::nullopt;
+  const std::optional<Ints> sizes = passes::reshapeTarget({DType::Float32, from}, to);
+  return sizes ? std::optional(Reshaped{to, *sizes}) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<Commuted> sinkTranspose(const Ints& perm, const Dims& from, const Dims& to) {
   const std::optional<Ints> order = orderAfterReshape(perm, from, to);
-  const auto reshaped = order ? spell(permuted(from, inverse(perm)), permuted(to, *order)) : std::nullopt;
+  const auto reshaped = order ? reshapedTo(permuted(from, inverse(perm)), permuted(to, *order)) : std::nullopt;
   if (!order || !reshaped) return std::nullopt;
   return Commuted{*reshaped, inverse(*order)};
 }
 
 std::optional<Commuted> hoistTranspose(const Dims& from, const Dims& to, const Ints& perm) {
   const std::optional<Ints> order = orderAfterReshape(inverse(perm), to, from);
-  const auto reshaped = order ? spell(permuted(from, *order), permuted(to, perm)) : std::nullopt;
+  const auto reshaped = order ? reshapedTo(permuted(from, *order), permuted(to, perm)) : std::nullopt;
   if (!order || !reshaped) return std::nullopt;
   return Commuted{*reshaped, *order};
 }

@@ -15,9 +15,7 @@ bool keepsElementType(const Node& node) {
   return node.result()->type().element == type && !hasManyScales(type);
 }
 
-Encoding encodingOf(const Value& value) {
-  return value.type().element.isEncoded() ? Encoding(value.type().element) : std::nullopt;
-}
+Encoding encodingOf(const Value& value) { return encodingAfterMove(value.type().element); }
 
 bool isPlainReshape(const Node* node) {
   return node != nullptr && node->op().has(kReshapes) && keepsElementType(*node) && node->operand(0)->type().dims &&

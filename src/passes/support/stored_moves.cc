@@ -6,6 +6,7 @@
 #include "base/encoding.h"
 #include "ir/encodings.h"
 #include "ops/movement.h"
+#include "ops/transposed.h"
 
 namespace netfold::passes {
 namespace {
@@ -38,26 +39,13 @@ std::optional<Quantization> scalesAlong(size_t axis, const Tensor& positions, co
   return result;
 }
 
-Quantization transposedBlocks(const Op& transpose, const Quantization& source, Shape shape) {
-  const auto axis = static_cast<size_t>(source.axis);
-  shape[axis] = (shape[axis] + source.blockSize - 1) / source.blockSize;
-  const Tensor scales = evaluate(transpose, std::array{Tensor::of(shape, source.scales)})[0];
-  const Tensor zeroPoints = evaluate(transpose, std::array{Tensor::of(shape, source.zeroPoints)})[0];
-  const std::span<const int32_t> points = zeroPoints.elements<int32_t>();
-  const Ints& perm = transpose.attrs(ops::Transpose).perm;
-  return {toFloats(scales),
-          {points.begin(), points.end()},
-          static_cast<int32_t>(std::find(perm.begin(), perm.end(), source.axis) - perm.begin()),
-          source.blockSize};
-}
-
 std::optional<ElementType> movedType(const Op& op, const Tensor& data, const Tensor& positions) {
   const Quantization* source = data.type().quantization();
   if (source == nullptr || source->isPerTensor()) return data.type();
   if (positions.count() == 0) return std::nullopt;
   if (source->blockSize > 0) {
     if (!op.is(ops::Transpose)) return std::nullopt;
-    return ElementType(data.dtype(), transposedBlocks(op, *source, data.shape()));
+    return transposed(data.type(), data.shape(), op.attrs(ops::Transpose).perm);
   }
   const AxisIndex channelOf(data.shape(), static_cast<size_t>(source->axis));
   for (size_t axis = 0; axis < positions.shape().rank(); ++axis) {

@@ -1,6 +1,6 @@
 #include "quant/transform/lowering.h"
 
-#include "passes/fuse_quantized.h"
+#include "passes/passes.h"
 #include "quant/transform/conversions.h"
 #include "rewrite/pass_manager.h"
 

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "rewrite/pass.h"
-
-namespace netfold {
-
-Pass layoutPass();
-
-}  // namespace netfold
