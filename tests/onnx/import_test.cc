@@ -45,7 +45,7 @@ TEST(Refusals, ListEveryMissingOperatorBeforeAnythingElse) {
 TEST(Refusals, CoverWhatALoweringDidNotAskFor) {
   EXPECT_TRUE(isRefused(simple({node("Relu", {"x"}, {"y"}, {intAttribute("twist", 1)})}), UnsupportedFeature,
                         "Relu node \"y\": its attribute \"twist\" is not supported"));
-  EXPECT_TRUE(isRefused(simple({node("Mish", {"x", "x"}, {"y"})}), UnsupportedFeature, "its input 1"));
+  EXPECT_TRUE(isRefused(simple({node("Softsign", {"x", "x"}, {"y"})}), UnsupportedFeature, "its input 1"));
   EXPECT_TRUE(isRefused(simple({node("Relu", {"x"}, {"r", "y"})}), UnsupportedFeature, "its output 1"));
   EXPECT_TRUE(isRefused(simple({node("Gelu", {"x"}, {"y"}, {textAttribute("approximate", "fast")})}),
                         UnsupportedFeature, "approximate = \"fast\" is not supported, only none, tanh"));
