@@ -45,6 +45,7 @@ inline constexpr std::tuple kOptimizerExports{
     Export<compareSample>{"compareSample"},
     Export<finishComparing>{"finishComparing"},
     Export<measureBatchNorms>{"batchNormMismatch"},
+    Export<trainingMeanOf>{"trainingMeanOf"},
     Export<startTuning>{"startTuning"},
     Export<stepTuner>{"stepTuner"},
     Export<finishTuning>{"finishTuning"},

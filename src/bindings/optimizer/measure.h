@@ -4,6 +4,7 @@
 #include "measure/batch_norms.h"
 #include "measure/comparison.h"
 #include "measure/kernel_tuner.h"
+#include "measure/training_mean.h"
 #include "runtime/kernels/device.h"
 
 namespace netfold::js {

@@ -20,11 +20,13 @@ inline void addCalibrationSample(Quantizer& quantizer, Feeds feeds, std::string 
 /// A sample whose outputs the user's metric must score before the next step.
 struct ScoreRequest {
   std::string tag;
+  Feeds feeds;
   std::span<const Tensor> expected;
   std::span<const TensorView> actual;
 
   void fields(auto& field) {
     field("tag", tag);
+    field("feeds", feeds);
     field("expected", expected);
     field("actual", actual);
   }
@@ -44,7 +46,7 @@ inline std::optional<QuantizerStep> stepQuantizer(Quantizer& quantizer) {
   if (quantizer.isDone()) return std::nullopt;
   QuantizerStep step{quantizer.step()};
   if (const auto* request = quantizer.scoreRequest()) {
-    step.toScore = {request->sample.tag, request->expected, request->actual};
+    step.toScore = {request->sample.tag, request->sample.feeds, request->expected, request->actual};
   }
   return step;
 }
