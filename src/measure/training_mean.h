@@ -1,5 +1,6 @@
 // A batch norm takes the training data's mean off the layer before it. Once it is folded, that layer's bias holds
-// minus the mean input times the sum of its weights, plus a learned shift. A regression over the channels finds the mean.
+// minus the mean input times the sum of its weights, plus a learned shift. A regression over the channels finds the
+// mean.
 #pragma once
 
 #include <optional>

@@ -1,7 +1,6 @@
 // What a model holds in the optimizer, for the functions that make new models from it.
 import { fail, kindOf, throwIfCancelled } from './errors.js';
-import type { QuantizeOptions } from './quantize/types.js';
-import type { Model, Report } from './types/index.js';
+import type { Model, Progress, Report } from './types/index.js';
 import type { Engine, ModelHandle } from './wasm/engine.js';
 import type { OptimizerModule } from './wasm/native.js';
 import { Owned } from './wasm/owned.js';
@@ -41,12 +40,22 @@ export function derive(parent: Model, handle: ModelHandle, report: Report, engin
   return new (parent.constructor as ModelClass)({ engine, handle }, parent.format, report, parent);
 }
 
+/** The same model with another report. It outlives the first. */
+export function withReport(model: Model, report: Report): Model {
+  const { engine, handle } = stateOf(model);
+  return derive(
+    model,
+    engine.call((module) => module.withMetadata(handle, [])),
+    report,
+  );
+}
+
 /** Gives `work` the model itself if it has been optimized, and else an optimized copy. */
-export async function withOptimized(
+export async function withOptimized<Result>(
   model: Model,
-  { signal, onProgress }: Pick<QuantizeOptions, 'signal' | 'onProgress'>,
-  work: (optimized: Model) => Promise<Model>,
-): Promise<Model> {
+  { signal, onProgress }: { signal?: AbortSignal; onProgress?: (progress: Progress & { step: 'prepare' }) => void },
+  work: (optimized: Model) => Promise<Result>,
+): Promise<Result> {
   throwIfCancelled(signal);
   const isOptimized = model.passes.length > 0 || model.report.passes.length > 0;
   if (isOptimized && model.state.length === 0) return work(model);

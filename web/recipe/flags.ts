@@ -40,7 +40,8 @@ export const PRINT_FLAGS: Record<'verbose' | 'json', Flag> = {
 export const QUANTIZE_FLAGS: Record<keyof QuantizeSettings | 'calibrate' | 'saveRanges' | 'ranges', Flag> = {
   calibrate: flag('--calibrate <path>', 'quantize to int8, calibrating on a folder or a file; may be repeated', each),
   samples: flag('--samples <n>', 'use only so many of its files, evenly spread', count),
-  quantize: choice('--quantize <mode>', 'only static needs data', CHOICES.mode),
+  quantize: choice('--quantize <mode>', 'auto chooses one; only static needs data', CHOICES.mode),
+  minScore: flag('--min-score <value>', "budget: in the task's measure, such as 0.95 of the boxes", number),
   minDb: flag('--min-db <decibels>', "budget: the worst output's signal-to-noise ratio", number),
   minHeadDb: flag('--min-head-db <decibels>', 'budget: the same before any softmax or box decoding', number),
   minAgreement: flag('--min-agreement <share>', "budget: how often the top class is the float model's", share),

@@ -1,5 +1,5 @@
 // The settings of `netfold optimize`, which its flags, its settings file and the page all give.
-import type { ImagePreprocessing, PreprocessingChoice, PresetName, QuantizeMode, QuantizeOptions, Task } from 'netfold';
+import type { ImagePreprocessing, PreprocessingChoice, PresetName, QuantizeOptions, Task } from 'netfold';
 import type { Modules, Shapes } from './values.js';
 
 export interface FoldSettings {
@@ -31,12 +31,13 @@ type Switches = 'fallback' | 'equalize' | 'biasCorrection' | 'perChannel';
 
 export interface QuantizeSettings extends Pick<QuantizeOptions, Choices | Switches> {
   samples?: number;
-  quantize?: QuantizeMode;
+  quantize?: QuantizeOptions['mode'];
   float?: string[];
   module?: Modules;
   minDb?: number;
   minHeadDb?: number;
   minAgreement?: number;
+  minScore?: number;
 }
 
 export type Settings = FoldSettings & TaskSettings & DataSettings & QuantizeSettings;
@@ -54,12 +55,12 @@ export interface Paths {
 
 export type SettingsFile = Settings & Paths & { verbose?: boolean; json?: boolean };
 
-export function quantizes(given: { calibrate?: unknown; quantize?: QuantizeMode; ranges?: unknown }): boolean {
+export function quantizes(given: { calibrate?: unknown; quantize?: string; ranges?: unknown }): boolean {
   return (given.calibrate ?? given.quantize ?? given.ranges) !== undefined;
 }
 
-export function hasBudget({ minDb, minHeadDb, minAgreement }: QuantizeSettings): boolean {
-  return (minDb ?? minHeadDb ?? minAgreement) !== undefined;
+export function hasBudget({ minDb, minHeadDb, minAgreement, minScore }: QuantizeSettings): boolean {
+  return (minDb ?? minHeadDb ?? minAgreement ?? minScore) !== undefined;
 }
 
 export function preprocessingOf(settings: DataSettings): PreprocessingChoice | undefined {
@@ -85,7 +86,12 @@ export function quantizeOptionsOf(settings: QuantizeSettings): QuantizeOptions {
   const { quantize: mode, observer, percentile, symmetric, weightObserver, rounding, inputs, outputs } = settings;
   const offOrDefault = (name: Switches): false | undefined => (settings[name] === false ? false : undefined);
   const inFloat = (settings.float ?? []).map((path) => [path, { precision: 'float' }] as const);
-  const budget = { decibels: settings.minDb, headDecibels: settings.minHeadDb, agreement: settings.minAgreement };
+  const budget = {
+    decibels: settings.minDb,
+    headDecibels: settings.minHeadDb,
+    agreement: settings.minAgreement,
+    score: settings.minScore,
+  };
   return {
     ...{ mode, observer, percentile, symmetric, weightObserver, rounding, inputs, outputs },
     fallback: offOrDefault('fallback'),

@@ -8,6 +8,7 @@ import { dataOf } from '../feeds.js';
 import { plural, showDecibels, showNumber, showPercent, table } from '../format.js';
 import { addFlags, count, number, shape, type Shapes, share } from '../parsers.js';
 import { print, printJson, showProgress, warn } from '../terminal.js';
+import { describeVerdict } from '../verdict.js';
 
 interface Flags extends DataFlags, TaskSettings {
   samples?: number;
@@ -42,7 +43,7 @@ function missedThresholds({ decibels, agreement, accuracy }: Comparison, flags: 
   return missed;
 }
 
-function describe({ samples, outputs, layers, accuracy }: Comparison): string[] {
+function describe({ samples, outputs, layers, accuracy, verdict }: Comparison): string[] {
   const outputRows = outputs.map(({ name, decibels, maxError, cosine, agreement }) => {
     return [
       name,
@@ -65,6 +66,7 @@ function describe({ samples, outputs, layers, accuracy }: Comparison): string[] 
       ? [`Accuracy on ${accuracy.samples} labelled: ${showPercent(accuracy.a)}, then ${showPercent(accuracy.b)}`]
       : []),
     ...(layers.length > 0 ? ['', ...table([['layer', 'op', 'signal to noise', 'largest error'], ...layerRows])] : []),
+    ...describeVerdict(verdict),
   ];
 }
 

@@ -46,7 +46,7 @@ async function transform(loaded: Model, flags: Flags): Promise<Model> {
   return finish(folded, recipe, listeners).finally(() => folded.dispose());
 }
 
-function describePasses({ passes, verification }: Report, verbose: boolean): string[] {
+function describePasses({ passes, verification, quantization }: Report, verbose: boolean): string[] {
   const lines = passes.flatMap(({ pass, remarks }) =>
     remarks
       .filter(({ kind }) => verbose || kind === 'warning')
@@ -61,7 +61,10 @@ function describePasses({ passes, verification }: Report, verbose: boolean): str
     const advice = obstacle === 'inputs' ? ' Give real inputs with --verify-on.' : '';
     return [...lines, `Not verified: ${notRunBecause}.${advice}`];
   }
-  return [...lines, `Verified on ${plural(samples, 'input')}: ${showDecibels(decibels)}.`];
+  const inputs = plural(samples, 'input');
+  // A figure in decibels would pass for that of the quantized model.
+  if (quantization) return [...lines, `Before quantizing, folding left the outputs as they were, on ${inputs}.`];
+  return [...lines, `Verified on ${inputs}: ${showDecibels(decibels)}.`];
 }
 
 function describeTuning({ instructions, kernels, millisecondsBefore, millisecondsAfter }: TuningReport): string {
@@ -98,7 +101,8 @@ function printResult(before: FileFacts, after: FileFacts, model: Model, flags: F
   print(`Read ${show(before)}`);
   if (model.files.length > 1) print(`Files: ${model.files.map(({ name }) => name).join(', ')}`);
   for (const line of describePasses(report, flags.verbose ?? false)) print(line);
-  if (preprocessing) print(`Preprocessing: ${showPreprocessing(preprocessing)}. If that is wrong, see --preset.`);
+  const evidence = quantization?.preprocessing?.message ?? 'If that is wrong, see --preset.';
+  if (preprocessing) print(`Preprocessing: ${showPreprocessing(preprocessing)}. ${evidence}`);
   if (quantization) print(...describeQuantization(quantization, flags.verbose ?? false));
   if (report.tuning) print(describeTuning(report.tuning));
   print(`Wrote ${show(after)}`);

@@ -1,4 +1,5 @@
 import type { DataOptions, SkippedSample, TaskOptions } from '../types/index.js';
+import type { Verdict } from '../verdict/types.js';
 
 export interface CompareOptions extends DataOptions, TaskOptions {
   /** Whether to measure each layer too, which makes both models slower. Default true. */
@@ -39,6 +40,11 @@ export interface SampleComparison {
   index: number;
   name?: string;
   label?: number;
+  /** Of a stream's frame: where it starts, in seconds. */
+  time?: number;
+  text?: string;
+  /** How much of the first model's answer the second keeps, in the verdict's measure. */
+  score: number;
   /** Of its worst output. */
   decibels: number;
   /** For a classifier: each model's top class. */
@@ -46,6 +52,8 @@ export interface SampleComparison {
 }
 
 export interface Comparison {
+  /** Whether the second model can stand in for the first. */
+  verdict: Verdict;
   samples: number;
   /** Those that could not be read, or held a NaN. */
   skipped: SkippedSample[];
@@ -58,6 +66,6 @@ export interface Comparison {
   outputs: OutputComparison[];
   /** The layers that both models have, in the order in which they run. */
   layers: LayerComparison[];
-  /** Worst first; those whose top class changed come before the others. */
+  /** Worst first: those whose top class changed, and then by `score` and by `decibels`. */
   mostChanged: SampleComparison[];
 }

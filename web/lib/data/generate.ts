@@ -54,10 +54,19 @@ function fill(port: Port, dims: readonly number[], random: () => number): Tensor
   );
 }
 
+const generated = new WeakSet<object>();
+
+/** Whether `generateFeeds` made all of these. */
+export function isGenerated(feeds: Tensors): boolean {
+  return Object.values(feeds).every(({ data }) => generated.has(data.buffer));
+}
+
 /** Noise that fits the inputs. Dynamic sizes are taken from `shapes`, or else are chosen small. */
 export function generateFeeds(info: ModelInfo, options: GenerateOptions = {}): Tensors {
   checkOptions('generateFeeds', options, { shapes: shapesByName, seed: ['a whole number', isSize] });
   const random = randomFrom(options.seed ?? 1);
   const entries = chooseShapes(info, options.shapes).map(([port, dims]) => [port.name, fill(port, dims, random)]);
-  return checkFeeds(info.inputs, Object.fromEntries(entries));
+  const feeds = checkFeeds(info.inputs, Object.fromEntries(entries));
+  for (const { data } of Object.values(feeds)) generated.add(data.buffer);
+  return feeds;
 }

@@ -21,9 +21,12 @@ function makeGray(rgb: Uint8ClampedArray): void {
   for (let i = 0; i < rgb.length; i += 3) rgb[i] = lumaOf(rgb, i);
 }
 
-/** A port with a fixed batch above one gets the picture that many times. */
 export function imageToTensor(picture: Pixels, preprocessing: ImagePreprocessing, port: Port): Tensor {
-  const rgb = resizePicture(picture, preprocessing);
+  return rgbToTensor(resizePicture(picture, preprocessing), preprocessing, port);
+}
+
+/** Uses up a picture that is resized already. A port with a fixed batch above one gets it that many times. */
+export function rgbToTensor(rgb: Uint8ClampedArray, preprocessing: ImagePreprocessing, port: Port): Tensor {
   if (preprocessing.color === 'gray') makeGray(rgb);
   const dims = dimsFor(port, preprocessing);
   const values = new Float32Array(countOf(dims));

@@ -26,6 +26,7 @@ import type {
   Media,
   MediaByInput,
   ModelInfo,
+  Pixels,
   Preprocessing,
   Sample,
   SampleSet,
@@ -39,6 +40,7 @@ import { decodedKindOf } from './decode.js';
 import { type Fed, Feeder } from './feeder.js';
 import { filesOf } from './files.js';
 import { parseLabels } from './labels.js';
+import { LookAhead, peekAt } from './look-ahead.js';
 import { hasNaN } from './numbers.js';
 import { isState } from './streaming.js';
 import { holdsText, isNamedAsLabels, isNotes, LabelFinder } from './text-files.js';
@@ -65,6 +67,9 @@ export const DATA_CHECKS: Record<keyof DataOptions, Check> = {
 /** The faults of one file. Any other would be the same for all. */
 const SKIPPED_CODES = ['invalid-input', 'io', 'unsupported-environment', 'limit-exceeded', 'out-of-memory'];
 
+const isSkipped = (error: unknown): error is NetfoldError =>
+  error instanceof NetfoldError && SKIPPED_CODES.includes(error.code);
+
 function isStream(data: unknown): data is Iterable<unknown> | AsyncIterable<unknown> {
   if (typeof data !== 'object' || data === null || isSource(data) || kindOf(data).startsWith('FileSystem'))
     return false;
@@ -86,26 +91,31 @@ async function itemsOf(given: unknown, feeder: Feeder): Promise<Item[]> {
   return isMediaByInput(feeder.info, given) ? samplesByInput(given) : [{ feeds: given as Feeds }];
 }
 
-class Samples implements SampleSet {
+/** A sample that was made of a picture. */
+export interface SamplePicture extends Pick<Sample, 'feeds' | 'label'> {
+  readonly pixels: Pixels;
+}
+
+export class Samples implements SampleSet {
   readonly skipped: SkippedSample[] = [];
   readonly labelFiles: string[] = [];
   count: number | undefined;
   repeatable = false;
-  readonly #feeder: Feeder;
+  readonly feeder: Feeder;
   #classes!: Classes;
-  #items!: Iterable<Item> | AsyncIterable<Item>;
+  #items!: Item[] | LookAhead<Item>;
   readonly #reported = new Set<string>();
 
   constructor(info: ModelInfo, options: DataOptions) {
-    this.#feeder = new Feeder(info, options, true);
+    this.feeder = new Feeder(info, options, true);
   }
 
   get preprocessing(): Preprocessing | undefined {
-    return this.#feeder.preprocessing;
+    return this.feeder.preprocessing;
   }
 
   get otherPreprocessing(): Preprocessing[] {
-    return this.#feeder.otherPreprocessing;
+    return this.feeder.otherPreprocessing;
   }
 
   get labels(): readonly string[] | undefined {
@@ -118,11 +128,11 @@ class Samples implements SampleSet {
 
   /** Lists folders, and reads labels and files of texts. A stream is left untouched. */
   async open(data: unknown): Promise<this> {
-    const { info, options } = this.#feeder;
+    const { info, options } = this.feeder;
     const listed: Item[][] = [];
     this.repeatable = !isStream(data) || ['Array', 'FileList', 'Set'].includes(kindOf(data));
     for (const given of !this.repeatable ? [] : isStream(data) ? (data as Iterable<unknown>) : [data]) {
-      listed.push(await itemsOf(await given, this.#feeder));
+      listed.push(await itemsOf(await given, this.feeder));
     }
     const { labels, others } = await this.#takeLabels(listed.flat());
     const parts: Item[][] = [];
@@ -131,22 +141,22 @@ class Samples implements SampleSet {
     this.#classes = new Classes(info, labels, items);
     const count = Math.min(items.length, options.limit ?? Infinity);
     // The frames of a stream must follow each other, so those are taken from the start.
-    const range = this.#feeder.timeline?.carries(items[0] ?? {}) ? count : items.length;
+    const range = this.feeder.timeline?.carries(items[0] ?? {}) ? count : items.length;
     const spread = Array.from({ length: count }, (_, i) => items[Math.floor((i * range) / count)]!);
-    this.#items = this.repeatable ? spread : this.#stream(data as AsyncIterable<unknown>);
+    this.#items = this.repeatable ? spread : new LookAhead(this.#stream(data as AsyncIterable<unknown>));
     if (this.repeatable) this.count = count;
     return this;
   }
 
   async *#stream(data: AsyncIterable<unknown>): AsyncGenerator<Item, void> {
     for await (const given of data) {
-      for (const item of await itemsOf(given, this.#feeder)) yield* await this.#textsOf(item);
+      for (const item of await itemsOf(given, this.feeder)) yield* await this.#textsOf(item);
     }
   }
 
   /** The labels of the option, then those of files that are named as labels, then those that only look so. */
   async #takeLabels(items: readonly Item[]): Promise<{ labels: Labels[]; others: Item[] }> {
-    const { info, options } = this.#feeder;
+    const { info, options } = this.feeder;
     const finder = new LabelFinder(info, items);
     const labels: Labels[] = [];
     const add = (read: Labels): unknown =>
@@ -175,7 +185,7 @@ class Samples implements SampleSet {
 
   /** For a model that takes text, a text file stands for each text in it. */
   async #textsOf(item: Item): Promise<Item[]> {
-    const { info, options } = this.#feeder;
+    const { info, options } = this.feeder;
     if (!takesText(info) || !isSource(item.media)) return [item];
     const name = item.name ?? 'a file';
     try {
@@ -193,18 +203,18 @@ class Samples implements SampleSet {
   }
 
   #skip(name: string, error: unknown, key = name): void {
-    if (!(error instanceof NetfoldError) || !SKIPPED_CODES.includes(error.code)) throw error;
+    if (!isSkipped(error)) throw error;
     if (this.#reported.has(key)) return;
     this.#reported.add(key);
     this.skipped.push({ name, reason: error.message });
-    this.#feeder.options.onSkip?.({ name, reason: error.message });
+    this.feeder.options.onSkip?.({ name, reason: error.message });
   }
 
   /** Media that cannot be read is skipped. */
   async *#feed(item: Item, name: string, position: number): AsyncGenerator<Fed, void> {
     const { feeds, time, duration } = item;
     try {
-      yield* feeds ? [this.#feeder.place({ feeds, time, duration })] : this.#feeder.feed(item.media!);
+      yield* feeds ? [this.feeder.place({ feeds, time, duration })] : this.feeder.feed(item.media!);
     } catch (error) {
       this.#skip(name, error, String(position));
     }
@@ -213,16 +223,40 @@ class Samples implements SampleSet {
   /** Wrong feeds are the caller's mistake, and an error. */
   #check(feeds: Feeds, name: string): Tensors {
     try {
-      return this.#feeder.complete(feeds);
+      return this.feeder.complete(feeds);
     } catch (error) {
       throw error instanceof NetfoldError ? new NetfoldError(error.code, `${quote(name)}: ${error.message}`) : error;
     }
   }
 
+  /** Up to so many pictures, to look at before the samples are read. A stream gives its first, and is not used up. */
+  async *pictures(count: number): AsyncGenerator<SamplePicture, void> {
+    const feeder = new Feeder(this.feeder.info, this.feeder.options, true);
+    let left = Math.min(count, feeder.options.limit ?? Infinity);
+    for await (const item of peekAt(this.#items, left)) {
+      if (!item.media || isMediaByInput(feeder.info, item.media)) return;
+      try {
+        for await (const { feeds, picture: pixels } of feeder.feed(item.media)) {
+          if (!pixels) return;
+          yield { pixels, feeds: feeder.complete(feeds), label: await this.#classes.indexOf(item, -1) };
+          if (--left === 0) return;
+        }
+      } catch (error) {
+        // The file is reported when its turn comes.
+        if (!isSkipped(error)) throw error;
+      }
+    }
+  }
+
+  /** Ends a stream that was only looked at. */
+  close(): void {
+    if (this.#items instanceof LookAhead) this.#items.source.return().catch(() => undefined);
+  }
+
   async *[Symbol.asyncIterator](): AsyncGenerator<Sample, void> {
-    const { signal, limit } = this.#feeder.options;
+    const { signal, limit } = this.feeder.options;
     let [position, used] = [0, 0];
-    this.#feeder.restart();
+    this.feeder.restart();
     for await (const item of this.#items) {
       throwIfCancelled(signal);
       const itemName = item.name ?? `sample ${position}`;
@@ -259,10 +293,14 @@ class Samples implements SampleSet {
   }
 }
 
+export async function samplesOf(info: ModelInfo, data: Data, options: DataOptions): Promise<Samples> {
+  return data instanceof Samples ? data : new Samples(info, options).open(data);
+}
+
 /** Opens data for a model or a session. Each sample is read and decoded only when it is its turn. */
 export async function openSamples(info: ModelInfo, data: Data, options: DataOptions = {}): Promise<SampleSet> {
   checkOptions('openSamples', options, DATA_CHECKS);
-  return data instanceof Samples ? data : new Samples(info, options).open(data);
+  return samplesOf(info, data, options);
 }
 
 /** The feeds that one picture, sound, .npy or .npz becomes. Of a long sound or a video, they are its start. */

@@ -34,6 +34,7 @@ const BUDGET_CHECKS: Record<keyof Budget, Check> = {
   decibels: aNumber,
   headDecibels: aNumber,
   agreement: between(0, 1),
+  score: aNumber,
   metric: [
     'an object with a function `score` and a number `atLeast`',
     (value) => isRecord(value) && aFunction[1](value.score) && Number.isFinite(value.atLeast),
@@ -64,6 +65,12 @@ export function checkQuantizeOptions(options: QuantizeOptions): void {
   checkOptions('the budget', options.budget ?? {}, BUDGET_CHECKS);
   for (const [path, settings] of Object.entries(options.modules ?? {})) {
     checkOptions(`the module ${quote(path)}`, settings, LAYER_CHECKS);
+  }
+  if (options.budget?.score !== undefined && options.budget.metric) {
+    fail('invalid-argument', 'a budget takes either score or metric, and not both');
+  }
+  if (options.budget?.score !== undefined && options.calibration === undefined) {
+    fail('invalid-argument', "a budget in the task's measure needs calibration samples");
   }
   if (options.stopAfter !== undefined && options.inputs === 'pixels') {
     fail('invalid-argument', 'stopAfter does not go with inputs: "pixels"; use printAfter to see the steps');

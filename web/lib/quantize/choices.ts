@@ -2,7 +2,7 @@ import * as native from '../wasm/native.js';
 
 /** The names that each of these options of `quantize` takes. */
 export const QUANTIZE_CHOICES = {
-  mode: native.Mode,
+  mode: ['auto', ...native.Mode],
   precision: native.Precision,
   observer: ['auto', ...native.ObserverKind],
   weightObserver: ['min-max', 'mse'] satisfies native.ObserverKind[],

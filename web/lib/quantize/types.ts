@@ -1,6 +1,8 @@
+import type { PreprocessingReport } from '../preprocessing/types.js';
 import type { Progress } from '../types/common.js';
 import type { Data, DataOptions, SkippedSample } from '../types/data.js';
 import type { Tensors } from '../types/tensor.js';
+import type { Verdict } from '../verdict/types.js';
 import type * as native from '../wasm/native.js';
 
 /**
@@ -36,6 +38,8 @@ export interface LayerSettings {
 
 /** The least that the quantized model must keep of the float one. Every limit given must hold. */
 export interface Budget {
+  /** In the task's own measure, as a verdict's `value` is: such as 0.95 of the boxes, or a PSNR of 40. */
+  score?: number;
   /** The signal-to-noise ratio of the worst output. */
   decibels?: number;
   /**
@@ -65,11 +69,13 @@ export type QuantizeStage = 'prepare' | 'calibrate' | 'correct' | 'rank' | 'sear
 /** While calibrating, `done` counts samples. The search's `total` is an estimate, and may fall. */
 export interface QuantizeProgress extends Progress {
   readonly step: QuantizeStage;
+  /** Set while `prepare` checks the preprocessing, and while `finish` measures the verdict. */
+  readonly part?: 'preprocessing' | 'verdict';
 }
 
 export interface QuantizeOptions extends LayerSettings, DataOptions {
-  /** Default `static`. */
-  mode?: QuantizeMode;
+  /** Default `static`. `auto` chooses one for this model, and the report's `choice` says why. */
+  mode?: QuantizeMode | 'auto';
   /** Feeds, or media that becomes feeds. Read once, in order, so it may be a stream. About 100 samples are enough. */
   calibration?: Data;
   /** An earlier report's `ranges`, for the same float model. Samples given beside it only rank and judge. */
@@ -153,15 +159,16 @@ export interface LintFinding {
 
 /** How the quantized model did against the float one. */
 export interface BudgetReport {
+  /** Never if the samples are too few to show it, or if the verdict is bad. */
   met: boolean;
   /** Whether the outputs keep under 10 dB, unless a budget of your own speaks of them. Such a model never has `met`. */
   ruined: boolean;
-  /** The verdict as a sentence. */
+  /** All of this as a sentence. */
   message: string;
   /** The limits that applied. */
-  target: { decibels?: number; headDecibels?: number; agreement?: number; metric?: number };
+  target: { decibels?: number; headDecibels?: number; agreement?: number; metric?: number; score?: number };
   /** What was measured. `agreement` is absent unless an output holds classes. */
-  measured: { decibels: number; headDecibels: number; agreement?: number; metric?: number };
+  measured: { decibels: number; headDecibels: number; agreement?: number; metric?: number; score?: number };
   /** How many samples it was measured on. */
   samples: number;
   /** Whether those took no part in calibration. With few samples, all are needed for it. */
@@ -172,6 +179,12 @@ export interface BudgetReport {
 
 export interface QuantizationReport {
   mode: QuantizeMode;
+  /** Why `auto` chose that mode. */
+  choice?: string;
+  /** Whether the model can stand in for the float one. */
+  verdict: Verdict;
+  /** How the pictures were prepared, and how sure that is. Absent if no sample was a picture. */
+  preprocessing?: PreprocessingReport;
   /** How many samples were read, held-out ones included. */
   samples: number;
   /** Those that could not be read, or held a NaN. */

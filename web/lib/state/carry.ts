@@ -13,6 +13,9 @@ export interface CarriedSample extends Sample {
 
 /** Gives each run the outputs that the model's callers see. Runs must not overlap. */
 export interface Runner {
+  readonly session: Session;
+  /** The bytes of the model's .nfm file. */
+  readonly fileSize: number;
   run(sample: CarriedSample): Promise<Tensors>;
   dispose(): void;
 }
@@ -39,11 +42,15 @@ class Carrier {
   #before: Timed | undefined;
   #state: Tensors = {};
 
-  private constructor(readonly session: Session) {}
+  private constructor(
+    readonly session: Session,
+    readonly fileSize: number,
+  ) {}
 
   static async of(model: Model): Promise<Carrier> {
     const options: OwnSessionOptions = { [KEEPS]: () => [] };
-    return new Carrier(await createSession(await model.save(), options));
+    const file = await model.save();
+    return new Carrier(await createSession(file, options), file.length);
   }
 
   /** A sample that does not follow the one before starts from the state that it holds itself. */
@@ -104,6 +111,8 @@ export function encodeSample(
 export async function createRunner(model: Model): Promise<Runner> {
   const carrier = await Carrier.of(model);
   return {
+    session: carrier.session,
+    fileSize: carrier.fileSize,
     run: async (sample) => only((await carrier.run(sample)).outputs, model.outputs),
     dispose: () => carrier.session.dispose(),
   };

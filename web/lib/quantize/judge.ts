@@ -1,0 +1,63 @@
+// Gives a model that was just quantized its verdict.
+import { generateFeeds } from '../data/generate.js';
+import { NetfoldError } from '../errors.js';
+import type { PreprocessingReport } from '../preprocessing/types.js';
+import type { Model } from '../types/index.js';
+import { type Findings, reasonsFor } from '../verdict/reasons.js';
+import { type Costs, SideBySide } from '../verdict/side-by-side.js';
+import { Tally } from '../verdict/tally.js';
+import type { Verdict } from '../verdict/types.js';
+import { verdictOn } from '../verdict/verdict.js';
+import { reconcile } from './budget.js';
+import type { Job } from './quantizer.js';
+import type { TestSet } from './test-set.js';
+import type { BudgetReport, QuantizationReport } from './types.js';
+
+async function runOn({ model, samples, pacer }: Job, quantized: Model, tests: TestSet, tally: Tally): Promise<Costs> {
+  const both = await SideBySide.open(model, quantized, {
+    ...model,
+    preprocessing: samples?.preprocessing ?? model.preprocessing,
+  });
+  try {
+    const all = tests.samples();
+    for (const [done, { sample, isScored }] of all.entries()) {
+      const answers = await both.run(sample);
+      if (isScored) tally.add(sample, ...answers);
+      await pacer.report({ step: 'finish', part: 'verdict', done: done + 1, total: all.length });
+    }
+    return await both.costs(samples ? undefined : () => generateFeeds(model));
+  } finally {
+    both.dispose();
+  }
+}
+
+export async function judge(
+  job: Job,
+  quantized: Model,
+  { budget, lint }: Pick<QuantizationReport, 'budget' | 'lint'>,
+  { tests, preprocessing }: { tests: TestSet; preprocessing?: PreprocessingReport },
+): Promise<{ verdict: Verdict; budget?: BudgetReport }> {
+  const { model, samples, options } = job;
+  const tally = new Tally(model.task);
+  let notMeasured = lint.find(({ check }) => check === 'not-measured')?.message;
+  let costs: Costs = {};
+  try {
+    // What was too large to be measured may be too large to be held twice more.
+    if (notMeasured === undefined) costs = await runOn(job, quantized, tests, tally);
+  } catch (error) {
+    // The model is there, and is not lost over a verdict.
+    if (!(error instanceof NetfoldError) || error.code !== 'out-of-memory') throw error;
+    notMeasured = 'there is too little memory to run both models, so their answers were not compared';
+  }
+
+  const findings: Findings = {
+    ...{ original: model, labels: quantized.labels, tally, samples, preprocessing, notMeasured },
+    isUnchanged: lint.some(({ check }) => check === 'nothing-to-quantize'),
+    isGenerated: !samples,
+  };
+  const heldOut = tests.isHeldOut;
+  const first = reasonsFor(findings);
+  const settled = budget && reconcile(budget, options.budget, { findings, reasons: first, heldOut });
+  const verdict = verdictOn(quantized, findings, { reasons: settled?.reasons ?? first, costs, heldOut });
+  return { verdict, ...(settled && { budget: settled.budget }) };
+}

@@ -1,0 +1,73 @@
+// Runs an original and a new model on the same samples, as a user's sessions would.
+import { convertFeeds } from '../compare/feeds.js';
+import { NetfoldError } from '../errors.js';
+import { type CarriedSample, createRunner, type Runner } from '../state/carry.js';
+import { answerOf } from '../tasks/index.js';
+import { timeInTurns } from '../timing.js';
+import type { Answer, Model, ModelInfo, Tensors } from '../types/index.js';
+import type { Verdict } from './types.js';
+
+export type Costs = Pick<Verdict, 'size' | 'memory' | 'speed'>;
+
+/** A speed that is good to a tenth is enough, and quantizing a small model should stay quick. */
+const TIMING = { milliseconds: 100, warmUp: 50 };
+
+export class SideBySide {
+  #first: Tensors | undefined;
+
+  private constructor(
+    readonly models: readonly [Model, Model],
+    readonly runners: readonly [Runner, Runner],
+    readonly described: ModelInfo & Pick<Model, 'task'>,
+  ) {}
+
+  /** `described` is the original, with the task and the preprocessing by which answers are read. */
+  static async open(a: Model, b: Model, described: SideBySide['described']): Promise<SideBySide> {
+    const first = await createRunner(a);
+    try {
+      return new SideBySide([a, b], [first, await createRunner(b)], described);
+    } catch (error) {
+      first.dispose();
+      throw error;
+    }
+  }
+
+  /** Each model carries its own state, so that errors add up as they would in use. */
+  async run(sample: CarriedSample): Promise<[expected: Answer, actual: Answer]> {
+    const [a, b] = this.models;
+    const { task, preprocessing } = this.described;
+    const { feeds, time } = sample;
+    const converted = convertFeeds(feeds, a, b);
+    this.#first ??= feeds;
+    const expected = await this.runners[0].run(sample);
+    const actual = await this.runners[1].run({ ...sample, feeds: converted });
+    // The new model's outputs may be stored otherwise, but mean the same.
+    const ofNew = { ...this.described, outputs: a.outputs.map(({ name }) => b.outputs.find((o) => o.name === name)!) };
+    const answer = (model: ModelInfo, outputs: Tensors): Answer =>
+      answerOf({ model, feeds, outputs, preprocessing, time }, task);
+    return [answer(this.described, expected), answer(ofNew, actual)];
+  }
+
+  /** Memory and speed are those of the first sample. Without one, `generate` may make feeds that the models take. */
+  async costs(generate?: () => Tensors): Promise<Costs> {
+    const [a, b] = this.runners;
+    const size = { before: a.fileSize, after: b.fileSize };
+    try {
+      const forA = this.#first ?? generate?.();
+      if (!forA) return { size };
+      const forB = convertFeeds(forA, ...this.models);
+      const [before, after] = await timeInTurns([() => a.run({ feeds: forA }), () => b.run({ feeds: forB })], TIMING);
+      const bytesOf = ({ session }: Runner): number => session.memory().weights + session.memory().activations;
+      const shapes = Object.fromEntries(Object.entries(forA).map(([name, { dims }]) => [name, dims]));
+      const speed = { before: before.median, after: after.median, shapes };
+      return { size, memory: { before: bytesOf(a), after: bytesOf(b) }, speed };
+    } catch (error) {
+      if (this.#first || !(error instanceof NetfoldError)) throw error;
+      return { size };
+    }
+  }
+
+  dispose(): void {
+    for (const runner of this.runners) runner.dispose();
+  }
+}
