@@ -1,7 +1,7 @@
 // What a model's ports suggest about its data.
 import type { AudioPreprocessing, Dim, ImagePreprocessing, ModelInfo, Port } from '../types/index.js';
 import { presets } from './presets.js';
-import { DTLN_HOP, isDtln, isSileroWithContext, takesFeatures } from './streaming.js';
+import { DTLN_HOP, isDtln, isSileroWithContext, SILERO_HOP, SILERO_WINDOW, takesFeatures } from './streaming.js';
 
 type Layout = ImagePreprocessing['layout'];
 type Normalization = Pick<ImagePreprocessing, 'color' | 'mean' | 'std'>;
@@ -15,9 +15,6 @@ export interface UsualPreprocessing extends Partial<Pick<ImagePreprocessing, 're
 const DEFAULT_SIDE = 224;
 const MIN_SIDE = 8;
 const DEFAULT_SAMPLE_RATE = 16_000;
-/** Silero's voice detectors, which are told the rate, take 32 ms. Later ones take 4 ms of context before that. */
-const VOICE_HOP = 512;
-const VOICE_WINDOW = 576;
 const MIN_CLIP_SAMPLES = 4000;
 
 /** As a batch is, when one sample is run. */
@@ -122,11 +119,11 @@ export function guessAudio(port: Port, info: ModelInfo, given: Partial<AudioPrep
   const scaled = (samples: number): number => Math.round((samples * sampleRate) / DEFAULT_SAMPLE_RATE);
   const [isStream, hasContext] = [Boolean(info.state?.length), isSileroWithContext(info)];
   const isVoiceDetector = hasContext || info.inputs.some(isSampleRateInput);
-  const open = isVoiceDetector ? scaled(isStream && !hasContext ? VOICE_HOP : VOICE_WINDOW) : sampleRate;
+  const open = isVoiceDetector ? scaled(isStream && !hasContext ? SILERO_HOP : SILERO_WINDOW) : sampleRate;
   const last = port.dims.at(-1);
   const length = given.length ?? (typeof last === 'number' ? last : open);
   const audio = { kind: 'audio', input: port.name, sampleRate, length } as const;
   if (!isStream) return audio;
-  if (hasContext && length === scaled(VOICE_WINDOW)) return { ...audio, hop: scaled(VOICE_HOP) };
+  if (hasContext && length === scaled(SILERO_WINDOW)) return { ...audio, hop: scaled(SILERO_HOP) };
   return { ...audio, hop: isDtln(port, info) && length > DTLN_HOP ? DTLN_HOP : length };
 }

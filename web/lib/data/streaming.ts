@@ -25,9 +25,14 @@ export function takesFeatures(port: Port, { state = [] }: ModelInfo): boolean {
   return state.length > 0 && typeof size === 'number' && (size < MIN_BLOCK_SAMPLES || size % 2 === 1);
 }
 
-/** Silero's voice detectors hear an eighth of a window again from version 5 on, which joined h and c into one state. */
-export function isSileroWithContext({ state = [] }: ModelInfo): boolean {
-  return state.length === 1 && state[0]!.input === 'state' && state[0]!.output === 'stateN';
+/** Silero's voice detectors hear 32 ms in each run, and from version 5 on also the 4 ms before. These are at 16 kHz. */
+export const SILERO_HOP = 512;
+export const SILERO_WINDOW = 576;
+
+/** Version 5 joined h and c into one state. Exports that keep them apart fix the window. */
+export function isSileroWithContext({ inputs, state = [] }: ModelInfo): boolean {
+  if (state.length === 1) return state[0]!.input === 'state' && state[0]!.output === 'stateN';
+  return state.length === 2 && inputs.some(({ dims }) => dims.at(-1) === SILERO_WINDOW);
 }
 
 /** Both stages of the DTLN denoiser keep h and c of two LSTMs in one tensor, and take a block of 512 or its spectrum. */

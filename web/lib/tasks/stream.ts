@@ -23,6 +23,8 @@ const CLOSE = 0.05;
 const pairs: Check = ['an array of { input, output }', (value) => isListOf(value, isPair)];
 const seconds: Check = ['a number above 0', (value) => typeof value === 'number' && value > 0 && value < Infinity];
 
+const takesTokens = ({ type }: Port): boolean => type === 'int32' || type === 'int64';
+
 /** The outputs that are not state. */
 function answersOf({ outputs }: ModelInfo, state: readonly StatePair[] = []): Port[] {
   return outputs.filter(({ name }) => !state.some(({ output }) => output === name));
@@ -32,8 +34,9 @@ function isProbability(port: Port, model: Subject): boolean {
   const ending = model.endingOf?.(port.name);
   if (!isReal(port) || port.unknownRank || !port.dims.slice(0, -1).every(isOne)) return false;
   if (ending === 'softmax' || ending === 'log-softmax') return true;
-  if (port.dims.length > 0 && port.dims.at(-1) !== 1)
-    return ending === undefined && model.labels?.length === port.dims.at(-1);
+  const count = port.dims.at(-1) ?? 1;
+  const isSingle = count === 1 || (port.dims.length === 1 && isOne(count));
+  if (!isSingle) return ending === undefined && model.labels?.length === count;
   if (ending !== undefined) return ending === 'sigmoid';
   // TFLite gives every quantized sigmoid this scale.
   const isSigmoid = port.quantization?.scales[0] === 1 / 256;
@@ -110,7 +113,7 @@ export const stream: TaskDefinition<'stream'> = {
   /** A model of pictures or of tokens may have state too, and still answers in its own terms. */
   recognize(model) {
     const data = dataInputsOf(model).find((port) => port.dims.length > 0);
-    if (!model.state?.length || !data || !isReal(data) || imageLayoutOf(data) !== undefined) return undefined;
+    if (!model.state?.length || !data || takesTokens(data) || imageLayoutOf(data) !== undefined) return undefined;
     if (model.state.some(({ input }) => input.startsWith('past_key'))) return undefined;
     const doubt = doubtAbout(model, data);
     return { ...fieldsFor(model, visibleStateOf(model)), ...(doubt && { doubt }) };
