@@ -22,7 +22,10 @@ export function dataOptionsOf(flags: DataFlags): DataOptions {
 }
 
 export function showPreprocessing(preprocessing: Preprocessing): string {
-  if (preprocessing.kind === 'audio') return `${preprocessing.length} samples at ${preprocessing.sampleRate} Hz`;
+  if (preprocessing.kind === 'audio') {
+    const { length, sampleRate, hop = length } = preprocessing;
+    return `${length} samples at ${sampleRate} Hz${hop < length ? `, ${hop} of them new in each window` : ''}`;
+  }
   const { width, height, resize, color, mean, std } = preprocessing;
   const show = (values: readonly number[]): string => values.map(showNumber).join(',');
   return `${resize} to ${width}x${height}, ${color}, mean ${show(mean)}, std ${show(std)}`;

@@ -61,7 +61,8 @@ class SessionPredictor extends Described implements Predictor {
     const definition = definitionOf(task);
     const picture = task.kind === 'image' && task.anySize && !isFeeds(input) && (await decodeImage(input as Media));
     const size = picture ? { width: picture.width, height: picture.height } : undefined;
-    const feeder = this.#listener?.feeder ?? new Feeder(this, { feeds: this.#feeds, signal, preprocessing: size }, false);
+    const feeder =
+      this.#listener?.feeder ?? new Feeder(this, { feeds: this.#feeds, signal, preprocessing: size }, false);
 
     const answers: Answer[] = [];
     const answer = async (sample: Fed): Promise<void> => {
@@ -108,8 +109,10 @@ export async function createPredictor<Kind extends TaskKind = TaskKind>(
     const saved = taskOf(info);
     const { entries, task: given } = entriesOf({ ...info, task: saved }, description);
     [model, chosen] = [withEntries(info, entries), given ?? saved];
-    const keepsAll = chosen.kind === 'stream' || sessionOptions.stateful;
-    return (model.state ?? []).filter(({ hidden }) => keepsAll || hidden);
+    const { state = [] } = model;
+    const isFixed = state.some(({ input }) => Object.hasOwn(feeds ?? {}, input));
+    const keepsAll = (chosen.kind === 'stream' && !isFixed) || sessionOptions.stateful;
+    return state.filter(({ hidden }) => keepsAll || hidden);
   };
   const ownOptions: OwnSessionOptions = { ...sessionOptions, [KEEPS]: keeps };
   const session = await createSession(source, ownOptions);

@@ -1,5 +1,5 @@
 // Files that a release saved must open in every later one: add to these folders, and never change what is in them.
-// Beside each NAME.nfm, NAME.json has inputs, and the outputs that onnxruntime gave for the model's ONNX form.
+// Beside each NAME.nfm, NAME.json has inputs, and the outputs that onnxruntime or LiteRT gave for the model's source.
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { load } from 'netfold';

@@ -95,6 +95,30 @@ describe('a stateful session', () => {
   });
 });
 
+test('a window that is fixed at 576 samples starts with the 64 before it', async () => {
+  const [window, one] = [
+    [1, 576],
+    [1, 1],
+  ];
+  const nodes = [
+    ['x', 'y'],
+    ['h', 'hn'],
+    ['c', 'cn'],
+  ].map(([input, output]) => ({ op: 'Abs', inputs: [input], output }));
+  const model = await load(
+    writeOnnx({ inputs: ports({ x: window, h: one, c: one }), outputs: ports({ y: window, hn: one, cn: one }), nodes }),
+  );
+  const sound = { sampleRate: 16_000, samples: Float32Array.from({ length: 600 }, (_, i) => i + 1) };
+  // A state that is fixed by hand stays outside, and the frames are the same.
+  for (const feeds of [undefined, { h: floats(one, 0), c: floats(one, 0) }]) {
+    const { frames } = await (await createPredictor(await model.save(), { feeds })).predict(sound);
+    expect(frames.map(({ time, outputs: { y } }) => [time, y.data[63], y.data[64], y.data[575]])).toEqual([
+      [0, 0, 1, 512],
+      [0.032, 512, 513, 0],
+    ]);
+  }
+});
+
 const [A, B] = [
   [1, 1, 40],
   [2, 1, 64],

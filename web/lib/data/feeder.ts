@@ -81,7 +81,7 @@ export class Feeder {
 
   /** For a stream, adds the frame's time and the state that a recording starts from. */
   place(fed: Fed): Fed {
-    return this.timeline?.place(fed) ?? { ...fed, time: undefined, duration: undefined };
+    return this.timeline?.place(fed) ?? fed;
   }
 
   /** What comes next starts a recording, even after a sound that continues. */

@@ -270,7 +270,8 @@ export class Samples implements SampleSet {
           const label = await this.#classes.indexOf({ ...item, label: fed.label ?? item.label }, used);
           const text = isText(item.media) ? item.media.text : undefined;
           const picture = fed.picture && { width: fed.picture.width, height: fed.picture.height };
-          const timed = fed.time !== undefined && { time: fed.time, duration: fed.duration };
+          // Every window of sound has a time, but only a stream's samples depend on those before.
+          const timed = this.feeder.timeline && fed.time !== undefined && { time: fed.time, duration: fed.duration };
           yield { feeds, name: item.name === undefined ? undefined : name, label, picture, text, ...timed };
           if (++used === limit) return;
         } else {
