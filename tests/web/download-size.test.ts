@@ -4,9 +4,14 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { load } from 'netfold';
 import { serveStatic } from '../../tools/lib/static-server.js';
+import { scratchFolders } from './support/helpers.js';
+import { RECIPE_MODELS } from './tasks/models.js';
 import { describeWith, distDir, launchChromium, root } from './support/environment.js';
 
+const recipes = scratchFolders()(RECIPE_MODELS);
 const BUDGET_BYTES = 450_000;
+
+const holdsTokenizer = (file) => file.endsWith('.js') && readFileSync(file, 'utf8').includes('TemplateProcessing');
 
 describeWith(['chromium'], 'what a page downloads to run a .nfm', () => {
   let browser, folder;
@@ -15,6 +20,7 @@ describeWith(['chromium'], 'what a page downloads to run a .nfm', () => {
     const model = await load(join(root, 'web/app/public/sample/model.onnx'));
     writeFileSync(join(folder, 'model.nfm'), await model.save());
     model.dispose();
+    writeFileSync(join(folder, 'text.nfm'), await (await load(join(recipes, 'sentiment'))).save());
     browser = await launchChromium();
   });
   afterAll(async () => {
@@ -42,5 +48,25 @@ describeWith(['chromium'], 'what a page downloads to run a .nfm', () => {
     process.stderr.write(`Download on ${threads} thread(s): ${bytes} bytes gzipped, in ${files.length} files\n`);
     expect(files.filter((file) => file.endsWith('.wasm'))).toHaveLength(1);
     expect(bytes).toBeLessThanOrEqual(BUDGET_BYTES);
+    expect(files.filter(holdsTokenizer)).toEqual([]);
+  });
+
+  test.each([
+    ['model.nfm', '{ width: 1, height: 1, data: new Uint8Array(4) }', 10, 0],
+    ['text.nfm', '{ text: "A fine film." }', 2, 1],
+  ])('has the tokenizer only where text is given: %s', async (name, input, classes, tokenizers) => {
+    const server = await serveStatic(new Map(Object.entries({ dist: distDir, models: folder })));
+    try {
+      const page = await browser.newPage();
+      await page.goto(server.url);
+      const answer = await page.evaluate(`(async () => {
+        const { createPredictor } = await import('/dist/lib/predict.js');
+        return (await createPredictor('/models/${name}')).predict(${input});
+      })()`);
+      expect(answer.classes).toHaveLength(classes);
+    } finally {
+      server.close();
+    }
+    expect([...server.served.keys()].filter(holdsTokenizer)).toHaveLength(tokenizers);
   });
 });

@@ -105,6 +105,7 @@ export default function netfold(
       this.addWatchFile(id);
       const model = await load(id);
       try {
+        for (const { path } of model.files.slice(1)) if (path !== undefined) this.addWatchFile(path);
         const file = join(config.cacheDir, 'netfold', await cacheKey(model, chosen, paths), `${parse(id).name}.nfm`);
         if (!existsSync(file)) {
           const temporary = `${file}.${crypto.randomUUID()}`;

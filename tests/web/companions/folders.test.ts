@@ -1,7 +1,7 @@
 // Which model a folder stands for, and what is read with it.
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { load } from 'netfold';
+import { load, preprocess } from 'netfold';
 import { expectFailure, scratchFolders } from '../support/helpers.js';
 import { AFFINE_WEIGHTS, affineModel, writeOnnx } from '../support/onnx-writer.js';
 
@@ -115,6 +115,21 @@ describe('a model of pictures', () => {
       task: { kind: 'classify' },
       preprocessing: { height: 64, width: 96, resize: 'crop', cropFraction: 1, mean: [0, 0, 0], std: [255, 255, 255] },
     });
+  });
+
+  test('takes the size that it was pinned to over that of its files', async () => {
+    const stated = await load(classifier({ names: "['a', 'b', 'c']", task: 'classify', imgsz: '[64, 64]' }));
+    const pinned = await stated.optimize({ shapes: { images: [1, 3, 16, 24] } });
+    const { images } = await preprocess(pinned, { width: 1, height: 1, data: new Uint8Array(4).fill(255) });
+    expect([images.dims, images.data[0]]).toEqual([[1, 3, 16, 24], 1]);
+  });
+
+  test('is an embedder by its config only if it gives as many numbers as that says', async () => {
+    const kindWith = async (hidden_size) => {
+      const config = JSON.stringify({ architectures: ['ViTModel'], hidden_size });
+      return (await load(makeFolder({ 'a.onnx': classifier(), 'config.json': config }))).task.kind;
+    };
+    expect([await kindWith(3), await kindWith(768)]).toEqual(['embed', 'classify']);
   });
 
   test('has no preprocessing without evidence', async () => {

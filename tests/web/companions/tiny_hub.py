@@ -20,7 +20,7 @@ TEXTS = [
     "the birds sing " * 20,
 ]
 PAIRS = [(TEXTS[0], TEXTS[1]), (TEXTS[3], "a cat"), ("a cat", TEXTS[3]), (TEXTS[3], TEXTS[3] + "on")]
-WORDS = "the a and cat dog bird sat on mat bark sing cafe close early sign space".split()
+WORDS = ["the", "a", "and", "cat", "dog", "bird", "sat", "on", "mat", "bark", "sing", "cafe", "close", "early", "sign"]
 LETTERS = "abcdefghijklmnopqrstuvwxyz.,!"
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *LETTERS[1:], *(f"##{c}" for c in LETTERS)]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
@@ -126,7 +126,8 @@ def write_processors(folder, picture):
 
 def main(folder):
     torch.manual_seed(0)
-    y, x = np.mgrid[0:80, 0:120]
+    # Resized to 40 by 63, so that the crop would start at half a pixel.
+    y, x = np.mgrid[0:80, 0:126]
     channels = [127 + 120 * np.sin(x / 4) * np.cos(y / 3), x * 2, np.where((x < 50) & (y < 30), 255, 0)]
     picture = Image.fromarray(np.stack(channels, -1).astype(np.uint8))
     picture.save(folder / "picture.png")

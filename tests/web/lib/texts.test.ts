@@ -47,6 +47,7 @@ test.each([
   ['a.csv', 'text,label\nGood, warm,1', /row of 3 cells.*double quotes/],
   ['a.csv', 'text,label\n"Good,1', /not a valid table/],
   ['a.csv', 'text,label', /no text/],
+  ['a.csv', 'id,label\n1,positive', /no text/],
   ['a.jsonl', '{"text": "a"}\n\n{"text": ', /line 3/],
 ])('%s with %j is refused', async (name, contents, message) => {
   await expectFailure(read(name, contents), 'invalid-input', message);

@@ -81,6 +81,23 @@ function swell() {
   return Buffer.concat(parts.map((part) => Buffer.from(part)));
 }
 
+const WORDS = ['[PAD]', '[UNK]', '[CLS]', '[SEP]', 'the', 'cat', 'fine', 'film'];
+
+/** Looks up a row for each of 8 tokens. With `classes`, it multiplies them all into scores. */
+function textModel(classes?: number) {
+  const weights = (...dims) => ({ dims, data: Array.from({ length: dims[0] * dims[1] }, (_, i) => Math.sin(i)) });
+  const head = [
+    { op: 'Flatten', inputs: ['last_hidden_state'], output: 'flat' },
+    { op: 'MatMul', inputs: ['flat', 'w'], output: 'logits' },
+  ];
+  return writeOnnx({
+    inputs: { input_ids: ['int64', [1, 8]] },
+    outputs: classes ? { logits: ['float32', [1, classes]] } : { last_hidden_state: ['float32', [1, 8, 32]] },
+    weights: { rows: weights(WORDS.length, 32), w: weights(8 * 32, classes ?? 1) },
+    nodes: [{ op: 'Gather', inputs: ['rows', 'input_ids'], output: 'last_hidden_state' }, ...(classes ? head : [])],
+  });
+}
+
 /** The files that the recipes in docs/tasks.md name. */
 export const RECIPE_MODELS = {
   'detector.onnx': detectorModel(),
@@ -90,4 +107,10 @@ export const RECIPE_MODELS = {
   'voice.onnx': voiceModel(),
   'speech.wav': swell(),
   'tracker.onnx': trackerModel(),
+  'all-MiniLM-L6-v2/onnx/model.onnx': textModel(),
+  'all-MiniLM-L6-v2/vocab.txt': WORDS.join('\n'),
+  'sentences.txt': 'The cat.\nThe fine film.',
+  'sentiment/model.onnx': textModel(2),
+  'sentiment/vocab.txt': WORDS.join('\n'),
+  'sentiment/config.json': '{"id2label": {"0": "NEGATIVE", "1": "POSITIVE"}}',
 };

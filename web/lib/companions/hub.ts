@@ -11,6 +11,7 @@ import { fitSize, fromImageProcessor, fromTimm } from './image-processor.js';
 import { readTokenizer } from './tokenizer.js';
 
 const CONFIG_KEYS = ['model_type', 'architectures', 'id2label', 'pretrained_cfg'];
+const WIDTH_KEYS = ['hidden_size', 'hidden_sizes', 'dim', 'd_model', 'projection_dim'];
 const HEADS = [
   [/For(Sequence|Image|Audio)Classification/, 'classify'],
   [/ForObjectDetection/, 'detect'],
@@ -46,14 +47,18 @@ function labelsOf(config: Json): string[] | undefined {
   return Array.from(labels, (name) => name ?? '');
 }
 
+/** A head of one's own may have been put on a model whose config names none. */
+function givesFeatures(config: Json, model: Model): boolean {
+  const widths = WIDTH_KEYS.map((key) => [config[key]].flat().at(-1));
+  const isAsWide = model.outputs[0]?.dims.slice(1).some((size) => widths.includes(size)) ?? false;
+  return isAsWide && (tokenPortsOf(model) ?? pictureInputOf(model)) !== undefined;
+}
+
 /** An export may have left the head out, and the outputs then have the say. */
 function taskOfConfig(config: Json, model: Model): Task | undefined {
   const architecture = isListOf(config.architectures, isString) ? (config.architectures[0] ?? '') : '';
   const kind = HEADS.find(([head]) => head.test(architecture))?.[1];
-  const isEmbedder = model.task.kind === 'embed';
-  const hasHead = model.outputs.some(({ name }) => /logits|boxes/.test(name));
-  const takesMedia = tokenPortsOf(model) ?? pictureInputOf(model);
-  if (!kind || isEmbedder || (kind === 'embed' && (hasHead || !takesMedia))) return undefined;
+  if (!kind || model.task.kind === 'embed' || (kind === 'embed' && !givesFeatures(config, model))) return undefined;
   const isMultiLabel = kind === 'classify' && config.problem_type === 'multi_label_classification';
   const choice = (isMultiLabel ? { kind, multiLabel: true } : { kind }) as TaskChoice;
   return chooseTask(model, model.task, choice);
@@ -104,7 +109,8 @@ async function withPooling(task: Task, companions: Companions): Promise<Task | u
 export async function fromHub(model: Model, companions: Companions): Promise<Findings> {
   const config = await companions.read('config.json', parseConfig);
   const stated =
-    config && (await companions.attempt('The task and labels in "config.json"', () => fromConfig(config, model)));
+    config &&
+    (await companions.attempt('What "config.json" says of the task and the labels', () => fromConfig(config, model)));
   const settle = (settings: Partial<ImagePreprocessing>) => guessPreprocessing(model, fitSize(settings, model));
   const timm = config?.pretrained_cfg;
   let preprocessing: Findings['preprocessing'];

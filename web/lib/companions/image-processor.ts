@@ -38,9 +38,10 @@ function fractionOf(side: number, resized: number): number {
 function geometryOf(json: Json): Settings {
   const size = json.do_resize === false ? undefined : sizeAt(json, 'size');
   const crop = json.do_center_crop === false ? undefined : sizeAt(json, 'crop_size');
-  if (crop) return { ...crop, resize: 'crop', cropFraction: fractionOf(crop.height, (size ?? crop).height) };
+  const cropped = { resize: 'crop', cropRounding: 'down' } as const;
+  if (crop) return { ...crop, ...cropped, cropFraction: fractionOf(crop.height, (size ?? crop).height) };
   if (size && isNumber(json.crop_pct) && size.height < CONVNEXT_WARPS_FROM) {
-    return { ...size, resize: 'crop', cropFraction: json.crop_pct };
+    return { ...size, ...cropped, cropFraction: json.crop_pct };
   }
   return { ...size, resize: 'stretch', cropFraction: 1 };
 }

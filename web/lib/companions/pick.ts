@@ -85,7 +85,7 @@ async function filesIn(item: unknown): Promise<NamedFile[]> {
   if (isFolderItem(item)) return listFiles(item);
   if (isRecord(item) && isString(item.name) && isSource(item.media)) return [{ name: item.name, media: item.media }];
   const file = isSource(item) ? await openFolder(item) : undefined;
-  if (file?.name) return [file];
+  if (file && (file.name !== '' || kindOf(item) === 'File')) return [file];
   return fail('invalid-argument', 'files that are given together must be File objects, paths, URLs or { name, media }');
 }
 

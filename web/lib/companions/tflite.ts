@@ -63,21 +63,21 @@ function readMetadata(bytes: Uint8Array): Stated {
   };
 }
 
-/** A file of the zip. Undefined if there is no zip, or no such file in it. */
-function unpack(bytes: Uint8Array, name: string): Uint8Array | undefined {
+/** Those of these files that the zip holds. None if there is no zip. */
+function unpack(bytes: Uint8Array, names: readonly (string | undefined)[]): Map<string, Uint8Array> {
   const from = Math.max(bytes.length - ZIP_END.bytes - MAX_COMMENT_BYTES, 0);
   const at = textAt(bytes, from, Infinity).lastIndexOf(ZIP_END.signature);
-  if (at < 0 || from + at + ZIP_END.bytes > bytes.length) return undefined;
+  if (at < 0 || from + at + ZIP_END.bytes > bytes.length) return new Map();
   // Offsets count from the start of the model, or from that of the zip if it was made apart and then appended.
   const field = (offset: number): number => viewOf(bytes).getUint32(from + at + offset, true);
   const start = from + at - field(ZIP_END.directorySize) - field(ZIP_END.directoryOffset);
-  if (start < 0) return undefined;
-  const filter = (entry: { name: string; originalSize: number }): boolean => {
-    if (entry.name !== name) return false;
-    if (entry.originalSize > MAX_PACKED_BYTES) throw new Error('it is larger than the limit of 16 MiB');
+  if (start < 0) return new Map();
+  const filter = ({ name, originalSize }: { name: string; originalSize: number }): boolean => {
+    if (!names.includes(name)) return false;
+    if (originalSize > MAX_PACKED_BYTES) throw new Error(`${quote(name)} is larger than the limit of 16 MiB`);
     return true;
   };
-  return Object.values(unzipSync(bytes.subarray(start), { filter }))[0];
+  return new Map(Object.entries(unzipSync(bytes.subarray(start), { filter })));
 }
 
 /** An input of bytes takes the pixels as they are, as in TFLite's own libraries: its scale stands for the normalization. */
@@ -98,16 +98,18 @@ export async function fromTflite(bytes: Uint8Array, model: ModelInfo, companions
     }
     return { ...found, preprocessing: preprocessingOf(model, found.normalization) };
   });
+  const wanted = [stated?.labels, stated?.vocabulary, ...ULTRALYTICS_FILES];
+  const files = await companions.attempt("The zip at the model's end", () => unpack(bytes, wanted));
   const packed = async <T>(name: string | undefined, parse: (contents: Uint8Array) => T): Promise<T | undefined> => {
-    if (name === undefined) return undefined;
+    if (name === undefined || !files) return undefined;
     return companions.attempt(`The packed file ${quote(name)}`, () => {
-      const contents = unpack(bytes, name);
-      if (!contents && !ULTRALYTICS_FILES.includes(name)) throw new Error('it is missing from the end of the model');
-      return contents && parse(contents);
+      const contents = files.get(name);
+      if (!contents) throw new Error('it is missing from the end of the model');
+      return parse(contents);
     });
   };
 
-  for (const name of ULTRALYTICS_FILES) {
+  for (const name of ULTRALYTICS_FILES.filter((each) => files?.has(each))) {
     const entries = await packed(name, (contents) => parsePackedEntries(decodeText(contents)));
     if (entries && isUltralytics(entries)) return { metadata: entries };
   }

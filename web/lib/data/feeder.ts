@@ -120,12 +120,12 @@ export class Feeder {
   }
 
   async *#feedOne(media: Media): AsyncGenerator<Fed, void> {
-    if (isText(media)) return yield { feeds: await this.#tokenize(media) };
+    if (isText(media)) return yield* this.#feedText(media);
     const contents = isSource(media) ? await this.#read(media) : undefined;
     const format = contents && sniff(contents);
     const kind = contents ? format?.kind : decodedKindOf(media);
     if (!kind && contents && isTextFile(contents) && tokenPortsOf(this.info)) {
-      return yield { feeds: await this.#tokenize({ text: decodeText(contents).trim() }) };
+      return yield* this.#feedText({ text: decodeText(contents).trim() });
     }
     if (!kind) {
       const what = !contents ? kindOf(media) : contents.length === 0 ? 'an empty file' : 'the file';
@@ -168,8 +168,8 @@ export class Feeder {
   }
 
   /** Fixed feeds keep their say. */
-  async #tokenize(text: TextInput): Promise<Feeds> {
-    return { ...(await textToFeeds(this.info, text)), ...this.options.feeds };
+  async *#feedText(text: TextInput): AsyncGenerator<Fed, void> {
+    yield { feeds: { ...(await textToFeeds(this.info, text)), ...this.options.feeds } };
   }
 
   async *#tensorsOf(

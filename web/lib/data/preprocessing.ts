@@ -13,8 +13,9 @@ import type {
   PreprocessingChanges,
   PreprocessingChoice,
   PresetName,
+  Size,
 } from '../types/index.js';
-import { guessAudio, guessImage, imageLayoutOf, looksLikeSound, takesSound } from './guess.js';
+import { guessAudio, guessImage, imageDimsOf, imageLayoutOf, looksLikeSound, takesSound } from './guess.js';
 import { presets } from './presets.js';
 import { dataInputsOf, takesFeatures } from './streaming.js';
 
@@ -37,6 +38,7 @@ const CHECKS = {
     height: upTo(8192),
     resize: oneOf('crop', 'stretch', 'letterbox', 'pad'),
     cropFraction: ['a number from 0.1 to 1', (value) => isFiniteNumber(value) && value >= 0.1 && value <= 1],
+    cropRounding: oneOf('even', 'down'),
     filter: oneOf('bilinear', 'bicubic'),
     fill: ['a number from 0 to 255', (value) => isFiniteNumber(value) && value >= 0 && value <= 255],
     layout: oneOf('nchw', 'nhwc'),
@@ -142,6 +144,13 @@ export function preprocessingEntries(info: ModelInfo, given: readonly Preprocess
   return others.length === 0 ? entries : [...entries, [OTHER_PREPROCESSING_KEY, JSON.stringify(others)]];
 }
 
+/** A saved size gives way to one that the input has been pinned to since. */
+function pinnedSizeOf(info: ModelInfo, saved: Preprocessing): Partial<Size> {
+  if (saved.kind !== 'image') return {};
+  const { height, width } = imageDimsOf(portNamed(info, saved.input), saved.layout);
+  return { ...(typeof height === 'number' && { height }), ...(typeof width === 'number' && { width }) };
+}
+
 function settle(info: ModelInfo, choice: PreprocessingChoice | undefined, mediaKind?: Kind): Preprocessing | undefined {
   if (!isRecord(info) || !Array.isArray(info.inputs)) fail('invalid-argument', 'expected a model or a session');
   const settings = settingsOf(choice);
@@ -151,7 +160,7 @@ function settle(info: ModelInfo, choice: PreprocessingChoice | undefined, mediaK
   const guessed = guess(info, { ...(keepsSaved ? saved : {}), ...settings }, kind);
   if (!guessed) return undefined;
 
-  const base = keepsSaved ? { ...guessed, ...saved } : withSavedColors(guessed, info);
+  const base = keepsSaved ? { ...guessed, ...saved, ...pinnedSizeOf(info, saved) } : withSavedColors(guessed, info);
   const staysGray = base.kind === 'image' && base.color === 'gray' && !('color' in Object([choice].flat()[0]));
   const merged = { ...base, ...settings, ...(staysGray ? { color: 'gray' } : {}) } as Preprocessing;
   checkOptions(`${guessed.kind} preprocessing`, merged, CHECKS[guessed.kind]);

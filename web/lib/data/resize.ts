@@ -28,7 +28,7 @@ const FILTERS = {
 /** Where the picture lies in the model's input: across, and down. */
 export function place(
   picture: Size,
-  { width, height, resize, cropFraction }: ImagePreprocessing,
+  { width, height, resize, cropFraction, cropRounding }: ImagePreprocessing,
 ): [Placement, Placement] {
   const [across, down] = [width / picture.width, height / picture.height];
   const axis = (source: number, target: number): Placement => {
@@ -40,7 +40,8 @@ export function place(
         Math.floor(height / cropFraction) / picture.height,
       );
       const size = Math.max(Math.floor(source * scale + 1e-6), target);
-      return { size, offset: -roundToEven((size - target) / 2) };
+      const round = cropRounding === 'down' ? Math.floor : roundToEven;
+      return { size, offset: -round((size - target) / 2) };
     }
     const size = Math.max(Math.round(source * Math.min(across, down)), 1);
     return { size, offset: resize === 'pad' ? 0 : Math.floor((target - size) / 2) };

@@ -18,6 +18,7 @@ const MAX_BYTES = 64 * 2 ** 20;
 const DELIMITERS = ['\t', ',', ';', '|'];
 /** A header may stand below a title. */
 const HEADER_ROWS = 5;
+const MAX_WORDS_IN_HEADING = 4;
 const TEXT_HEADING =
   /^(text|sentence|content|body|review|comment|message|tweet|document|passage|query|question|prompt|input)s?$/;
 const LABEL_HEADING = /^(labels?|class|category|target|sentiment|intent|y)$/;
@@ -40,6 +41,11 @@ function isHeading(cell: string): boolean {
   return isTextHeading(cell) || LABEL_HEADING.test(plain(cell)) || ID_HEADING.test(plain(cell));
 }
 
+/** A sentence beside the label "question" is no header. */
+function mayBeHeader(cells: readonly string[]): boolean {
+  return cells.length > 1 && cells.every((cell) => cell.split(' ').length <= MAX_WORDS_IN_HEADING);
+}
+
 function refuse(problem: string): never {
   return fail('invalid-input', `the file ${problem}`);
 }
@@ -57,7 +63,8 @@ function chooseColumns(header: readonly string[], rows: readonly string[][], nou
     const [[text], [textPair]] = [headed(first), headed(second)];
     if (text !== undefined && textPair !== undefined) return { text, textPair, label };
   }
-  const filled = all.filter((i) => i !== label && rows.some((row) => row[i]));
+  const hasWords = (i: number): boolean => rows.some((row) => /\p{L}/u.test(row[i] ?? ''));
+  const filled = all.filter((i) => i !== label && !ID_HEADING.test(plain(header[i]!)) && hasWords(i));
   const prose = filled.filter((i) => rows.filter((row) => isProse(row[i])).length * 2 >= rows.length);
   const texts = [headed(/^text$/), headed(TEXT_HEADING), prose].find((found) => found.length > 0) ?? filled;
   if (texts.length === 0) refuse('has no text in it');
@@ -119,8 +126,7 @@ function rowsOf(text: string, delimiter: string): string[][] {
 
 /** The delimiter of a header that has several cells, and names the text's among them. */
 function delimiterOfHeader(lines: readonly string[]): string | undefined {
-  const isHeader = (cells: string[]): boolean =>
-    cells.length > 1 && cells.some(isTextHeading) && cells.every((cell) => cell.split(' ').length <= 3);
+  const isHeader = (cells: string[]): boolean => mayBeHeader(cells) && cells.some(isTextHeading);
   const top = lines.slice(0, HEADER_ROWS);
   return DELIMITERS.find((delimiter) => top.some((line) => isHeader(line.split(delimiter).map(unquote))));
 }
@@ -141,7 +147,7 @@ function delimiterOfRows(lines: readonly string[]): string | undefined {
 
 function fromTable(text: string, delimiter: string): LabelledText[] {
   const table = rowsOf(text, delimiter);
-  const start = table.slice(0, HEADER_ROWS).findIndex((row) => row.length > 1 && row.some(isHeading));
+  const start = table.slice(0, HEADER_ROWS).findIndex((row) => mayBeHeader(row) && row.some(isHeading));
   // A first row of single words, above sentences, is a header too.
   const hasHeader = start >= 0 || (!table[0]!.some(isProse) && table.slice(1, 10).every((row) => row.some(isProse)));
   const header = hasHeader ? table[Math.max(start, 0)]! : table[0]!.map(() => '');

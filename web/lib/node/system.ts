@@ -1,4 +1,5 @@
 // Files and threads in Node.
+import type { Stats } from 'node:fs';
 import { open, readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -43,7 +44,14 @@ export function absolutePathOf(place: URL | string): string {
   return resolve(pathOf(place)).replaceAll(sep, '/');
 }
 
-const statOf = (place: URL | string) => stat(pathOf(place)).catch(() => undefined);
+/** Whatever is wrong with the place is said when it is read. */
+async function statOf(place: URL | string): Promise<Stats | undefined> {
+  try {
+    return await stat(pathOf(place));
+  } catch {
+    return undefined;
+  }
+}
 
 export async function isFolder(place: URL | string): Promise<boolean> {
   return (await statOf(place))?.isDirectory() ?? false;

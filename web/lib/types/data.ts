@@ -15,6 +15,8 @@ export interface ImagePreprocessing {
   readonly resize: 'crop' | 'stretch' | 'letterbox' | 'pad';
   /** For 'crop': the share of the covering picture that is kept. 0.875 resizes to 256 and crops 224. */
   readonly cropFraction: number;
+  /** Where a crop starts that would start at half a pixel: torchvision's 'even' by default, or Transformers' 'down'. */
+  readonly cropRounding?: 'even' | 'down';
   /** How it is resized. 'bilinear' by default. */
   readonly filter?: 'bilinear' | 'bicubic';
   /** The pixel value of the padding. */
