@@ -10,7 +10,7 @@ inline constexpr std::string_view kEqualize = "equalize";
 inline constexpr float kGainsPerOctave = 4;
 
 /// Undoes the gain that equalizing gave each channel of a layer, so that it does not pass for an error.
-/// A file does not list the gains. They come from a small set, so the nearest to the best fit so far is the one.
+/// A file does not list the gains, so each is fitted by least squares and rounded to the nearest possible one.
 class GainRemover {
  public:
   void remove(std::span<const float> expected, Floats& actual, size_t channels);

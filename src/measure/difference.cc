@@ -11,6 +11,7 @@ namespace {
 
 bool holdsReals(const TensorView& tensor) { return tensor.type.decoded() == DType::Float32; }
 
+/// The one rule for whether a tensor holds class scores. Agreement, top classes and budgets all follow it.
 std::optional<size_t> classAxisOf(const Shape& shape) {
   const size_t rank = shape.rank();
   // Three axes with several rows are a recurrent state or a sequence.
@@ -28,7 +29,7 @@ std::optional<size_t> classAxisOf(const Shape& shape) {
 }  // namespace
 
 Ints topClassesOf(const TensorView& tensor) {
-  // Bytes in the shape of a picture or of scores are no classes.
+  // Wide integers are class numbers. Bytes are more likely pixels or scores.
   if (!holdsReals(tensor) && bitsOf(tensor.dtype()) > 8) return toInts(Tensor::borrow(tensor));
   const std::optional<size_t> axis = classAxisOf(tensor.shape);
   if (!axis) return {};
@@ -111,7 +112,7 @@ double DifferenceMeter::decibels() const { return noise_.decibels(); }
 
 double DifferenceMeter::noiseRatio() const {
   if (noise_.noise() == 0) return 0;
-  // A signal that hardly varies is judged by its size after all.
+  // A nearly constant signal has almost no variance, so a hundredth of its power is the least that counts.
   const double variance = std::max(noise_.signal() - sum_ * sum_ / elements_, noise_.signal() / 100);
   return std::min(noise_.noise() / variance, 1000.0);
 }

@@ -35,14 +35,10 @@ bool PassLog::includes(std::string_view pass) const {
   return std::find(planned_.begin(), planned_.end(), pass) != planned_.end();
 }
 
-bool PassLog::prints(std::string_view pass) const {
-  return std::any_of(options_.printAfter.begin(), options_.printAfter.end(),
-                     [&](const std::string& wanted) { return wanted == pass || wanted == "all"; });
-}
-
 bool PassLog::record(std::string_view pass, const Model& model) {
   done_.push_back(pass);
-  if (prints(pass)) printed_.push_back({pass, print(model)});
+  const auto namesPass = [&](const std::string& wanted) { return wanted == pass || wanted == "all"; };
+  if (std::ranges::any_of(options_.printAfter, namesPass)) printed_.push_back({pass, print(model)});
   return pass != options_.stopAfter;
 }
 

@@ -31,7 +31,6 @@ class PassLog {
   explicit PassLog(const Options& options);
 
   bool includes(std::string_view pass) const;
-  bool prints(std::string_view pass) const;
   /// Tells whether to go on.
   bool record(std::string_view pass, const Model& model);
 

@@ -140,6 +140,27 @@ TEST(Fallback, GivesEachLayerItsShareOfTheErrorThatIsLeft) {
   EXPECT_GT(std::abs(*layerFrom(result, "last").errorShare - *layerFrom(result, "last").sensitivity), 0.1);
 }
 
+TEST(Fallback, NeedsFewTrialsToUseUpTheBudget) {
+  constexpr size_t kLayers = 40;
+  constexpr size_t kSamples = 8;
+  std::string text = "method main(%v0: f32[8,32]) {\n";
+  for (size_t i = 1; i <= kLayers; ++i) {
+    text += concat("%v", i, " = Linear(%v", i - 1, ", f32[32,32] random(", i, ", -0.3, 0.3))\n");
+  }
+  const Model model = parseModel(concat(text, "return y: %v", kLayers, "\n}"));
+  for (const double decibels : {30, 200}) {
+    Quantizer quantizer(model, {.budget = {.headDecibels = decibels}});
+    for (const Feeds& feeds : samplesFor(model, kSamples)) quantizer.addSample({feeds});
+    size_t runs = 0;
+    while (!quantizer.isDone()) runs += quantizer.step().stage == Stage::Search ? 1 : 0;
+    const BudgetReport budget = *quantizer.takeResult().report.budget;
+    // Plain bisection over some 80 rungs takes 7 trials after the first.
+    EXPECT_LE(runs / kSamples, decibels == 30 ? 5U : 2U);
+    EXPECT_EQ(budget.isMet(), decibels == 30);
+    if (budget.isMet()) EXPECT_LT(*budget.measured.headDecibels, decibels + 0.5);
+  }
+}
+
 TEST(Fallback, SaysWhenTheBudgetIsOutOfReach) {
   const Model model = parseModel(kUnevenChannels);
   const Quantized result = quantize(model, {.budget = {.decibels = 200}});

@@ -19,7 +19,7 @@ struct TensorStatistics {
   void applyGains();
 };
 
-/// All that the quantizer takes from the samples. No setting has a say in it, so a saved one serves with any.
+/// All that the quantizer takes from the samples. No setting affects it, so a saved one works with any settings.
 struct Calibration {
   size_t samples = 0;
   /// For each of the network's activations.
@@ -28,7 +28,7 @@ struct Calibration {
   const TensorStatistics& of(const Value* activation) const { return tensors.at(activation); }
 };
 
-/// Both take the network before it is equalized.
+/// Saving and loading both take the network as it is before equalizing.
 Buffer saveCalibration(const Calibration& calibration, const Network& network);
 /// Throws ErrorCode::InvalidArgument if the file is damaged or was made for another model.
 Calibration loadCalibration(const Buffer& file, const Network& network);

@@ -21,13 +21,13 @@ struct Range {
 struct Distribution {
   static constexpr size_t kBins = 2048;
 
-  /// Holds them all, and zero.
+  /// The least range that holds every value, and zero.
   Range range;
   /// The moving average of each sample's range.
   Range typical;
   /// Counted apart, since no encoding rounds them.
   float zeros = 0;
-  /// The others, in equal bins over `range`.
+  /// The values that are not zero, in equal bins over `range`.
   Floats counts = Floats(kBins);
 
   float binWidth() const { return range.width() / static_cast<float>(counts.size()); }

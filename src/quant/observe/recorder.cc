@@ -63,7 +63,7 @@ Range Recorder::rangeOf(size_t histogram) const {
 
 void Recorder::widen(size_t histogram, float magnitude) {
   const size_t half = bins_ / 2;
-  // Short of the last bin's end, which rounding could otherwise reach.
+  // The limit stops half a bin early, so that rounding cannot carry a value past the last bin.
   const float limit = static_cast<float>(half) - 0.5F;
   float& resolution = resolutions_[histogram];
   if (resolution == 0) resolution = std::exp2(std::ceil(std::log2(limit / std::max(magnitude, kSmallest))));

@@ -1,11 +1,12 @@
 #include "quant/search/budget.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace netfold::quant {
 namespace {
 
-/// An error a third of the signal's size.
+/// Here the error is a third of the signal's size.
 constexpr double kRuinDecibels = 10;
 
 struct Promise {
@@ -30,9 +31,15 @@ Budget::Budget(const Options& options, bool judgesOutputs)
     target.headDecibels = promise.headDecibels;
     if (judgesOutputs) target.decibels = promise.decibels;
   }
-  // Any other limit is the user's own word on the outputs.
+  // A user who sets a limit on the outputs has said what is acceptable, so nothing else counts as ruin.
   if (!isDefault && (target.decibels || target.agreement || target.metric)) return;
   (judgesOutputs ? ruin.decibels : ruin.headDecibels) = std::min(kRuinDecibels, *target.headDecibels);
+}
+
+std::optional<double> Budget::marginOf(const Quality& quality) const {
+  if (target.agreement || target.metric) return std::nullopt;
+  const double atOutputs = target.decibels.value_or(ruin.decibels.value_or(-HUGE_VAL));
+  return std::min(*quality.decibels - atOutputs, *quality.headDecibels - target.headDecibels.value_or(-HUGE_VAL));
 }
 
 }  // namespace netfold::quant

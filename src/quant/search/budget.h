@@ -7,12 +7,14 @@ namespace netfold::quant {
 /// What a quantized model must keep: the user's limits, or the mode's own.
 struct Budget {
   Budget() = default;
-  /// Unless it `judgesOutputs`, its own limits are on the heads alone.
+  /// Without `judgesOutputs`, the default limits apply only to the heads.
   Budget(const Options& options, bool judgesOutputs);
 
   bool isMetBy(const Quality& quality) const { return quality.meets(target) && !isRuinous(quality); }
   /// Whether little is left of the float model's answers, by a measure that the user has not overruled.
   bool isRuinous(const Quality& quality) const { return !quality.finite || !quality.meets(ruin); }
+  /// How many decibels are to spare at the tightest limit. Nothing if a limit is in another measure.
+  std::optional<double> marginOf(const Quality& quality) const;
 
   Quality target;
   /// Below these limits, a model is ruined.

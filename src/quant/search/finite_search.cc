@@ -5,7 +5,6 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "measure/difference.h"
-#include "quant/search/ladder.h"
 
 namespace netfold::quant {
 namespace {
@@ -66,8 +65,14 @@ Resumable<Plan> keepFinite(const Lowering& lowering, const Plan& plan, std::vect
     co_return true;
   };
   if (co_await passes(0)) co_return plan;
-  const size_t most = 2 * plan.size();
-  co_return afterChanges(lowering, plan, (co_await bisect(most, passes)).value_or(most));
+  size_t failing = 0;
+  size_t passing = 2 * plan.size();
+  while (failing + 1 < passing) {
+    const size_t middle = (failing + passing) / 2;
+    const bool passed = co_await passes(middle);
+    (passed ? passing : failing) = middle;
+  }
+  co_return afterChanges(lowering, plan, passing);
 }
 
 }  // namespace netfold::quant

@@ -101,15 +101,4 @@ Ladder buildLadder(const Network& network, const Planner& planner, std::span<con
   return ladder;
 }
 
-Resumable<std::optional<size_t>> bisect(size_t top, std::function<Resumable<bool>(size_t)> passes) {
-  size_t failing = 0;
-  size_t passing = top + 1;
-  while (failing + 1 < passing) {
-    const size_t middle = (failing + passing) / 2;
-    const bool passed = co_await passes(middle);
-    (passed ? passing : failing) = middle;
-  }
-  co_return passing <= top ? std::optional(passing) : std::nullopt;
-}
-
 }  // namespace netfold::quant

@@ -30,7 +30,4 @@ struct LadderRules {
 Ladder buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
                    LadderRules rules);
 
-/// The lowest number from 1 to `top` that passes, given that 0 does not, and that those above one that passes do too.
-Resumable<std::optional<size_t>> bisect(size_t top, std::function<Resumable<bool>(size_t)> passes);
-
 }  // namespace netfold::quant

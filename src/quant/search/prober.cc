@@ -73,7 +73,7 @@ ModelCopy Prober::Segment::copy() const {
 void Prober::Segment::run(Runner& with, Trace& trace) const {
   Feeds feeds;
   for (size_t i = 0; i < inputs.size(); ++i) feeds.emplace(concat(i), trace.at(inputs[i]));
-  // What is drawn within a region is not in the trace, and must not pass for noise either.
+  // Random operators within a region are not in the trace. They must draw the same each time, or it counts as noise.
   const std::vector<Tensor> results = with.answer(feeds);
   for (size_t i = 0; i < outputs.size(); ++i) trace.insert_or_assign(outputs[i], results[i]);
 }

@@ -8,11 +8,11 @@
 
 namespace netfold::quant {
 
-/// Each as a share of the signal's variance.
+/// Noise as a share of the signal's variance.
 struct Noise {
-  /// Their mean.
+  /// The mean over the heads.
   double atHeads = 0;
-  /// Of the worst that is comparable. Zero if none is.
+  /// At the worst of the comparable outputs. Zero if there are none.
   double atOutputs = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "quant/search/search.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -20,6 +19,10 @@ constexpr double kNearlyAsQuiet = 1.26;
 /// A model that misses its budget on generated inputs may miss it by more on real ones, so the search aims higher.
 constexpr double kMarginOnNoise = 6;
 constexpr double kFaintProbability = 0.05;
+/// If predictions have not found the rung after so many trials, they are poor, and plain bisection takes over.
+constexpr size_t kGuidedTrials = 4;
+/// With fewer decibels than this to spare, a budget is as good as used up.
+constexpr double kTightMargin = 0.5;
 
 /// Whether noise leaves an output of probabilities all but zero, as a detector's map. Its relative error is then
 /// large, and says nothing of real inputs.
@@ -44,6 +47,15 @@ std::vector<size_t> findOutputsToLeaveOut(const Network& network, const Validati
 size_t lowestNearlyAsQuietAsTop(const Ladder& ladder) {
   size_t rung = ladder.size() - 1;
   while (rung > 0 && ladder[rung - 1].noise <= ladder.back().noise * kNearlyAsQuiet) --rung;
+  return rung;
+}
+
+/// The lowest rung that should meet a budget, given how many decibels another had to spare. The top if none should.
+std::optional<size_t> predictedRung(const Ladder& ladder, size_t measured, std::optional<double> margin) {
+  if (!margin || !std::isfinite(*margin)) return std::nullopt;
+  const double allowed = ladder[measured].noise * std::pow(10, *margin / 10);
+  size_t rung = 0;
+  while (rung + 1 < ladder.size() && ladder[rung].noise > allowed) ++rung;
   return rung;
 }
 
@@ -141,14 +153,24 @@ Resumable<bool> Search::isAsGood(const Plan& proposal, const Plan& plan) {
   co_return budget_.isMetBy(after) >= budget_.isMetBy(before) && budget_.isRuinous(after) <= budget_.isRuinous(before);
 }
 
+/// A bisection, but each trial is costly, so the first few go where the ladder's predictions point.
 Resumable<std::optional<size_t>> Search::lowestRungMeeting(const Budget& aim, const Ladder& ladder) {
-  trialsLeft_ = std::bit_width(ladder.size() - 1);
-  const std::optional<size_t> lowest = co_await bisect(ladder.size() - 1, [&](size_t rung) -> Resumable<bool> {
-    --trialsLeft_;
-    co_return aim.isMetBy(co_await measure(ladder[rung].plan));
-  });
+  size_t failing = 0;
+  size_t passing = ladder.size();
+  size_t guess = predictedRung(ladder, 0, aim.marginOf(co_await measure(ladder[0].plan))).value_or(passing / 2);
+  for (size_t trial = 1; failing + 1 < passing; ++trial) {
+    const size_t rung = std::clamp(guess, failing + 1, passing - 1);
+    trialsLeft_ = passing - failing > 2 ? 1 : 0;
+    const Quality quality = co_await measure(ladder[rung].plan);
+    (aim.isMetBy(quality) ? passing : failing) = rung;
+    const std::optional<size_t> predicted = predictedRung(ladder, rung, aim.marginOf(quality));
+    // The ladder predicts the noise at the heads. If little is to spare there, it is right that the rung below fails.
+    const bool isTight = aim.target.headDecibels && *quality.headDecibels < *aim.target.headDecibels + kTightMargin;
+    if (rung == passing && predicted == rung && isTight) break;
+    guess = predicted && trial < kGuidedTrials ? *predicted : (failing + passing) / 2;
+  }
   trialsLeft_ = 0;
-  co_return lowest;
+  co_return passing < ladder.size() ? std::optional(passing) : std::nullopt;
 }
 
 double Search::spareBytes(double initialBytes) const {

@@ -51,7 +51,7 @@ class Search {
   std::vector<size_t> leftOut_;
   Budget budget_;
   std::map<Plan, Quality> measured_;
-  /// An estimate, for the progress.
+  /// How many trials the progress expects after the current one.
   size_t trialsLeft_ = 0;
 };
 

@@ -7,6 +7,8 @@ namespace {
 
 /// Each source is run on a few samples: about this many runs in all, of half the model on average.
 constexpr size_t kProbeRuns = 240;
+/// A heavy model gets fewer runs, down to one for each source, so that they have about this many multiply-adds in all.
+constexpr double kProbeMultiplyAdds = 4e11;
 
 /// The noise of weights at this precision, as a multiple of their noise in int8.
 double relativeNoiseOf(Precision precision) {
@@ -59,6 +61,14 @@ Noise measureNoise(const NoiseSource& source, const Lowering& lowering, Prober& 
   return prober.probe(layer.host, [&](ModelCopy& copy) { lowering.storeWeights(copy, layer, precision); });
 }
 
+size_t sampleCountFor(size_t sources, const Network& network, const Feeds& feeds) {
+  double multiplyAdds = 1;
+  for (const StepProfile& step : Runner(network.model()).profile(feeds, 1)) multiplyAdds += step.multiplyAdds;
+  const double affordable = kProbeMultiplyAdds / (multiplyAdds / 2 * static_cast<double>(sources));
+  const size_t wanted = std::clamp<size_t>(kProbeRuns / sources, 2, 8);
+  return static_cast<size_t>(std::clamp(affordable, 1.0, static_cast<double>(wanted)));
+}
+
 }  // namespace
 
 Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
@@ -66,8 +76,8 @@ Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering
   std::vector<NoiseSource> sources =
       findNoiseSources(lowering.network, lowering.scheme, lowering.planner.initialPlan());
   if (sources.empty()) co_return sources;
+  const size_t count = std::min(sampleCountFor(sources.size(), lowering.network, samples[0].feeds), mostSamples);
   Prober prober(lowering.network);
-  const size_t count = std::min(std::clamp<size_t>(kProbeRuns / sources.size(), 2, 8), mostSamples);
   for (size_t i = 0; i < count; ++i) {
     co_yield {Stage::Rank, count - i + sources.size() - 1};
     prober.addSample(samples[i * samples.size() / count].feeds);

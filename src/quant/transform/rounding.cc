@@ -9,6 +9,7 @@
 namespace netfold::quant {
 namespace {
 
+/// How many ever narrower ranges a least-squares fit tries.
 constexpr int kClipCandidates = 10;
 constexpr float kSmallestScale = 1e-18F;
 
@@ -42,9 +43,10 @@ Floats chooseScales(std::span<const float> weights, const Shape& shape, const We
     scales[index] = std::max(scales[index], largestMagnitude(weights.subspan(first, length)) / largestLevel);
   });
 
+  const int candidates = format.leastSquares ? kClipCandidates : 0;
   const Floats widest = scales;
   Floats leastErrors(distinct, INFINITY);
-  for (int candidate = 0; format.leastSquares && candidate < kClipCandidates; ++candidate) {
+  for (int candidate = 0; candidate < candidates; ++candidate) {
     const float share = 1 - static_cast<float>(candidate) * (blockSize > 0 ? 0.03F : 0.015F);
     Floats errors(distinct);
     forEachRun(shape, format.axis, blockSize, distinct, [&](size_t first, size_t length, size_t index) {

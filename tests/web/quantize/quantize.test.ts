@@ -27,6 +27,7 @@ test('optimizes first, reads a stream once, and saves a smaller model that knows
   expect(small.summary().nodes.map(({ op }) => op)).not.toContain('BatchNormalization');
   expect(small.quantization).toMatchObject({ samples: 50, budget: { met: true, heldOut: true, samples: 10 } });
   expect(small.quantization.layers.reduce((sum, layer) => sum + (layer.sensitivity ?? 0), 0)).toBeCloseTo(1);
+  expect(small.quantization.layers.reduce((sum, layer) => sum + layer.errorShare, 0)).toBeCloseTo(1);
   expect(structuredClone(small.report).quantization.layers).toEqual(small.quantization.layers);
 
   const bytes = await small.save();
