@@ -2,7 +2,7 @@
 import { preprocessingEntries, resolvePreprocessing } from './data/preprocessing.js';
 import { Described, LABELS_KEY, TASK_KEY } from './info.js';
 import { anything, type Check, isRecord, strings } from './options.js';
-import { chooseTask } from './tasks/table.js';
+import { chooseTask, withoutDoubt } from './tasks/table.js';
 import type { Description, ModelInfo, Task } from './types/index.js';
 
 type Entries = [key: string, value: string][];
@@ -20,7 +20,8 @@ export function withEntries({ inputs, outputs, state, metadata }: ModelInfo, ent
 
 /** Whether a size is given for a model that would otherwise run at each picture's own. */
 function pinsSize(task: Task, preprocessing: Description['preprocessing']): boolean {
-  return task.kind === 'image' && task.anySize === true && isRecord(preprocessing) && preprocessing.width !== undefined;
+  const givesSize = isRecord(preprocessing) && 'width' in preprocessing && preprocessing.width !== undefined;
+  return givesSize && task.kind === 'image' && task.anySize === true;
 }
 
 /** The labels help to settle the task, and the task to guess what the preprocessing leaves out. */
@@ -34,6 +35,7 @@ export function entriesOf(
   if (labels) add(LABELS_KEY, labels);
   let task =
     description.task === undefined ? undefined : chooseTask(withEntries(model, entries), model.task, description.task);
+  if (labels) task ??= withoutDoubt(withEntries(model, entries), model.task);
   if (pinsSize(task ?? model.task, preprocessing)) task = chooseTask(model, task ?? model.task, { anySize: false });
   if (task) add(TASK_KEY, task);
   const described = { ...withEntries(model, entries), task: task ?? model.task };

@@ -75,6 +75,11 @@ test('each input of a tracker gets its own files', async () => {
   expect(outputs.b.data).toEqual(COLOR.slice(0, 3).map((level) => expect.closeTo(level, -0.5)));
 });
 
+test('a file that is no picture is named', () => {
+  const failure = { status: 3, stderr: expect.stringMatching(/error: "labels.txt": the file is not a picture/) };
+  expect(netfold('run detector.onnx a.png labels.txt')).toMatchObject(failure);
+});
+
 test.each([
   ['run detector.onnx a.png b.png -o no.png', /one picture/],
   ['run detector.onnx -o no.png', /draws on a picture/],

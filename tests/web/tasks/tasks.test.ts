@@ -46,6 +46,8 @@ describe('recognizing', () => {
   test('labels settle a doubt', async () => {
     const model = await load(constantModel({ y: zeros([1, 3]) }));
     expect([model, model.describe({ labels: ['a', 'b', 'c'] })].map(verdictOf)).toEqual(['classify?', 'classify']);
+    const table = constantModel({ y: zeros([1, 21, 9]) });
+    expect(verdictOf(await predictorOf(table, { labels: [...'abcde'] }))).toBe('yolov8');
   });
 
   test("Ultralytics' keypoints are no classes, and its oriented boxes are not ours", async () => {
@@ -206,6 +208,9 @@ describe('predicting', () => {
     expect((await (await predictorOf(model)).predict(photo)).pixels).toEqual(photo);
     const pinned = await predictorOf(model, { preprocessing: { width: 20, height: 10 } });
     expect((await pinned.predict(photo)).pixels).toMatchObject({ width: 20, height: 10 });
+    const image = (await load(model)).describe({ task: 'image' });
+    const fixed = await createPredictor(await (await image.optimize({ shapes: { x: [1, 3, 8, 16] } })).save());
+    expect((await fixed.predict(photo)).pixels).toMatchObject({ width: 16, height: 8 });
   });
 
   test('tensors, until it is disposed of', async () => {

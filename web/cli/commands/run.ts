@@ -4,6 +4,7 @@ import {
   createPredictor,
   decodeImage,
   type Feeds,
+  NetfoldError,
   openSamples,
   type Media,
   type Prediction,
@@ -92,6 +93,11 @@ async function inputsOf(session: Session, paths: string[], { text = [], textPair
   return [...files, ...[...texts, ...fromFiles.flat()].map((media) => ({ name: media.text, media }))];
 }
 
+function failFor(name: string, error: unknown): never {
+  if (!(error instanceof NetfoldError) || error.code !== 'invalid-input') throw error;
+  throw new NetfoldError(error.code, `${JSON.stringify(name)}: ${error.message}`);
+}
+
 async function runOnMedia(nfm: Source, session: Session, inputs: Input[], feeds: Feeds, flags: Flags): Promise<void> {
   const predictor = await openPredictor(nfm, session, feeds, flags);
   const { task, labels } = predictor;
@@ -102,7 +108,7 @@ async function runOnMedia(nfm: Source, session: Session, inputs: Input[], feeds:
   }
   const results: object[] = [];
   for (const { name, media } of inputs) {
-    const answer = await predictor.predict(media);
+    const answer = await predictor.predict(media).catch((error: unknown) => failFor(name, error));
     const savesOutputs = flags.output !== undefined && !draws(flags);
     const needsOutputs = savesOutputs || (flags.json && inputs.length === 1);
     const raw = needsOutputs && { outputs: await rawOutputsOf(session, predictor, media, feeds) };

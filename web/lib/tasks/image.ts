@@ -80,7 +80,9 @@ export const image: TaskDefinition<'image'> = {
       .map((port) => overlayOf(model, port, given.layout))
       .find(isPicture);
     if (!overlay) return failToFit(model, 'the task "image"', 'one picture in, and one of 1 or 3 channels out');
-    return { ...taskFor(model, overlay), ...given };
+    // The size may have been pinned since the task was recognized.
+    const isFixed = typeof inputGridOf(model)!.width === 'number';
+    return { ...taskFor(model, overlay), ...given, ...(isFixed && given.anySize && { anySize: false }) };
   },
 
   usualPreprocessing: () => presets.unit.settings as UsualPreprocessing,

@@ -88,6 +88,13 @@ export function chooseTask(model: Subject, current: Task, choice: TaskChoice): T
   return fit(model, { ...withoutUndefined({ ...before, ...('kind' in given && { doubt: undefined }) }), ...given });
 }
 
+/** A sure task in place of an unsure one, if the model now shows enough, as it may once it has labels. */
+export function withoutDoubt(model: ModelInfo, current: Task): Task | undefined {
+  const task = current.doubt === undefined ? undefined : recognize(model);
+  if (!task || task.doubt !== undefined || task.kind === 'tensors') return undefined;
+  return chooseTask(model, current, task);
+}
+
 export function usualPreprocessingOf(model: ModelInfo & { readonly task?: Task }): UsualPreprocessing {
   // A program that opens an earlier release's file in a session decodes for the guess of that release.
   if (!model.task && model.metadata[TASK_KEY] === undefined) {

@@ -59,9 +59,9 @@ function findFinished(outputs: readonly Port[]): Port[] | undefined {
 
 function readFinished(outputs: readonly Values[], reading: Reading, shapeOf: (four: Four) => Rectangle): Box[] {
   const [boxes, first, second, count] = outputs as [Values, Values, Values, Values?];
-  // TFLite's outputs have no telling names, and come in either order. Only the classes are whole numbers.
-  const isWhole = ({ data }: Values): boolean => data.every(Number.isInteger);
-  const [classes, scores] = !isWhole(first) && isWhole(second) ? [second, first] : [first, second];
+  // TFLite's outputs have no telling names, and come in either order. Only classes are whole, or above 1.
+  const areClasses = ({ data }: Values): boolean => data.every(Number.isInteger) || !mayBeProbabilities(data);
+  const [classes, scores] = !areClasses(first) && areClasses(second) ? [second, first] : [first, second];
   const rows = Math.min(boxes.dims.at(-2)!, count?.data[0] ?? Infinity);
   const classOf = (row: number): [number, number] => [Math.round(classes.data[row]!), scores.data[row]!];
   return inPixels(
