@@ -74,7 +74,7 @@ function describeFrames(frames: readonly Frame[]): string[] {
   const rows = frames.map(({ time, outputs }) => {
     return [time.toFixed(3), ...Object.values(outputs).map((tensor) => firstValues(toFloat32(tensor)))];
   });
-  return table([['seconds', ...Object.keys(frames[0]?.outputs ?? {})], ...rows]);
+  return table([['time', ...Object.keys(frames[0]?.outputs ?? {})], ...rows]);
 }
 
 export function describeAnswer(answer: Partial<Prediction>, task: Task, listing: Listing): string[] {

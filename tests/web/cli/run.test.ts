@@ -4,10 +4,13 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { encode } from '@cwasm/lodepng';
 import { decodeImage, load } from 'netfold';
+import { toNpy } from '../../../web/cli/npz.js';
 import { distDir } from '../support/environment.js';
 import { scratchFolders } from '../support/helpers.js';
+import { writeOnnx } from '../support/onnx-writer.js';
 import { detectorModel, enhancerModel, segmenterModel, trackerModel } from '../tasks/models.js';
 
+const ROW = ['float32', [1, 2]];
 const COLOR = [200, 100, 50, 255];
 const photo = encode({
   width: 128,
@@ -23,6 +26,15 @@ const cwd = scratchFolders()({
   'segmenter.onnx': segmenterModel(),
   'enhancer.onnx': enhancerModel(),
   'tracker.onnx': trackerModel(),
+  'sum.onnx': writeOnnx({
+    inputs: { x: ROW, state: ROW },
+    outputs: { y: ROW, state_out: ROW },
+    nodes: [
+      { op: 'Add', inputs: ['x', 'state'], output: 'state_out' },
+      { op: 'Relu', inputs: ['state_out'], output: 'y' },
+    ],
+  }),
+  'frames.npy': toNpy({ type: 'float32', dims: [3, 2], data: Float32Array.of(1, 0, 2, 0, 3, 0) }),
 });
 
 const netfold = (line) =>
@@ -73,6 +85,11 @@ test('each input of a tracker gets its own files', async () => {
   expect((await load(join(cwd, 't.nfm'))).otherPreprocessing).toMatchObject([{ input: 'search', std: [1, 1, 1] }]);
   const { outputs } = JSON.parse(netfold('run t.nfm search=b.png template=a.png --json').stdout);
   expect(outputs.b.data).toEqual(COLOR.slice(0, 3).map((level) => expect.closeTo(level, -0.5)));
+});
+
+test('a stream answers each row of an array, with its state carried', () => {
+  const { frames } = JSON.parse(netfold('run sum.onnx frames.npy --json').stdout);
+  expect(frames.map(({ outputs }) => outputs.y.data[0])).toEqual([1, 3, 6]);
 });
 
 test('a file that is no picture is named', () => {

@@ -69,7 +69,6 @@ async function openPredictor(nfm: Source, session: Session, feeds: Feeds, flags:
   const { preprocessing } = dataOptionsOf(flags);
   const { labels } = await openSamples(session, [], { labels: flags.labels });
   const predictor = await createPredictor(nfm, { threads, method, task, preprocessing, labels, feeds });
-  warnOfGuess(predictor);
   if (predictor.task.doubt) warn(`Guessed the task: ${showTask(predictor.task)}. ${predictor.task.doubt}`);
   return predictor;
 }
@@ -100,6 +99,7 @@ function failFor(name: string, error: unknown): never {
 
 async function runOnMedia(nfm: Source, session: Session, inputs: Input[], feeds: Feeds, flags: Flags): Promise<void> {
   const predictor = await openPredictor(nfm, session, feeds, flags);
+  if (inputs.some(({ name }) => isMedia(name))) warnOfGuess(predictor);
   const { task, labels } = predictor;
   if (draws(flags) && !DRAWN_TASKS.includes(task.kind)) {
     refuseUsage(
@@ -120,6 +120,11 @@ async function runOnMedia(nfm: Source, session: Session, inputs: Input[], feeds:
   if (flags.json) printJson({ task, ...(inputs.length === 1 ? results[0] : { results }) });
 }
 
+/** For a stream, an array has a row for each frame, unless the state is given by hand. */
+function holdsFrames(path: string, { state }: Session, feeds: Feeds): boolean {
+  return /\.npy$/i.test(path) && state.length > 0 && !state.some(({ input }) => Object.hasOwn(feeds, input));
+}
+
 async function run(path: string, inputs: string[], flags: Flags): Promise<void> {
   const { output } = flags;
   if (output !== undefined && !/\.(np[yz]|png)$/i.test(output)) {
@@ -133,7 +138,10 @@ async function run(path: string, inputs: string[], flags: Flags): Promise<void> 
   const given = isTextAlone
     ? { feeds: {}, files: [] }
     : await readArguments(session, inputs, dataOptionsOf(flags), flags.shape);
-  if ((flags.text || given.files.length > 0) && given.files.every(isMedia)) {
+  if (
+    (flags.text || given.files.length > 0) &&
+    given.files.every((file) => isMedia(file) || holdsFrames(file, session, given.feeds))
+  ) {
     const media = await inputsOf(session, given.files, flags);
     if (output !== undefined && media.length > 1) refuseUsage('-o writes one file; give one picture, sound or text');
     return runOnMedia(nfm, session, media, given.feeds, flags);
