@@ -1,4 +1,4 @@
-import { createSession, load, openSamples } from 'netfold';
+import { createSession, load, openSamples, scoreOf } from 'netfold';
 import { createPredictor } from 'netfold/predict';
 import { collect, expectFailure } from '../support/helpers.js';
 import { writeOnnx } from '../support/onnx-writer.js';
@@ -117,6 +117,23 @@ test('a window that is fixed at 576 samples starts with the 64 before it', async
       [0.032, 512, 513, 0],
     ]);
   }
+});
+
+test("a stream's score counts decisions, or weighs decibels by how loud the frames are", () => {
+  const answer = (...frames) => ({
+    frames: frames.map((y, time) => ({ time, outputs: { y: floats([y.length], ...y) } })),
+  });
+  const decided = { kind: 'stream', probability: 'y' };
+  expect(scoreOf(decided, answer([0.9], [0.6], [0.1], [0.2]), answer([0.6], [0.4], [0.3], [NaN]))).toEqual({
+    measure: 'frame-decisions',
+    value: 0.5,
+    weight: 4,
+  });
+  expect(scoreOf({ kind: 'stream' }, answer([10, -10]), answer([11, -9]))).toEqual({
+    measure: 'decibels',
+    value: 20,
+    weight: 10,
+  });
 });
 
 const [A, B] = [

@@ -107,6 +107,12 @@ function joinOutputs(frames: readonly Frame[]): Record<string, Tensor> {
   return Object.fromEntries(Object.keys(frames[0]?.outputs ?? {}).map(join));
 }
 
+/** The root mean square. Frames count by it, or else the ratios of near silence, which nobody hears, would decide. */
+function levelOf(outputs: Record<string, Tensor>): number {
+  const values = Object.values(outputs).flatMap((tensor) => [...toFloat32(tensor).filter(Number.isFinite)]);
+  return Math.sqrt(values.reduce((sum, value) => sum + value ** 2, 0) / Math.max(values.length, 1));
+}
+
 export const stream: TaskDefinition<'stream'> = {
   fields: { state: pairs, probability: aString, threshold: aShare, frameSeconds: seconds },
 
@@ -142,9 +148,7 @@ export const stream: TaskDefinition<'stream'> = {
     if (probability === undefined) {
       const outputs = joinOutputs(expected.frames);
       const score = tensors.score({ outputs }, { outputs: joinOutputs(actual.frames) }, { kind: 'tensors' });
-      // No ratio to the signal can be told of a frame of silence.
-      const isSilent = Object.values(outputs).every(({ data }) => (data as Float32Array).every((value) => value === 0));
-      return { ...score, weight: isSilent ? 0 : 1 };
+      return { ...score, weight: levelOf(outputs) };
     }
     const agrees = ({ outputs }: Frame, i: number): boolean => {
       const given = actual.frames[i]?.outputs[probability];
