@@ -31,9 +31,11 @@ layer(tflite ${Os} USES frontend schemas)
 layer(format-reader ${Os} FOLDER format EXCLUDE format/writer USES ops schemas)
 layer(format-writer ${Os} FOLDER format/writer USES ir format-reader)
 layer(runtime ${O2} EXCLUDE runtime/kernels USES format-reader)
-# These run once for each node, while a file loads, so their size matters more than their speed.
-set_source_files_properties(src/runtime/fusion.cc src/runtime/graph_builder.cc src/runtime/kernel_table.cc
-                            src/runtime/loaded_file.cc PROPERTIES COMPILE_OPTIONS "${Os}")
+# These files loop over no tensor's elements, so their size matters more than their speed.
+set_source_files_properties(
+  src/runtime/fusion.cc src/runtime/graph_builder.cc src/runtime/kernel_table.cc src/runtime/loaded_file.cc
+  src/runtime/session.cc src/runtime/state.cc src/runtime/xnnpack/images.cc src/runtime/xnnpack/movement.cc
+  PROPERTIES COMPILE_OPTIONS "${Os}")
 layer(measure ${O2} USES format-writer runtime)
 layer(quant ${O2} USES passes measure)
 layer(pipeline ${Os} USES quant onnx tflite)
