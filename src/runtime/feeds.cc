@@ -47,7 +47,10 @@ std::string FeedBinder::inputNames() const {
 }
 
 void FeedBinder::match(std::span<const Feed> feeds) {
-  for (Input& input : inputs_) input.fed = nullptr;
+  for (Input& input : inputs_) {
+    input.fed = nullptr;
+    input.isPadded = false;
+  }
   for (const Feed& feed : feeds) {
     const auto port = std::find_if(ports_.begin(), ports_.end(), [&](const Port& p) { return p.name == feed.name; });
     if (port == ports_.end())
@@ -55,6 +58,7 @@ void FeedBinder::match(std::span<const Feed> feeds) {
     Input& input = inputs_[static_cast<size_t>(port - ports_.begin())];
     if (input.fed != nullptr) fail(kInvalid, "the input ", quote(feed.name), " is fed twice");
     input.fed = &feed.tensor;
+    input.isPadded = feed.isPadded;
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
     Input& input = inputs_[i];
@@ -86,6 +90,10 @@ Views FeedBinder::bind(std::span<const Feed> feeds) {
   checkNamedSizes();
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const TensorView& fed = *inputs_[i].fed;
+    views_[i].shape = fed.shape;
+    views_[i].bytes = fed.bytes;
+    // Kernels take a bool for 0 or 1, and a caller may give any byte.
+    if (inputs_[i].isPadded && fed.dtype() != DType::Bool) continue;
     const size_t size = fed.byteSize();
     const auto* from = fed.data<const uint8_t>();
     uint8_t* copy = inputs_[i].copy.reserve(size);
@@ -94,7 +102,6 @@ Views FeedBinder::bind(std::span<const Feed> feeds) {
     } else {
       std::copy_n(from, size, copy);
     }
-    views_[i].shape = fed.shape;
     views_[i].bytes = copy;
   }
   return views_;

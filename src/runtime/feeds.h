@@ -7,7 +7,7 @@
 
 namespace netfold::runtime {
 
-/// Checks feeds against a method's inputs, and copies them to memory that kernels may read past the end of.
+/// Checks feeds against a method's inputs, and copies those that kernels could not safely read past the end of.
 class FeedBinder {
  public:
   explicit FeedBinder(const std::vector<format::Input>& inputs);
@@ -17,7 +17,7 @@ class FeedBinder {
   Views bind(std::span<const Feed> feeds);
   /// Without data. Empty unless the model fixes every input's shape.
   std::optional<std::vector<TensorView>> staticInputs() const;
-  /// Whether the tensor lies in memory that the next `bind` overwrites.
+  /// Whether the tensor lies in memory that the next feeds may overwrite.
   bool holds(const TensorView& tensor) const;
   size_t bufferBytes() const;
 
@@ -25,6 +25,7 @@ class FeedBinder {
   struct Input {
     std::optional<Tensor> defaultValue;
     const TensorView* fed = nullptr;
+    bool isPadded = false;
     GrowingBuffer copy;
   };
   /// An axis whose size has a name.

@@ -35,6 +35,8 @@ struct Feed {
   std::string name;
   /// Only its storage type counts: a quantized input is fed its stored integers.
   TensorView tensor;
+  /// Whether it lies in an allocated Buffer, and so has the padding that kernels need. It is then read where it lies.
+  bool isPadded = false;
 };
 
 /// What one step of a run cost.

@@ -71,6 +71,7 @@ std::span<const Feed> StateKeeper::withState(std::span<const Feed> feeds) {
     if (!slot.held && slot.input->optional) continue;
     if (!slot.held) slot.next = zerosFor(*slot.input, batchOf(session_, feeds));
     end->name = slot.input->name;
+    end->isPadded = true;
     end++->tensor = (slot.held ? slot.held : slot.next)->view();
   }
   return {feeds_.begin(), end};

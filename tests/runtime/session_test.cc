@@ -88,6 +88,17 @@ TEST(Session, TakesItsOwnOutputsBack) {
   EXPECT_EQ(Tensor::borrow(second[1]), tensor("f32[2] 2"));
 }
 
+TEST(Session, ReadsAPaddedFeedWhereItLiesAndStillOwnsItsOutputs) {
+  const auto session = sessionOf("method main(%x: f32[1000]) { %y = Neg(%x) return y: %y, same: %x }");
+  Tensor x = tensor("f32[1000] 2");
+  const auto outputs = session->run(std::vector<Feed>{{"x", x.view(), true}});
+  std::ranges::fill(x.mutableElements<float>(), 0.0F);
+  EXPECT_EQ(Tensor::borrow(outputs[0]), tensor("f32[1000] -2"));
+  EXPECT_EQ(Tensor::borrow(outputs[1]), tensor("f32[1000] 2"));
+  // One for each output, and none for the input.
+  EXPECT_NEAR(session->memory().activations, 2 * 4000, 100);
+}
+
 TEST(Session, SettlesShapeArithmeticWhilePlanning) {
   const std::string text = R"(method main(%x: f32[n,6]) {
     %shape = Shape(%x)

@@ -31,7 +31,7 @@ struct FedSession {
       }
       tensor.bytes = staged.mutableData();
       encoded.bytes.copyTo(staged.mutableData());
-      feeds.push_back({name, tensor});
+      feeds.push_back({.name = name, .tensor = tensor, .isPadded = true});
     }
     return feeds;
   }
