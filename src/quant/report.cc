@@ -35,7 +35,7 @@ ActivationReport reportActivation(const Value* value, const Scheme& scheme) {
     histogram.counts[0] = histogram.zeros;
   }
   for (float& count : histogram.counts) count = std::round(count);
-  const ElementType type = scheme.typeOf(value);
+  const ElementType& type = scheme.typeOf(value);
   const Quantization& quantization = *type.quantization();
   return {scheme.observerOf(value),
           coveredBy(type),

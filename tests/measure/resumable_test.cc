@@ -14,10 +14,9 @@ Resumable<int> countTo(int count, std::shared_ptr<int> held) {
   co_return count + *held;
 }
 
-Resumable<int> sumOf(std::vector<int> counts, const std::shared_ptr<int>& held) {
-  const std::shared_ptr<int> local = held;
+Resumable<int> sumOf(std::vector<int> counts, std::shared_ptr<int> held) {
   int sum = 0;
-  for (const int count : counts) sum += co_await countTo(count, local);
+  for (const int count : counts) sum += co_await countTo(count, held);
   co_yield {Stage::Finish};
   co_return sum;
 }

@@ -130,7 +130,7 @@ export interface LayerReport {
   /** The source model's nodes that it came from. */
   sources: string[];
   precision: Precision;
-  /** Whether it computes on integers. */
+  /** Whether it multiplies its weights on integers or, if it has none, reads and gives int8. */
   int8: boolean;
   /** Why it does not, if it could. `no-gain`: it would cost more in conversions or in accuracy than it saves. */
   reason?: 'settings' | 'budget' | 'lint' | 'no-gain';
