@@ -1,10 +1,12 @@
 // What the reader and the writer agree on outside the schema.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
+
+struct XXH64_state_s;  // NOLINT(readability-identifier-naming)
 
 namespace netfold::format {
 
@@ -22,15 +24,13 @@ inline constexpr size_t kChecksumSize = sizeof(uint64_t);
 class Checksum {
  public:
   Checksum();
+  ~Checksum();
 
   void add(std::span<const uint8_t> bytes);
   uint64_t value() const;
 
  private:
-  std::array<uint64_t, 4> lanes_;
-  /// The bytes that do not fill a stripe yet.
-  std::array<uint8_t, sizeof lanes_> rest_{};
-  uint64_t length_ = 0;
+  std::unique_ptr<XXH64_state_s> state_;
 };
 
 uint64_t checksum(std::span<const uint8_t> bytes);

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureDependencies } from '../setup/dependencies.js';
+import { ensureXxhash } from '../setup/sources.js';
 import { cmakeArguments, ensureToolchain, type Toolchain } from '../setup/toolchain.js';
 import { exclusively } from './cache.js';
 import { ninja } from './ninja.js';
@@ -26,6 +27,9 @@ export async function buildTargets(targets: string[]): Promise<Toolchain> {
   const dependencies = await ensureDependencies(toolchain);
   await exclusively(cmakeDir, async () => {
     await configure(toolchain, dependencies);
+    cpSync(join(await ensureXxhash(), 'xxhash.h'), join(cmakeDir, 'generated', 'xxhash.h'), {
+      preserveTimestamps: true,
+    });
     await ninja(toolchain, cmakeDir, targets);
   });
   return toolchain;

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ensureSources } from '../setup/sources.js';
+import { ensureSources, ensureXxhash } from '../setup/sources.js';
 import type { Toolchain } from '../setup/toolchain.js';
 
 /** Writes the licences of all that is linked into the WebAssembly modules. */
@@ -12,6 +12,7 @@ export async function writeLicences({ emscripten }: Toolchain, path: string): Pr
     pthreadpool: read(sources, 'pthreadpool/LICENSE'),
     FXdiv: read(sources, 'fxdiv/LICENSE'),
     protozero: read(sources, 'protozero/LICENSE.md'),
+    xxHash: read(await ensureXxhash(), 'LICENSE'),
     FlatBuffers: 'Copyright Google Inc. Licensed under the Apache License, Version 2.0, whose text follows.',
     "LLVM's libc++, libc++abi, libunwind and compiler-rt": read(emscripten, 'system/lib/libcxx/LICENSE.TXT'),
     Emscripten: read(emscripten, 'LICENSE'),

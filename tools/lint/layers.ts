@@ -28,6 +28,7 @@ const MAY_USE: Record<string, string[]> = {
 /** Libraries that stay inside one folder of src/. */
 const CONFINED: [header: RegExp, folder: string][] = [
   [/^xnnpack/, 'runtime/xnnpack'],
+  [/^xxhash/, 'format'],
   [/^protozero\//, 'onnx'],
   [/^emscripten\/(bind|val)\.h/, 'bindings'],
 ];

@@ -55,6 +55,15 @@ const SOURCES: Source[] = [
   },
 ];
 
+/** A single header. It is fetched apart, because a change to the others compiles all dependencies again. */
+const XXHASH: Source = {
+  name: 'xxhash',
+  sha256: 'aae608dfe8213dfd05d909a57718ef82f30722c392344583d3f39050c7f29a80',
+  hasTopFolder: true,
+  repository: 'https://github.com/Cyan4973/xxHash',
+  revision: 'v0.8.3',
+};
+
 async function debianMirror(): Promise<string | undefined> {
   if (!which('apt-get')) return undefined;
   const { output } = await attempt('apt-get', ['indextargets', '--no-release-info', '--format', '$(REPO_URI)']);
@@ -62,7 +71,7 @@ async function debianMirror(): Promise<string | undefined> {
 }
 
 /** Uses a source list and state of its own, which leaves the system alone and needs no root. */
-async function downloadTarballs(mirror: string, folder: string): Promise<void> {
+async function downloadTarballs(sources: Source[], mirror: string, folder: string): Promise<void> {
   for (const path of ['lists/partial', 'cache', 'parts']) mkdirSync(join(folder, path), { recursive: true });
   // The pinned checksums vouch for the tarballs, so the suite's signing key need not be installed.
   writeFileSync(join(folder, 'sources.list'), `deb-src [trusted=yes] ${mirror} ${DEBIAN_SUITE} main\n`);
@@ -72,7 +81,7 @@ async function downloadTarballs(mirror: string, folder: string): Promise<void> {
     `-oDir::State::Lists=${folder}/lists`,
     `-oDir::Cache=${folder}/cache`,
   ];
-  const packages = SOURCES.map((source) => source.name);
+  const packages = sources.map((source) => source.name);
   await capture('apt-get', [...options, 'update']);
   await capture('apt-get', [...options, 'source', '--download-only', '--tar-only', ...packages], { cwd: folder });
 }
@@ -87,19 +96,19 @@ async function unpack(source: Source, downloads: string, destination: string): P
   await capture('tar', ['-xf', join(downloads, file), '-C', destination, strip]);
 }
 
-async function fromDebian(mirror: string, folder: string): Promise<void> {
+async function fromDebian(sources: Source[], mirror: string, folder: string): Promise<void> {
   const downloads = mkdtempSync(join(tmpdir(), 'netfold-sources-'));
   try {
-    await downloadTarballs(mirror, downloads);
-    for (const source of SOURCES) await unpack(source, downloads, join(folder, source.name));
+    await downloadTarballs(sources, mirror, downloads);
+    for (const source of sources) await unpack(source, downloads, join(folder, source.name));
   } finally {
     rmSync(downloads, { recursive: true, force: true });
   }
 }
 
-async function fromUpstream(folder: string): Promise<void> {
+async function fromUpstream(sources: Source[], folder: string): Promise<void> {
   if (!which('git')) throw new ToolError('Install git, or set NETFOLD_SOURCES to a folder of third-party sources.');
-  for (const { name, repository, revision } of SOURCES) {
+  for (const { name, repository, revision } of sources) {
     progress(`Fetching ${repository}`);
     const cwd = join(folder, name);
     await capture('git', ['init', '--quiet', cwd]);
@@ -108,22 +117,26 @@ async function fromUpstream(folder: string): Promise<void> {
   }
 }
 
-function fromFolder(folder: string): string {
-  const missing = SOURCES.map(({ name }) => name).filter((name) => !existsSync(join(folder, name)));
+function fromFolder(sources: Source[], folder: string): string {
+  const missing = sources.map(({ name }) => name).filter((name) => !existsSync(join(folder, name)));
   if (missing.length > 0) throw new ToolError(`NETFOLD_SOURCES (${folder}) lacks the folders ${missing.join(', ')}.`);
   return folder;
 }
 
 /** A folder with one subfolder for each source. */
-export async function ensureSources(): Promise<string> {
+export async function ensureSources(sources = SOURCES): Promise<string> {
   const given = setting('NETFOLD_SOURCES');
-  if (given && given !== 'upstream') return fromFolder(resolve(given));
+  if (given && given !== 'upstream') return fromFolder(sources, resolve(given));
   const folder = cacheEntry(
     'sources',
-    SOURCES.map((source) => source.sha256),
+    sources.map((source) => source.sha256),
   );
-  return ensure(folder, `Downloading ${SOURCES.map(({ name }) => name).join(', ')}`, async () => {
+  return ensure(folder, `Downloading ${sources.map(({ name }) => name).join(', ')}`, async () => {
     const mirror = given ? undefined : await debianMirror();
-    await (mirror ? fromDebian(mirror, folder) : fromUpstream(folder));
+    await (mirror ? fromDebian(sources, mirror, folder) : fromUpstream(sources, folder));
   });
+}
+
+export async function ensureXxhash(): Promise<string> {
+  return join(await ensureSources([XXHASH]), XXHASH.name);
 }
