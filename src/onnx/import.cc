@@ -44,8 +44,9 @@ std::vector<std::string> externalDataLocations(const Buffer& file) {
   return onnx::importer::externalLocations(proto);
 }
 
-Model importOnnx(const Buffer& file, const ExternalData& externalData) {
+Model importOnnx(Buffer file, const ExternalData& externalData) {
   ModelProto proto = parse(file);
+  if (file.isSoleOwner()) onnx::importer::alignInPlace(proto, file);
   onnx::importer::GraphImporter importer(proto, {file, externalData});
   importer.checkOperators();
   checkGiven(onnx::importer::externalLocations(proto), externalData);

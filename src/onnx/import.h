@@ -12,6 +12,7 @@ bool isOnnx(std::span<const uint8_t> bytes);
 /// The locations of the model's external data, each once. Throws if one would leave the model's folder.
 std::vector<std::string> externalDataLocations(const Buffer& file);
 /// Its constants view the files where they can. One error lists every missing operator.
-Model importOnnx(const Buffer& file, const ExternalData& externalData = {});
+/// A file that nothing else holds is rearranged, so that they always can.
+Model importOnnx(Buffer file, const ExternalData& externalData = {});
 
 }  // namespace netfold

@@ -57,7 +57,7 @@ AnswerCheck::AnswerCheck(const Model& original, const std::vector<Feeds>& inputs
   if (inputs.empty()) maxWork_ = 2 * workAllowedFor(file);
   for (const Method& method : original.methods) {
     if (cases_.empty() && !inputs.empty()) {
-      Runner runner(file.contents(), {.method = method.name});
+      Runner runner(file.contents(), checkingOptionsFor(file, method, std::nullopt));
       std::vector<TestCase>& cases = cases_.emplace_back();
       for (const Feeds& sample : inputs) cases.push_back({sample, runner.answer(sample)});
       continue;
@@ -68,14 +68,15 @@ AnswerCheck::AnswerCheck(const Model& original, const std::vector<Feeds>& inputs
   }
 }
 
-AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
+AnswerCheck::Outcome AnswerCheck::judge(NfmFile candidate) const {
   Outcome outcome{{.notRunBecause = notRunBecause_, .decibels = INFINITY}};
-  const NfmFile file(candidate);
   for (size_t i = 0; i < cases_.size(); ++i) {
     const Method& method = original_.methods[i];
     if (cases_[i].empty()) continue;
     try {
-      Runner runner(file.roundTrip(), {.method = method.name, .maxWork = maxWork_});
+      NfmFile file = i + 1 < cases_.size() ? candidate : std::move(candidate);  // NOLINT(bugprone-use-after-move)
+      const SessionOptions options = checkingOptionsFor(file, method, maxWork_);
+      Runner runner(std::move(file).roundTrip(), options);
       for (const TestCase& expected : cases_[i]) {
         judgeCase(method, expected, runner.answer(expected.inputs), outcome);
       }
@@ -91,7 +92,8 @@ AnswerCheck::Outcome AnswerCheck::judge(const Model& candidate) const {
 std::optional<std::vector<Tensor>> AnswerCheck::runNudged(const Method& method, const Feeds& inputs,
                                                           float nudge) const {
   try {
-    Runner runner(NfmFile(original_).contents(), {.method = method.name, .maxWork = maxWork_});
+    const NfmFile file(original_);
+    Runner runner(file.contents(), checkingOptionsFor(file, method, maxWork_));
     return runner.answer(nudged(inputs, nudge));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::OutOfMemory) throw;

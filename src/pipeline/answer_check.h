@@ -37,7 +37,9 @@ class AnswerCheck {
   /// Throws if the original refuses an input that was given. It must outlive the check.
   AnswerCheck(const Model& original, const std::vector<Feeds>& inputs);
 
-  Outcome judge(const Model& candidate) const;
+  Outcome judge(const Model& candidate) const { return judge(NfmFile(candidate)); }
+  /// Needs memory for the weights only once, if no model holds them any more.
+  Outcome judge(NfmFile candidate) const;
 
  private:
   void judgeCase(const Method& method, const TestCase& expected, const std::vector<Tensor>& actual,

@@ -9,9 +9,11 @@
 #include "tflite/import.h"
 
 namespace netfold {
-namespace {
 
-enum class Format : uint8_t { Nfm, Tflite, Onnx };
+std::span<const std::string_view> namesOf(Format) {
+  static constexpr std::string_view kNames[] = {"nfm", "tflite", "onnx"};
+  return kNames;
+}
 
 Format formatOf(const Buffer& file) {
   if (isNfm(file.bytes())) return Format::Nfm;
@@ -24,13 +26,15 @@ Format formatOf(const Buffer& file) {
   fail(ErrorCode::UnknownFormat, "this file is not an ONNX, TFLite or .nfm model. Export the model to one of those");
 }
 
-Model importAny(const Buffer& file, const ExternalData& externalData) {
+namespace {
+
+Model importAny(Buffer file, const ExternalData& externalData) {
   switch (formatOf(file)) {
     case Format::Nfm: return importNfm(file);
     case Format::Tflite: return importTflite(file);
     case Format::Onnx: break;
   }
-  return importOnnx(file, externalData);
+  return importOnnx(std::move(file), externalData);
 }
 
 }  // namespace
@@ -39,11 +43,11 @@ std::vector<std::string> externalDataNeededBy(const Buffer& file) {
   return formatOf(file) == Format::Onnx ? externalDataLocations(file) : std::vector<std::string>();
 }
 
-Model loadModel(const Buffer& file, const ExternalData& externalData) {
-  Model model = importAny(file, externalData);
-  verify(model);
-  std::vector<Buffer> files{file};
+Model loadModel(Buffer file, const ExternalData& externalData) {
+  std::vector<Buffer> files{Buffer::borrow(file.bytes())};
   for (const auto& [location, data] : externalData) files.push_back(data);
+  Model model = importAny(std::move(file), externalData);
+  verify(model);
   detachFromFiles(model, files);
   return model;
 }

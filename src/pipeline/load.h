@@ -4,9 +4,14 @@
 
 namespace netfold {
 
+enum class Format : uint8_t { Nfm, Tflite, Onnx };
+std::span<const std::string_view> namesOf(Format);
+
+/// Told by content. For anything else, the error says what the file is and what to do.
+Format formatOf(const Buffer& file);
 /// The files that must be given to `loadModel` with this one.
 std::vector<std::string> externalDataNeededBy(const Buffer& file);
-/// Reads ONNX, TFLite or .nfm, told by content. For anything else, the error says what the file is and what to do.
-Model loadModel(const Buffer& file, const ExternalData& externalData = {});
+/// Takes the least memory if nothing else holds the file.
+Model loadModel(Buffer file, const ExternalData& externalData = {});
 
 }  // namespace netfold

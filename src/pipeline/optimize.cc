@@ -27,6 +27,16 @@ bool selects(const std::vector<std::string>& names, const Pass& pass) {
   return std::any_of(names.begin(), names.end(), [&](auto& name) { return name == pass.name || name == kAllPasses; });
 }
 
+void unlessOutOfMemory(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::OutOfMemory) throw;
+  } catch (const std::bad_alloc&) {
+    return;
+  }
+}
+
 class Optimizer {
  public:
   Optimizer(const Model& model, const OptimizeOptions& options)
@@ -36,11 +46,18 @@ class Optimizer {
         if (name != kAllPasses) checkPassName(passes_, name);
       }
     }
+    for (const std::string& name : options.skip) checkPassName(passes_, name);
     pinShapes(start_, options.shapes);
     keepNames(start_, options.keep);
   }
 
   Optimized run() {
+    // The original runs first, so that its packed weights are freed before there are folded ones.
+    std::optional<AnswerCheck> check;
+    if (options_.verify) {
+      progress("verify", 0);
+      unlessOutOfMemory([&] { check.emplace(start_, options_.verifyInputs); });
+    }
     Optimized result{start_.clone()};
     std::string textBefore;
     const auto before = [&](const PassRun& run) {
@@ -58,7 +75,7 @@ class Optimizer {
     checkWellFormed(result.model);
     if (options_.verify) {
       progress("verify", passes_.size());
-      result.verification = verifyAnswers(result.model);
+      result.verification = verifyAnswers(check, result.model);
     }
     detachFromSource(result.model, start_);
     return result;
@@ -78,19 +95,28 @@ class Optimizer {
     }
   }
 
-  Verification verifyAnswers(const Model& optimized) const {
-    constexpr const char* kNoMemory = "there is not enough memory to run the model beside its optimized self";
-    try {
-      const AnswerCheck check(start_, options_.verifyInputs);
-      const AnswerCheck::Outcome outcome = check.judge(optimized);
-      if (!outcome.mismatch.empty()) blameFirstPass(check);
-      return outcome.verification;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::OutOfMemory) throw;
-      return {Obstacle::Memory, kNoMemory};
-    } catch (const std::bad_alloc&) {
-      return {Obstacle::Memory, kNoMemory};
-    }
+  /// The source, a large result and a session of that result would take three times the file. So the result is given
+  /// up for its session, and then made again.
+  Verification verifyAnswers(const std::optional<AnswerCheck>& check, Model& optimized) const {
+    Verification verification{Obstacle::Memory,
+                              "there is not enough memory to run the model beside its optimized self"};
+    std::optional<uint64_t> givenUp;
+    unlessOutOfMemory([&] {
+      if (!check) return;
+      NfmFile file(optimized);
+      if (file.size() >= kLargeFileBytes) {
+        givenUp = file.checksum();
+        optimized = {};
+      }
+      const AnswerCheck::Outcome outcome = check->judge(std::move(file));
+      if (!outcome.mismatch.empty()) blameFirstPass(*check);
+      verification = outcome.verification;
+    });
+    if (!givenUp) return verification;
+    optimized = start_.clone();
+    runPasses(optimized, passes_, {.skip = options_.skip});
+    invariant(NfmFile(optimized).checksum() == *givenUp, "the passes make the very model that was verified");
+    return verification;
   }
 
   /// Passes are deterministic, so running them again, checking after each, finds where the answer changed.

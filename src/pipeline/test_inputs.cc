@@ -118,7 +118,7 @@ class CaseFinder {
   CaseFinder(const NfmFile& file, const Method& method, std::span<const FloatRange> ranges)
       : method_(method),
         ranges_(ranges),
-        runner_(file.contents(), {.method = method.name, .maxWork = workAllowedFor(file)}) {
+        runner_(file.contents(), checkingOptionsFor(file, method, workAllowedFor(file))) {
     for (size_t number = 0; number < ranges.size(); ++number) refused_.push_back(number);
   }
 
@@ -191,6 +191,12 @@ GeneratedCases generateCases(const NfmFile& file, const Method& method, std::spa
     if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::OutOfMemory) throw;
     return {.problem = concat("the model cannot be run on generated inputs (", error.what(), ')')};
   }
+}
+
+SessionOptions checkingOptionsFor(const NfmFile& file, const Method& method, std::optional<double> maxWork) {
+  SessionOptions options{.method = method.name, .maxWork = maxWork};
+  if (file.size() >= kLargeFileBytes) options.withoutKernels = {"winograd"};
+  return options;
 }
 
 double workAllowedFor(const NfmFile& file) { return kBaseWork + kWorkPerByte * static_cast<double>(file.size()); }

@@ -27,6 +27,12 @@ struct GeneratedCases {
 /// nothing, and sizes that fit. `file` is of the model that has the method.
 GeneratedCases generateCases(const NfmFile& file, const Method& method, std::span<const FloatRange> ranges);
 
+/// From this size on, verifying spends time to save memory.
+inline constexpr uint64_t kLargeFileBytes = 128 << 20;
+
+/// For a session that only checks answers. In a large file, weights are packed only in ways that keep their size.
+SessionOptions checkingOptionsFor(const NfmFile& file, const Method& method, std::optional<double> maxWork);
+
 /// What all runs of this file on generated inputs may take, for `SessionOptions::maxWork`.
 double workAllowedFor(const NfmFile& file);
 

@@ -205,7 +205,7 @@ TEST(NfmFile, SharesTheModelsDataUntilItIsWritten) {
   const Tensor& constant = *model.method().graph->constants()[0]->constant();
   const NfmFile file(model);
   EXPECT_EQ(file.contents().methods[0].graph.constants[0].tensor.buffer().data(), constant.buffer().data());
-  const Tensor read = file.roundTrip().methods[0].graph.constants[0].tensor;
+  const Tensor read = NfmFile(file).roundTrip().methods[0].graph.constants[0].tensor;
   EXPECT_NE(read.buffer().data(), constant.buffer().data());
   EXPECT_EQ(read, constant);
 }

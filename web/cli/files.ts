@@ -66,7 +66,7 @@ async function cleaningUpOnSignal(cleanUp: () => void, work: () => Promise<void>
 }
 
 /** The file is either as it was or complete, whatever happens meanwhile. */
-export async function writeAtomically(path: string, bytes: Uint8Array): Promise<void> {
+export async function writeAtomically(path: string, bytes: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
   const target = await realpath(path).catch(() => path);
   const temporary = join(dirname(target), `.${basename(target).slice(0, 40)}.${randomBytes(6).toString('hex')}.tmp`);
   const write = async (): Promise<void> => {

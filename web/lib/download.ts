@@ -1,10 +1,8 @@
-// Reads a response, whole or as it arrives, and words what goes wrong.
-import { checkFileSize, concatBytes } from './bytes.js';
+// Reads a response as it arrives, and words what goes wrong.
+import { checkFileSize, type OpenFile, PIECE_BYTES, type Take } from './bytes.js';
 import { fail, messageOf, quote, rethrowKnown, throwIfCancelled } from './errors.js';
 import { isNode } from './platform.js';
 import type { TaskOptions } from './types/index.js';
-
-const PIECE_BYTES = 512 * 1024;
 
 /** Leaves out the query, which may hold a token, and the contents of a data URL. */
 function showUrl(url: string): string {
@@ -58,15 +56,8 @@ function pieceReaderOf({ type }: Response, body: ReadableStream<Uint8Array>): Pi
   };
 }
 
-/**
- * A piece lasts only until `take` returns. That may vouch, by giving true, that the file is whole with it. At the
- * announced length this then stops waiting, as the end of a response can come well after its last byte.
- */
-export async function readInPieces(
-  response: Response,
-  { signal, onProgress }: TaskOptions,
-  take: (piece: Uint8Array) => boolean,
-): Promise<void> {
+/** Stops once the file is whole at the announced length, as the end of a response can come well after its last byte. */
+async function readInPieces(response: Response, { signal, onProgress }: TaskOptions, take: Take): Promise<void> {
   const what = `download ${showUrl(response.url)}`;
   if (response.bodyUsed) fail('invalid-argument', "the response's body was already read; pass a clone, or the bytes");
   const reader = await reading(what, signal, async () => response.body && pieceReaderOf(response, response.body));
@@ -77,7 +68,8 @@ export async function readInPieces(
     if (!response.ok) fail('io', `could not ${what}: the server answered ${response.status}; check the URL`);
     const length = lengthOf(response);
     checkFileSize(length);
-    for (let done = 0; reader;) {
+    if (!reader) return;
+    for (let done = 0; ;) {
       const { value, done: hasEnded } = await reading(what, signal, () => reader.read());
       throwIfCancelled(signal);
       if (hasEnded || !value) break;
@@ -94,22 +86,6 @@ export async function readInPieces(
   }
 }
 
-export async function readResponse(response: Response, options: TaskOptions): Promise<Uint8Array> {
-  // With the length known, each piece is put in place while the next is on its way.
-  let expected: Uint8Array | undefined;
-  const beyond: Uint8Array[] = [];
-  let placed = 0;
-  await readInPieces(response, options, (piece) => {
-    expected ??= new Uint8Array(lengthOf(response));
-    if (beyond.length > 0 || placed + piece.length > expected.length) {
-      beyond.push(piece.slice());
-    } else {
-      expected.set(piece, placed);
-      placed += piece.length;
-    }
-    return false;
-  });
-  const start = expected?.subarray(0, placed) ?? new Uint8Array();
-  if (beyond.length === 0) return start;
-  return reading(`download ${showUrl(response.url)}`, options.signal, async () => concatBytes([start, ...beyond]));
+export function openResponse(response: Response, options: TaskOptions): OpenFile {
+  return { length: lengthOf(response), isDownload: true, read: (take) => readInPieces(response, options, take) };
 }

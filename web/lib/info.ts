@@ -1,7 +1,7 @@
 // What a file says of itself: its format, its ports, and the entries that netfold keeps in its metadata.
 import { isListOf, isRecord, isString } from './options.js';
 import { type Declared, settleState } from './state/pairs.js';
-import type { Model, ModelInfo, Port, Preprocessing, StateInfo } from './types/index.js';
+import type { ModelInfo, Port, Preprocessing, StateInfo } from './types/index.js';
 
 export const PREPROCESSING_KEY = 'netfold.preprocessing';
 export const OTHER_PREPROCESSING_KEY = 'netfold.other-preprocessing';
@@ -9,12 +9,6 @@ export const LABELS_KEY = 'netfold.labels';
 /** Where a model takes a picture's bytes, the preprocessing that the float model needed. */
 export const FOLDED_KEY = 'netfold.folded-preprocessing';
 export const TASK_KEY = 'netfold.task';
-
-/** By a FlatBuffer's identifier. ONNX has none, so this says nothing of whether the file is a model at all. */
-export function formatOf(bytes: Uint8Array): Model['format'] {
-  const identifier = String.fromCharCode(...bytes.subarray(4, 8));
-  return identifier === 'NFML' ? 'nfm' : identifier === 'TFL3' ? 'tflite' : 'onnx';
-}
 
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== 'object' || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return value;

@@ -1,17 +1,21 @@
 import { Companions, modelFileOf } from './companions/companions.js';
 import { describeByFiles } from './companions/describe.js';
 import { pickFiles } from './companions/pick.js';
-import { throwIfCancelled } from './errors.js';
 import { findExternalData, nameSources } from './external-data.js';
-import { formatOf } from './info.js';
 import { LoadedModel } from './model.js';
 import { type Check, checkOptions, taskChecks } from './options.js';
-import { readSource } from './source.js';
-import type { LoadOptions, Model, ModelSource } from './types/index.js';
+import type { LoadOptions, Model, ModelSource, Source } from './types/index.js';
 import type { Handle } from './wasm/contract.js';
+import type { FileContents, OptimizerModule } from './wasm/native.js';
 import { optimizerEngine } from './wasm/optimizer.js';
+import { type Intake, receive } from './wasm/receive.js';
 
-type FileHandle = Handle<'Buffer'>;
+type FileHandle = Handle<'IncomingFile'>;
+
+const INTAKE: Intake<OptimizerModule, FileHandle> = {
+  create: (module, { length }) => module.createFile(length),
+  take: (module, file, piece) => module.appendToFile(file, piece),
+};
 
 const namedFiles: Check = [
   'an object of sources by location, or a list of files',
@@ -30,31 +34,31 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
     ...nameSources(options.externalData),
     ...picked.others.map(({ name, media }) => [name, media] as const),
   ];
-  const [bytes, engine] = await Promise.all([readSource(main, options), optimizerEngine()]);
+  const starting = optimizerEngine();
 
   const copies: FileHandle[] = [];
-  const copy = (contents: Uint8Array): FileHandle => {
-    throwIfCancelled(options.signal);
-    const file = engine.call((module) => module.copyFile(contents));
+  const copy = async (contents: Source): Promise<FileHandle> => {
+    const file = await receive(contents, options, starting, INTAKE);
     copies.push(file);
     return file;
   };
+  const file = await copy(main);
+  const engine = await starting;
   try {
-    const file = copy(bytes);
-    const locations = engine.call((module) => module.externalDataOf(file));
+    const contents = (): FileContents => engine.call((module) => module.contentsOf(file));
+    const { format, externalData: locations } = contents();
     const files = [await modelFileOf('model', picked.model.name, main)];
     const externalData: [string, FileHandle][] = [];
     for (const [location, data] of await findExternalData(main, locations, given, options.signal)) {
-      externalData.push([location, copy(await readSource(data, options))]);
+      externalData.push([location, await copy(data)]);
       files.push(await modelFileOf('data', location, data));
     }
     const handle = engine.call((module) => module.load(file, externalData));
-    const format = formatOf(bytes);
     const model = new LoadedModel({ engine, handle, origin: { files, warnings: [] } }, format, { passes: [] });
     // An .nfm file holds all that it needs, and must mean here what it means to the runtime.
     const companions = new Companions(picked, format !== 'nfm', options.signal);
-    return await describeByFiles(model, companions, format === 'tflite' ? bytes : undefined);
+    return await describeByFiles(model, companions, format === 'tflite' ? () => contents().view : undefined);
   } finally {
-    for (const file of copies) engine.release(file);
+    for (const each of copies) engine.release(each);
   }
 }

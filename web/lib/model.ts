@@ -19,6 +19,7 @@ import { quantize } from './quantize/quantize.js';
 import type { QuantizationReport, QuantizeOptions } from './quantize/types.js';
 import { createSession } from './runtime.js';
 import { settleTask } from './tasks/settle.js';
+import { SavedFile } from './saved-file.js';
 import { encodeFeeds } from './tensor.js';
 import { tune } from './tune/tune.js';
 import type { TuneOptions } from './tune/types.js';
@@ -142,20 +143,31 @@ export class LoadedModel extends Described implements Model {
     return new LoadedModel({ engine, handle: described }, this.format, this.report, this, task);
   }
 
-  async save(options: SaveOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
+  #open(options: SaveOptions): SavedFile {
     const { engine, handle } = stateOf(this);
     checkOptions('save', options, { format: oneOf('nfm', 'onnx'), method: aString });
-    if (options.format === 'onnx') return engine.call((module) => module.saveOnnx(handle, options.method ?? ''));
-    const complete = engine.call((module) => module.withMetadata(handle, this.#unsaved));
+    const { format = 'nfm', method = '' } = options;
+    const complete = engine.call((module) => module.withMetadata(handle, format === 'nfm' ? this.#unsaved : []));
     try {
-      return engine.call((module) => module.saveNfm(complete));
+      return new SavedFile(
+        engine,
+        engine.call((module) => module.save(complete, format, method)),
+      );
     } finally {
       engine.release(complete);
     }
   }
 
+  async save(options: SaveOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
+    return this.#open(options).bytes();
+  }
+
+  async saveAsStream(options: SaveOptions = {}): Promise<ReadableStream<Uint8Array<ArrayBuffer>>> {
+    return this.#open(options).stream();
+  }
+
   async createSession(options?: SessionOptions): Promise<Session> {
-    return createSession(await this.save(), options);
+    return createSession(this.#open({}).source(), options);
   }
 
   summary(method = '', options: SummaryOptions = {}): Summary {

@@ -1,3 +1,4 @@
+import { MAX_FILE_BYTES } from './bytes.js';
 import { messageOf } from './errors.js';
 import { Described } from './info.js';
 import { aCount, aFlag, aString, type Check, checkOptions, taskChecks } from './options.js';
@@ -19,7 +20,7 @@ import type { Handle } from './wasm/contract.js';
 import type { Engine } from './wasm/engine.js';
 import type { RuntimeModule } from './wasm/native.js';
 import { Owned } from './wasm/owned.js';
-import { receive } from './wasm/receive.js';
+import { type Intake, receive } from './wasm/receive.js';
 import { runtimeEngine } from './wasm/runtime.js';
 import { countCores, startThreadedEngine } from './wasm/threads.js';
 
@@ -46,6 +47,11 @@ const threadCount: Check = [
   `'auto' or a whole number from 1 to ${MAX_THREADS}`,
   (value) => value === 'auto' || (aCount[1](value) && (value as number) <= MAX_THREADS),
 ];
+
+const NFM_INTAKE: Intake<RuntimeModule, Handle<'Receiver'>> = {
+  create: (module, { length, isDownload }) => module.createReceiver(isDownload || !length ? MAX_FILE_BYTES : length),
+  take: (module, receiver, piece) => module.receive(receiver, piece),
+};
 
 function free({ host, handle }: State): void {
   if (host.stop) host.stop();
@@ -140,6 +146,7 @@ export async function createSession(source: Source, options: SessionOptions = {}
       source,
       options,
       finding.then(({ engine }) => engine),
+      NFM_INTAKE,
     );
     const [receiver, host] = await Promise.all([receiving, finding]);
     let handle: SessionHandle;

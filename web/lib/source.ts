@@ -1,6 +1,6 @@
 // Turns every kind of source into bytes.
-import { checkFileSize } from './bytes.js';
-import { fetchUrl, reading, readResponse } from './download.js';
+import { checkFileSize, concatBytes, type OpenFile, PIECE_BYTES, type Take } from './bytes.js';
+import { fetchUrl, openResponse, reading } from './download.js';
 import { fail, kindOf, quote, throwIfCancelled } from './errors.js';
 import { isNode, nodeSystem } from './platform.js';
 import type { Source, TaskOptions } from './types/index.js';
@@ -42,12 +42,38 @@ export async function sizeOf(source: Source): Promise<number | undefined> {
 }
 
 export async function readSource(source: Source, options: TaskOptions = {}): Promise<Uint8Array> {
-  const opened = await openSource(source, options);
-  return isResponse(opened) ? readResponse(opened, options) : opened;
+  const file = await openSource(source, options);
+  if (file.bytes) return file.bytes;
+  // With the length known, each piece is put in place while the next is on its way.
+  let expected: Uint8Array | undefined;
+  const beyond: Uint8Array[] = [];
+  let placed = 0;
+  await file.read((piece) => {
+    expected ??= new Uint8Array(file.length);
+    if (beyond.length > 0 || placed + piece.length > expected.length) return void beyond.push(piece.slice());
+    expected.set(piece, placed);
+    placed += piece.length;
+  });
+  const start = expected?.subarray(0, placed) ?? new Uint8Array();
+  return beyond.length === 0
+    ? start
+    : reading('read the file', options.signal, async () => concatBytes([start, ...beyond]));
 }
 
-/** The bytes, or the response that brings them. */
-export async function openSource(source: Source, options: TaskOptions): Promise<Uint8Array | Response> {
+function openBlob(blob: Blob, signal?: AbortSignal): OpenFile {
+  // Each read of a Blob is a round trip to another process, so its pieces are larger.
+  const step = 16 * PIECE_BYTES;
+  const read = async (take: Take): Promise<void> => {
+    for (let start = 0; start < blob.size; start += step) {
+      const piece = await reading('read the file', signal, () => blob.slice(start, start + step).arrayBuffer());
+      throwIfCancelled(signal);
+      take(new Uint8Array(piece));
+    }
+  };
+  return { length: blob.size, read };
+}
+
+export async function openSource(source: Source, options: TaskOptions): Promise<OpenFile> {
   const { signal } = options;
   throwIfCancelled(signal);
   const kind = kindOf(source);
@@ -58,16 +84,17 @@ export async function openSource(source: Source, options: TaskOptions): Promise<
       `a file must be a Uint8Array, ArrayBuffer, Blob, Response, URL or string, not ${kind}${advice}`,
     );
   }
-  if (isResponse(source)) return source;
+  if (isResponse(source)) return openResponse(source, options);
   const place = placeOf(source);
   if (place !== undefined) {
-    if (isOnDisk(place)) return (await nodeSystem()).readPath(place, signal);
-    return fetchUrl(place as URL, signal);
+    if (isOnDisk(place)) return (await nodeSystem()).openPath(place, signal);
+    return openResponse(await fetchUrl(place as URL, signal), options);
   }
   const { size, byteLength } = source as { size?: number; byteLength?: number };
   checkFileSize(size ?? byteLength ?? 0);
-  if (kind === 'Uint8Array') return source as Uint8Array;
-  return reading('read the file', signal, async () => {
-    return new Uint8Array(size === undefined ? (source as ArrayBuffer) : await (source as Blob).arrayBuffer());
-  });
+  if (size !== undefined) return openBlob(source as Blob, signal);
+  const bytes = await reading('read the file', signal, async () =>
+    kind === 'Uint8Array' ? (source as Uint8Array) : new Uint8Array(source as ArrayBuffer),
+  );
+  return { length: bytes.length, bytes, read: async (take) => void take(bytes) };
 }

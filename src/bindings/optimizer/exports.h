@@ -24,11 +24,12 @@ inline Tensor fromJs(const val& value) {
 }
 
 inline constexpr std::tuple kOptimizerExports{
-    Export<copyFile>{"copyFile"},
-    Export<externalDataOf>{"externalDataOf"},
+    Export<createFile>{"createFile"},
+    Export<appendToFile>{"appendToFile"},
+    Export<contentsOf>{"contentsOf"},
     Export<load>{"load"},
-    Export<saveNfm>{"saveNfm"},
-    Export<saveOnnx>{"saveOnnx"},
+    Export<save>{"save"},
+    Export<readSaved>{"readSaved"},
     Export<infoOf>{"infoOf"},
     Export<summaryOf>{"summaryOf"},
     Export<textOf>{"textOf"},

@@ -70,7 +70,7 @@ bool listTensors(const nfm::Model& model, Parts& parts) {
   });
 }
 
-bool spells(std::span<const uint8_t> bytes, uint64_t checksum) {
+bool matchesChecksum(std::span<const uint8_t> bytes, uint64_t checksum) {
   return std::memcmp(bytes.data(), &checksum, kChecksumSize) == 0;
 }
 
@@ -81,7 +81,7 @@ void verify(Parts& parts, uint64_t fileSize, std::span<const uint8_t> end, uint6
     failDamaged("it is cut short, at ", fileSize, " of ", model.data_offset() + model.data_size() + kChecksumSize,
                 " bytes");
   }
-  if (!spells(end, checksum)) failDamaged("its checksum does not match");
+  if (!matchesChecksum(end, checksum)) failDamaged("its checksum does not match");
   if (model.version() > kVersion) {
     fail(ErrorCode::NewerFormat, "the file has format version ", model.version(), ", and this release reads up to ",
          kVersion, kUpdateAdvice);
@@ -113,7 +113,7 @@ void Receiver::take(std::span<const uint8_t> piece) {
     start_.insert(start_.end(), step.begin(), step.end());
     size_ += step.size();
     if (!isNfm(start_)) {
-      awaitTellingBytes();
+      refuseOnceRecognized();
     } else if (size_ >= nextTry_) {
       tryHead();
     }
@@ -124,7 +124,7 @@ void Receiver::take(std::span<const uint8_t> piece) {
 
 bool Receiver::isWhole() const {
   return parts_.head.size() > 0 && dataLiesWithin(*nfm::GetModel(parts_.head.data()), size_) &&
-         spells(end_, checksum_.value());
+         matchesChecksum(end_, checksum_.value());
 }
 
 Parts Receiver::finish() {
@@ -144,7 +144,7 @@ void Receiver::hashAllButTheEnd(std::span<const uint8_t> piece) {
   end_.erase(end_.begin(), end_.begin() + static_cast<ptrdiff_t>(passed));
 }
 
-void Receiver::awaitTellingBytes() {
+void Receiver::refuseOnceRecognized() {
   if (start_.size() < kTellingStart) return;
   if (!isZip(start_)) checkIdentifier(start_);
   if (start_.size() > 2 * kTellingEnd) start_.erase(start_.begin() + kTellingStart, start_.end() - kTellingEnd);
@@ -155,33 +155,39 @@ void Receiver::tryHead() {
   nextTry_ = 2 * size_;
   if (!holdsFlatBuffer(start_)) return;
   parts_.head = Buffer::copyOf(std::exchange(start_, {}));
-  allocateTensors();
+  awaitTensors();
   place(parts_.head.bytes());
 }
 
-/// From the largest down, as the runtime packs and frees them. That leaves one hole in the heap, which the smaller
-/// packed weights fill.
-void Receiver::allocateTensors() {
+void Receiver::Target::allocate() const {
+  const auto size = checkedCast<size_t>(end - start);
+  // Packed weights are a little larger, and should fit in the place of these.
+  if (bytes->data() == nullptr) *bytes = Buffer::allocateUnwritten(size, size / 64);
+}
+
+/// Allocating at once goes from the largest down, as the runtime packs and frees them. That leaves one hole in the
+/// heap, which the smaller packed weights fill.
+void Receiver::awaitTensors() {
   const nfm::Model& model = *nfm::GetModel(parts_.head.data());
   if (!dataLiesWithin(model, mostBytes_) || model.version() > kVersion || !listTensors(model, parts_)) return;
   for (auto& [place, bytes] : parts_.tensors) {
-    const auto size = checkedCast<size_t>(place.first);
-    // Packed weights are a little larger, and should fit in the place of these.
-    bytes = Buffer::allocateUnwritten(size, size / 64);
     const uint64_t start = model.data_offset() + place.second;
-    awaited_.emplace(start, Target{start, start + size, bytes.mutableData()});
+    const Target target{start, start + place.first, &bytes};
+    if (allocation_ == Allocation::AtOnce) target.allocate();
+    awaited_.emplace(start, target);
   }
 }
 
 void Receiver::place(std::span<const uint8_t> piece) {
-  for (; !awaited_.empty() && awaited_.begin()->first < size_; awaited_.erase(awaited_.begin())) {
-    begun_.push_back(awaited_.begin()->second);
+  while (!awaited_.empty() && awaited_.begin()->first < size_) {
+    begun_.emplace_back(awaited_.begin()->second).allocate();
+    awaited_.erase(awaited_.begin());
   }
   const uint64_t pieceStart = size_ - piece.size();
   for (const Target& target : begun_) {
     const uint64_t first = std::max(target.start, pieceStart);
     const auto count = static_cast<size_t>(std::min(target.end, size_) - first);
-    std::copy_n(piece.data() + (first - pieceStart), count, target.bytes + (first - target.start));
+    std::copy_n(piece.data() + (first - pieceStart), count, target.bytes->mutableData() + (first - target.start));
   }
   std::erase_if(begun_, [&](const Target& target) { return target.end <= size_; });
 }

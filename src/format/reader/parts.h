@@ -35,8 +35,12 @@ Parts split(const Buffer& file);
 /// Does the same with a file that comes piece by piece, and never holds it whole. Each tensor gets memory of its own.
 class Receiver {
  public:
+  /// When a tensor gets its memory: all at the start, in the order that suits a session, or each with its first byte.
+  enum class Allocation : uint8_t { AtOnce, OnArrival };
+
   /// A damaged file cannot make it allocate for more than `mostBytes`.
-  explicit Receiver(uint64_t mostBytes) : mostBytes_(mostBytes) {}
+  explicit Receiver(uint64_t mostBytes, Allocation allocation = Allocation::AtOnce)
+      : mostBytes_(mostBytes), allocation_(allocation) {}
 
   /// Refuses a file of another format as soon as it can say what that is. All other faults wait for `finish`.
   void take(std::span<const uint8_t> piece);
@@ -49,23 +53,28 @@ class Receiver {
   struct Target {
     uint64_t start;
     uint64_t end;
-    uint8_t* bytes;
+    Buffer* bytes;
+
+    /// Does nothing the second time.
+    void allocate() const;
   };
 
   void hashAllButTheEnd(std::span<const uint8_t> piece);
-  /// For a file of another format. Of a zip archive, keeps only the start and the end.
-  void awaitTellingBytes();
+  /// Refuses a file of another format once its start says what it is. A zip archive is told by its end too, so of that
+  /// the start and the end are kept.
+  void refuseOnceRecognized();
   void tryHead();
-  void allocateTensors();
-  /// The piece ends where the file does so far.
+  void awaitTensors();
+  /// Copies the latest piece to the tensors that it overlaps.
   void place(std::span<const uint8_t> piece);
 
   uint64_t mostBytes_;
+  Allocation allocation_;
   uint64_t size_ = 0;
   Checksum checksum_;
   /// The last bytes so far, which may turn out to be the checksum.
   std::vector<uint8_t> end_;
-  /// All the bytes so far, until they hold the FlatBuffer. That tells its length only once it has been verified.
+  /// All the bytes so far, until the FlatBuffer is whole. Its length is not stored, so only verifying it shows that.
   std::vector<uint8_t> start_;
   uint64_t nextTry_ = 0;
   Parts parts_;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "base/checked.h"
 #include "format/container.h"
@@ -261,36 +262,45 @@ uint64_t NfmFile::size() const {
   return parts_.head.size() + nfm::GetModel(parts_.head.data())->data_size() + format::kChecksumSize;
 }
 
-void NfmFile::write(const std::function<void(std::span<const uint8_t>)>& take) const {
+std::deque<Buffer> NfmFile::pieces() const {
   static constexpr std::array<uint8_t, format::kTensorAlignment> kZeros{};
-  format::Checksum checksum;
-  const auto put = [&](std::span<const uint8_t> bytes) {
-    checksum.add(bytes);
-    take(bytes);
-  };
-  put(parts_.head.bytes());
-  std::multimap<uint64_t, std::span<const uint8_t>> byOffset;
-  for (const auto& [place, bytes] : parts_.tensors) byOffset.emplace(place.second, bytes.bytes());
+  std::multimap<uint64_t, Buffer> byOffset;
+  for (const auto& [place, bytes] : parts_.tensors) byOffset.emplace(place.second, bytes);
+  std::deque<Buffer> pieces{parts_.head};
   for (const auto& [offset, bytes] : byOffset) {
-    put(bytes);
-    put(std::span(kZeros).first(roundUp(bytes.size(), kZeros.size()) - bytes.size()));
+    const size_t padding = roundUp(bytes.size(), kZeros.size()) - bytes.size();
+    pieces.push_back(bytes);
+    if (padding > 0) pieces.push_back(Buffer::borrow(std::span(kZeros).first(padding)));
   }
-  take(std::bit_cast<std::array<uint8_t, format::kChecksumSize>>(checksum.value()));
+  return pieces;
+}
+
+uint64_t NfmFile::checksum() const {
+  format::Checksum checksum;
+  for (const Buffer& piece : pieces()) checksum.add(piece.bytes());
+  return checksum.value();
+}
+
+std::deque<Buffer> NfmFile::takePieces() && {
+  std::deque<Buffer> all = pieces();
+  all.push_back(Buffer::copyOf(std::bit_cast<std::array<uint8_t, format::kChecksumSize>>(checksum())));
+  parts_ = {};
+  return all;
 }
 
 format::File NfmFile::contents() const { return format::read(parts_); }
 
-format::File NfmFile::roundTrip() const {
-  format::Receiver receiver(size());
-  write([&](std::span<const uint8_t> piece) { receiver.take(piece); });
+format::File NfmFile::roundTrip() && {
+  format::Receiver receiver(size(), format::Receiver::Allocation::OnArrival);
+  for (Buffer& piece : std::move(*this).takePieces()) receiver.take(std::exchange(piece, {}).bytes());
   return format::read(receiver.finish());
 }
 
 Buffer writeNfm(const Model& model) {
-  const NfmFile file(model);
+  NfmFile file(model);
   Buffer whole = Buffer::allocateUnwritten(checkedCast<size_t>(file.size()));
   uint8_t* end = whole.mutableData();
-  file.write([&](std::span<const uint8_t> piece) { end = std::copy(piece.begin(), piece.end(), end); });
+  for (const Buffer& piece : std::move(file).takePieces()) end = std::ranges::copy(piece.bytes(), end).out;
   return whole;
 }
 

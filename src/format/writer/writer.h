@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <deque>
 
 #include "format/reader/reader.h"
 #include "ir/model.h"
@@ -14,14 +14,19 @@ class NfmFile {
   explicit NfmFile(const Model& model);
 
   uint64_t size() const;
-  /// Gives `take` the file's bytes in order.
-  void write(const std::function<void(std::span<const uint8_t>)>& take) const;
+  uint64_t checksum() const;
+  /// The file's bytes, in order. It hands over its share of the data, so a piece that no model holds can be freed.
+  std::deque<Buffer> takePieces() &&;
   /// What a reader would find in the file, with the data still shared.
   format::File contents() const;
-  /// The same, but really written and read again, as a user's session will read it.
-  format::File roundTrip() const;
+  /// The same, but really written and read again, as a user's session will read it. Where no model holds the data any
+  /// more, each tensor's copy takes the place of those before.
+  format::File roundTrip() &&;
 
  private:
+  /// All but the checksum.
+  std::deque<Buffer> pieces() const;
+
   format::Parts parts_;
 };
 

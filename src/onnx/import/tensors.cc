@@ -180,6 +180,18 @@ TensorData decodeSparse(const TensorProto& proto, const Files& files) {
   return {dense, proto.type};
 }
 
+void forEachTensor(ModelProto& model, const std::function<void(TensorProto&)>& visit) {
+  const auto withIndices = [&](TensorProto* tensor) {
+    for (; tensor != nullptr; tensor = tensor->sparseIndices.get()) visit(*tensor);
+  };
+  forEachGraph(model, [&](GraphProto& graph) {
+    for (TensorProto& initializer : graph.initializers) withIndices(&initializer);
+    for (const NodeProto& node : graph.nodes) {
+      for (const AttributeProto& attribute : node.attributes) withIndices(attribute.tensor.get());
+    }
+  });
+}
+
 }  // namespace
 
 std::string nameOf(DataType type) {
@@ -217,21 +229,25 @@ Names stringsOf(const TensorProto& proto) {
   return strings;
 }
 
+void alignInPlace(ModelProto& model, Buffer& file) {
+  // From this size on, a field's length takes three bytes.
+  constexpr size_t kLarge = 1 << 14;
+  forEachTensor(model, [&](TensorProto& tensor) {
+    if (!tensor.rawData || tensor.rawData->size() < kLarge) return;
+    const auto* start = reinterpret_cast<const uint8_t*>(tensor.rawData->data());
+    uint8_t* aligned = file.mutableData() + (start - file.data()) - reinterpret_cast<uintptr_t>(start) % sizeof(float);
+    if (aligned != start) std::memmove(aligned, start, tensor.rawData->size());
+    tensor.rawData = std::string_view(reinterpret_cast<const char*>(aligned), tensor.rawData->size());
+  });
+}
+
 std::vector<std::string> externalLocations(ModelProto& model) {
   std::vector<std::string> locations;
   std::set<std::string_view> seen;
-  const auto note = [&](const TensorProto* tensor) {
-    for (; tensor != nullptr; tensor = tensor->sparseIndices.get()) {
-      if (!tensor->isExternal) continue;
-      const std::string_view location = checkedLocation(*tensor);
-      if (seen.insert(location).second) locations.emplace_back(location);
-    }
-  };
-  forEachGraph(model, [&](const GraphProto& graph) {
-    for (const TensorProto& initializer : graph.initializers) note(&initializer);
-    for (const NodeProto& node : graph.nodes) {
-      for (const AttributeProto& attribute : node.attributes) note(attribute.tensor.get());
-    }
+  forEachTensor(model, [&](const TensorProto& tensor) {
+    if (!tensor.isExternal) return;
+    const std::string_view location = checkedLocation(tensor);
+    if (seen.insert(location).second) locations.emplace_back(location);
   });
   return locations;
 }

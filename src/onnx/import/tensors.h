@@ -32,6 +32,10 @@ TensorData decodeTensor(const TensorProto& proto, const Files& files);
 /// The elements of a tensor of strings.
 Names stringsOf(const TensorProto& proto);
 
+/// Protobuf leaves raw data unaligned, and an aligned copy would take as much memory again. So this moves large tensors
+/// back by up to three bytes, over their own length. `file`, from which the model was parsed, cannot be parsed again.
+void alignInPlace(ModelProto& model, Buffer& file);
+
 /// In order of first use, each once. Throws if one would leave the model's folder.
 std::vector<std::string> externalLocations(ModelProto& model);
 

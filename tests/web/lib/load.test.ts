@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { load } from 'netfold';
 import { expectFailure, scratchFolders } from '../support/helpers.js';
-import { AFFINE_RESULT, AFFINE_WEIGHTS, affineFeeds, affineModel } from '../support/onnx-writer.js';
+import { AFFINE_RESULT, AFFINE_WEIGHTS, affineFeeds, affineModel, writeOnnx } from '../support/onnx-writer.js';
 
 const makeFolder = scratchFolders();
 const whole = affineModel();
@@ -105,5 +105,45 @@ describe('external data', () => {
       'invalid-argument',
       /several/,
     );
+  });
+});
+
+describe('a file of several pieces', () => {
+  const data = Array.from({ length: 600 * 600 }, (_, i) => (i % 1009) - 500);
+  const sums = Array.from({ length: 600 }, (_, j) => data.reduce((sum, w, i) => (i % 600 === j ? sum + w : sum), 0));
+  const modelWith = (name) =>
+    writeOnnx({
+      inputs: { x: ['float32', [1, 600]] },
+      outputs: { y: ['float32', [1, 600]] },
+      weights: { w: { dims: [600, 600], data } },
+      nodes: [{ op: 'MatMul', inputs: ['x', 'w'], output: 'y', name }],
+    });
+  const ones = { x: { type: 'float32', dims: [1, 600], data: new Float32Array(600).fill(1) } };
+  const answerOf = async (session) => [...(await session.run(ones)).y.data];
+  const announcing = (bytes, length) => new Response(bytes, { headers: { 'content-length': String(length) } });
+
+  test.each(['a', 'ab', 'abc', 'abcd'])('is read with its weights at any alignment (%s)', async (name) => {
+    const bytes = modelWith(name);
+    expect(await answerOf(await (await load(bytes)).createSession())).toEqual(sums);
+    expect(Buffer.compare(bytes, modelWith(name))).toBe(0);
+  });
+
+  test('is the same from any source, whatever length was announced', async () => {
+    const bytes = modelWith('a');
+    const path = join(makeFolder({ 'm.onnx': bytes }), 'm.onnx');
+    const lengths = [0, 1000, bytes.length, bytes.length + 1000];
+    for (const source of [path, new Blob([bytes]), ...lengths.map((length) => announcing(bytes, length))]) {
+      expect(await answerOf(await (await load(source)).createSession())).toEqual(sums);
+    }
+  });
+
+  test.each(['nfm', 'onnx'])('is saved as a stream of the same bytes, which outlives the model (%s)', async (format) => {
+    const model = await load(modelWith('a'));
+    const [whole, stream] = [await model.save({ format }), await model.saveAsStream({ format })];
+    model.dispose();
+    const pieces = [];
+    for await (const piece of stream) pieces.push(piece);
+    expect(pieces.length).toBeGreaterThan(2);
+    expect(Buffer.compare(Buffer.concat(pieces), whole)).toBe(0);
   });
 });

@@ -18,6 +18,7 @@ test('the summary gives the graph, its shapes and its cost', async () => {
   expect(nodes[0].results).toEqual([outputs[0].value]);
   expect(totals).toEqual({
     nodes: 1,
+    layers: { float: 1 },
     operators: { Linear: 1 },
     parameters: 9,
     weightBytes: 36,

@@ -35,7 +35,7 @@ test('1,000 rounds of load, optimize, run and dispose leave the heaps no larger 
     const memory = await runtimeMemory(await load(path));
     // A new handle's address shows leaks that are too small to make the heap grow.
     const heaps = async () => {
-      const probes = Array.from({ length: 2000 }, () => engine.call((module) => module.copyFile(new Uint8Array(16))));
+      const probes = Array.from({ length: 2000 }, () => engine.call((module) => module.createFile(16)));
       const top = Math.max(...probes.map((probe) => probe.$$.ptr));
       probes.forEach((probe) => probe.delete());
       return [engine.module.HEAPU8.length, memory.buffer.byteLength, Math.ceil(top / 2 ** 16)];
@@ -116,7 +116,7 @@ test('memory may run out anywhere in load, optimize and quantize', () => {
     WebAssembly.Memory.prototype.grow = () => { throw new RangeError('no more'); };
     const fill = (size) => {
       const blocks = [];
-      for (let made; (made = engine.module.copyFile(new Uint8Array(size))).value; ) blocks.push(made.value);
+      for (let made; (made = engine.module.createFile(size)).value; ) blocks.push(made.value);
       return blocks;
     };
     const outcomes = {};
@@ -172,7 +172,7 @@ test('a trap is an error that costs the models of its instance, after which new 
   expect(
     run(`
       const model = await load(path);
-      (await optimizerEngine()).module.saveNfm = () => { throw new WebAssembly.RuntimeError('unreachable'); };
+      (await optimizerEngine()).module.save = () => { throw new WebAssembly.RuntimeError('unreachable'); };
       const codes = [await codeOf(() => model.save()), await codeOf(() => model.summary())];
       model.dispose();
       return { codes, answer: await answer() };`),

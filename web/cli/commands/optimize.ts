@@ -1,3 +1,4 @@
+import { stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import type { Command } from 'commander';
 import { load, type Model, type Report, type TuningReport } from 'netfold';
@@ -124,13 +125,14 @@ async function optimize(path: string, _flags: unknown, command: Command): Promis
   const { nodes } = loaded.summary('', { asExported: true }).totals;
   const before = { path, bytes: loaded.files[0]?.bytes, nodes };
   const model = await transform(loaded, flags);
-  const bytes = await model.save({ format });
+  const saved = await model.saveAsStream({ format });
   const { ranges, budget } = model.report.quantization ?? {};
   if (flags.saveRanges !== undefined) {
     await writeAtomically(flags.saveRanges, ranges ?? refuseUsage('--save-ranges needs --calibrate, in static mode'));
   }
-  await writeAtomically(output, bytes);
-  printResult(before, { path: output, bytes: bytes.length, nodes: model.summary().totals.nodes }, model, flags);
+  await writeAtomically(output, saved);
+  const after = { path: output, bytes: (await stat(output)).size, nodes: model.summary().totals.nodes };
+  printResult(before, after, model, flags);
   if (failsBudget(flags, budget)) process.exitCode = ExitCode.checkFailed;
 }
 

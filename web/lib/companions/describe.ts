@@ -41,9 +41,13 @@ class Draft {
 
 /**
  * Takes the model over, and frees it if this fails. What is inside its file comes before what lies beside it.
- * `tflite` is its file where that is its format.
+ * Where it is a TFLite model, `tflite` gives a view of its file, which lasts only until the next `await`.
  */
-export async function describeByFiles(loaded: Model, companions: Companions, tflite?: Uint8Array): Promise<Model> {
+export async function describeByFiles(
+  loaded: Model,
+  companions: Companions,
+  tflite?: () => Uint8Array,
+): Promise<Model> {
   const draft = new Draft(loaded);
   try {
     if (tflite) draft.add(await fromTflite(tflite, draft.model, companions));

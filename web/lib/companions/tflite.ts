@@ -88,18 +88,18 @@ function preprocessingOf(model: ModelInfo, normalization: Stated['normalization'
   return takesBytes ? guess : guessPreprocessing(model, normalization);
 }
 
-export async function fromTflite(bytes: Uint8Array, model: ModelInfo, companions: Companions): Promise<Findings> {
+export async function fromTflite(view: () => Uint8Array, model: ModelInfo, companions: Companions): Promise<Findings> {
   const stated = await companions.attempt("The model's TFLite metadata", () => {
     let found: Stated;
     try {
-      found = readMetadata(bytes);
+      found = readMetadata(view());
     } catch (error) {
       throw new Error('it is damaged', { cause: error });
     }
     return { ...found, preprocessing: preprocessingOf(model, found.normalization) };
   });
   const wanted = [stated?.labels, stated?.vocabulary, ...ULTRALYTICS_FILES];
-  const files = await companions.attempt("The zip at the model's end", () => unpack(bytes, wanted));
+  const files = await companions.attempt("The zip at the model's end", () => unpack(view(), wanted));
   const packed = async <T>(name: string | undefined, parse: (contents: Uint8Array) => T): Promise<T | undefined> => {
     if (name === undefined || !files) return undefined;
     return companions.attempt(`The packed file ${quote(name)}`, () => {

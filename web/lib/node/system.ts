@@ -1,10 +1,10 @@
 // Files and threads in Node.
 import type { Stats } from 'node:fs';
-import { open, readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { open, readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
-import { checkFileSize } from '../bytes.js';
+import { checkFileSize, type OpenFile, PIECE_BYTES, type Take } from '../bytes.js';
 import { fail, messageOf, quote, rethrowKnown, throwIfCancelled } from '../errors.js';
 import type { NamedFile } from '../types/index.js';
 import type { Thread } from '../wasm/thread.js';
@@ -28,15 +28,27 @@ export function failToRead(place: URL | string, error: unknown): never {
   return fail('io', `could not read ${quote(String(place).slice(0, 400))}: ${reason}`, error);
 }
 
-export async function readPath(place: URL | string, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>> {
-  try {
-    checkFileSize((await stat(pathOf(place))).size);
-    const { buffer, byteOffset, length } = await readFile(pathOf(place), { signal });
-    return new Uint8Array(buffer, byteOffset, length);
-  } catch (error) {
-    throwIfCancelled(signal);
-    return failToRead(place, error);
-  }
+export async function openPath(place: URL | string, signal?: AbortSignal): Promise<OpenFile> {
+  const failed = (error: unknown): never => failToRead(place, error);
+  const { size } = await (async () => stat(pathOf(place)))().catch(failed);
+  checkFileSize(size);
+  const read = async (take: Take): Promise<void> => {
+    const file = await open(pathOf(place)).catch(failed);
+    try {
+      const end = size || Infinity; // A pipe has no size.
+      const piece = new Uint8Array(Math.min(end, PIECE_BYTES));
+      for (let done = 0; done < end;) {
+        const { bytesRead } = await file.read(piece, 0, Math.min(piece.length, end - done)).catch(failed);
+        throwIfCancelled(signal);
+        if (bytesRead === 0) return;
+        checkFileSize((done += bytesRead));
+        take(piece.subarray(0, bytesRead));
+      }
+    } finally {
+      await file.close();
+    }
+  };
+  return { length: size, read };
 }
 
 /** With forward slashes. Links are not followed: a model's companions lie beside the link, in the hub's cache. */

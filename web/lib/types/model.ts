@@ -103,6 +103,8 @@ export interface Model extends ModelInfo, Resource {
   /** A copy that carries this preprocessing, these labels and this task. */
   describe(description: Description): Model;
   save(options?: SaveOptions): Promise<Uint8Array<ArrayBuffer>>;
+  /** The same bytes in pieces, for a file that is too large to hold twice. The stream outlives the model. */
+  saveAsStream(options?: SaveOptions): Promise<ReadableStream<Uint8Array<ArrayBuffer>>>;
   /** As `createSession(await model.save(), options)`. The session outlives the model. */
   createSession(options?: SessionOptions): Promise<Session>;
   summary(method?: string, options?: SummaryOptions): Summary;

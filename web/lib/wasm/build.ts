@@ -1,8 +1,8 @@
 // Fetches, compiles and instantiates one of the WebAssembly builds.
 import { fetchUrl } from '../download.js';
 import { fail, messageOf, rethrowKnown } from '../errors.js';
-import { isNode, nodeSystem } from '../platform.js';
-import { isOnDisk, readSource } from '../source.js';
+import { isNode } from '../platform.js';
+import { readSource } from '../source.js';
 
 interface EmscriptenOptions {
   instantiateWasm(
@@ -35,11 +35,10 @@ export function bestSimd(): 'relaxed' | 'simd' {
 }
 
 async function compile(url: URL): Promise<WebAssembly.Module> {
-  if (isOnDisk(url)) return WebAssembly.compile(await (await nodeSystem()).readPath(url));
-  const response = await fetchUrl(url);
-  const streams = !isNode && response.ok && response.headers.get('content-type') === 'application/wasm';
+  const response = isNode ? undefined : await fetchUrl(url);
+  const streams = response?.ok && response.headers.get('content-type') === 'application/wasm';
   if (streams) return WebAssembly.compileStreaming(response);
-  return WebAssembly.compile((await readSource(response)) as Uint8Array<ArrayBuffer>);
+  return WebAssembly.compile((await readSource(response ?? url)) as Uint8Array<ArrayBuffer>);
 }
 
 const compiled = new Map<Build, Promise<WebAssembly.Module>>();

@@ -5,7 +5,7 @@ import type { Handle } from './contract.js';
 import type { Failure } from './native.js';
 
 /** What every bound function returns. */
-type Outcome<T> = { value: T } | { error: Failure };
+export type Outcome<T> = { value: T } | { error: Failure };
 
 export type ModelHandle = Handle<'Model'>;
 

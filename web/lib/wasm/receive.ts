@@ -1,12 +1,17 @@
-// Hands a .nfm file to the runtime as it arrives, so that no copy of it is left to make once it has.
-import { MAX_FILE_BYTES } from '../bytes.js';
-import { readInPieces } from '../download.js';
+// Hands a file to a module as it arrives, so that JavaScript never holds it whole.
+import type { OpenFile } from '../bytes.js';
 import { throwIfCancelled } from '../errors.js';
-import { isResponse, openSource } from '../source.js';
+import { openSource } from '../source.js';
 import type { Source, TaskOptions } from '../types/index.js';
 import type { Handle } from './contract.js';
-import type { Engine } from './engine.js';
-import type { RuntimeModule } from './native.js';
+import type { Engine, Outcome } from './engine.js';
+
+/** How a module takes a file in. */
+export interface Intake<Module, Receiver> {
+  create(module: Module, file: OpenFile): Outcome<Receiver>;
+  /** May tell that the file is whole with this piece. */
+  take(module: Module, receiver: Receiver, piece: Uint8Array): Outcome<boolean | undefined>;
+}
 
 // For about this long the network's own buffers hold a download, which saves copying its start.
 const BUFFERED_MILLISECONDS = 100;
@@ -22,38 +27,31 @@ async function waitAtMost(milliseconds: number, work: Promise<unknown>): Promise
 }
 
 /** The caller releases the receiver. */
-export async function receive(
+export async function receive<Module, Receiver extends Handle>(
   source: Source,
   options: TaskOptions,
-  starting: Promise<Engine<RuntimeModule>>,
-): Promise<Handle<'Receiver'>> {
-  let started: Engine<RuntimeModule> | undefined;
+  starting: Promise<Engine<Module>>,
+  intake: Intake<Module, Receiver>,
+): Promise<Receiver> {
+  let started: Engine<Module> | undefined;
   starting.then((engine) => (started = engine)).catch(() => undefined);
-  const opened = await openSource(source, options);
-  const mostBytes = isResponse(opened) ? MAX_FILE_BYTES : opened.length;
+  const file = await openSource(source, options);
   // The pieces that came before the engine had started.
-  const waiting = isResponse(opened) ? [] : [opened];
-  let receiver: Handle<'Receiver'> | undefined;
+  const waiting: Uint8Array[] = [];
+  let receiver: Receiver | undefined;
 
-  const catchUp = (engine: Engine<RuntimeModule>): Handle<'Receiver'> => {
-    const taker = (receiver ??= engine.call((module) => module.createReceiver(mostBytes)));
-    for (const piece of waiting.splice(0)) engine.call((module) => module.receive(taker, piece));
+  const catchUp = (engine: Engine<Module>): Receiver => {
+    const taker = (receiver ??= engine.call((module) => intake.create(module, file)));
+    for (const piece of waiting.splice(0)) engine.call((module) => intake.take(module, taker, piece));
     return taker;
   };
-  const take = (piece: Uint8Array): boolean => {
-    if (!started) {
-      waiting.push(piece.slice());
-      return false;
-    }
-    const taker = catchUp(started);
-    return started.call((module) => module.receive(taker, piece));
-  };
-
   try {
-    if (isResponse(opened)) {
-      await waitAtMost(BUFFERED_MILLISECONDS, starting);
-      await readInPieces(opened, options, take);
-    }
+    await (file.isDownload ? waitAtMost(BUFFERED_MILLISECONDS, starting) : starting);
+    await file.read((piece) => {
+      if (!started) return void waiting.push(piece.slice());
+      const taker = catchUp(started);
+      return started.call((module) => intake.take(module, taker, piece));
+    });
     const engine = await starting;
     throwIfCancelled(options.signal);
     return catchUp(engine);
