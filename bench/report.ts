@@ -93,10 +93,10 @@ function insightSection(timings: Timing[]): string[] {
   });
   const header = [
     'Model',
-    'Weights and arena, MB',
-    'WebAssembly memory, MB',
-    'Ratio',
-    'Without the empty instance',
+    'Needed (weights and arena), MB',
+    'Taken (WebAssembly memory), MB',
+    'Taken ÷ needed',
+    'The same without the empty instance',
     'Slowest reference kernel',
   ];
   return rows.length > 0 ? ["### netfold's memory and reference kernels", markdownTable(header, rows)] : [];
