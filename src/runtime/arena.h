@@ -5,7 +5,7 @@
 
 namespace netfold::runtime {
 
-/// Places values in one block of memory, so that two share bytes only if they never live at the same time.
+/// Places values in one stretch of memory, so that two share bytes only if they never live at the same time.
 class ArenaPlanner {
  public:
   /// Gives the offset of a value that lives from step `first` to step `last`. Values come in the order of `first`.
