@@ -11,8 +11,8 @@
 namespace netfold {
 namespace {
 
-/// In standard errors. Biases that were only learned come this far from zero about once in a hundred models.
-constexpr double kLeastSignificance = 3;
+/// In standard errors. Biases that were only learned seem to show so high a mean in about one model in fifty.
+constexpr double kLeastSignificance = 2.3;
 constexpr size_t kLeastChannels = 8;
 
 bool readsInput(const Node& node) {
@@ -37,7 +37,7 @@ std::optional<double> meanTakenOffBy(const Floats& weights, const Floats& bias) 
   }
   const double mean = -products / gainSquares;
   const double residual = (biasSquares + mean * products) / static_cast<double>(bias.size() - 1);
-  const bool isPlain = mean * mean > kLeastSignificance * kLeastSignificance * residual / gainSquares;
+  const bool isPlain = mean > kLeastSignificance * std::sqrt(residual / gainSquares);
   return isPlain ? std::optional(mean) : std::nullopt;
 }
 

@@ -9,7 +9,7 @@
 
 namespace netfold {
 
-/// The mean of the values that the model was trained on, if its first convolution plainly shows one other than zero.
+/// The mean of the values that the model was trained on, if its first convolution plainly shows one above zero.
 std::optional<double> trainingMeanOf(const Model& model);
 
 }  // namespace netfold

@@ -18,14 +18,13 @@ enum class LintCheck : uint8_t {
   Domain,
   NotMeasured,
   FewSamples,
-  UniformSamples,
   NothingToQuantize,
 };
 
 inline std::span<const std::string_view> namesOf(LintCheck) {
   static constexpr std::string_view kNames[] = {
-      "needless-conversion", "saturation", "empty-range",  "bias-overflow", "scale-limits",    "mixed-ranges",
-      "not-finite",          "domain",     "not-measured", "few-samples",   "uniform-samples", "nothing-to-quantize"};
+      "needless-conversion", "saturation", "empty-range",  "bias-overflow", "scale-limits",       "mixed-ranges",
+      "not-finite",          "domain",     "not-measured", "few-samples",   "nothing-to-quantize"};
   return kNames;
 }
 

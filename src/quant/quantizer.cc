@@ -142,7 +142,7 @@ Resumable<ValidationSet> Quantizer::finishCalibration() {
   if (calibrator_) {
     calibration_ = calibrator_->finish();
     calibrator_.reset();
-    lintSamples(learned_->samples(), calibration_->samples, report_.lint);
+    lintSampleCount(calibration_->samples, report_.lint);
   }
   co_return {.samples = (holdsOut ? heldOut_ : learned_)->samples(), .isHeldOut = holdsOut};
 }

@@ -110,7 +110,7 @@ std::string BudgetReport::message() const {
   const Quality& target = limits.target;
   Quality shown = target;
   if (isRuined() && limits.ruin.decibels) shown.decibels = measured.decibels;
-  const std::string_view kind = generated ? " generated input" : heldOut ? " held-out sample" : " calibration sample";
+  const std::string_view kind = generated ? " generated input" : heldOut ? " validation sample" : " calibration sample";
   std::vector<std::string> leftOut;
   for (const std::string& name : limits.outputsLeftOut) leftOut.push_back(quote(name));
   return concat(

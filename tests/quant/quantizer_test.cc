@@ -191,8 +191,6 @@ TEST(Lint, NamesPoorCalibrationData) {
   const Model model = parseModel(kResidualNetwork);
   EXPECT_THAT(checksOf(quantize(model, kAllInt8)), ElementsAre());
   EXPECT_THAT(checksOf(quantize(model, kAllInt8, 3)), ElementsAre("few-samples!"));
-  EXPECT_THAT(checksOf(quantize(model, kAllInt8, std::vector(30, randomFeeds(model)))),
-              ElementsAre("uniform-samples!"));
   const Options clipping{.settings = {.observer = Observer::Percentile, .percentile = 90}, .fallback = false};
   EXPECT_THAT(checksOf(quantize(model, clipping)), Contains("saturation!"));
 }

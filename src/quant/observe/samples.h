@@ -30,7 +30,7 @@ class Reservoir {
   Random random_{1};
 };
 
-/// Reports too few samples, or too little variety among `drawn`, which are some of the `total`.
-void lintSamples(const Samples& drawn, size_t total, Findings& findings);
+/// Reports too few samples.
+void lintSampleCount(size_t count, Findings& findings);
 
 }  // namespace netfold::quant

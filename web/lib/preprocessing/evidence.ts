@@ -1,7 +1,7 @@
 // How a model's answers show, without labels or with them, that its pictures were prepared as in training.
 import { intersectionOverUnion } from '../tasks/boxes.js';
-import { answerOf, confidenceOf, type Run, type TaskOf } from '../tasks/index.js';
-import type { Box, Model, Tensors } from '../types/index.js';
+import { answerOf, type Run, scoreOf, type TaskOf } from '../tasks/index.js';
+import type { Box, Mask, Model, Tensors } from '../types/index.js';
 import { sum } from '../verdict/statistics.js';
 import type { Evidence } from './types.js';
 
@@ -11,8 +11,7 @@ export interface Shown {
   /** As RGB, at the size of the model's input. */
   readonly rgb: Uint8ClampedArray;
   feeds(): Tensors;
-  /** `moved` shifts the picture by a few pixels. */
-  run(view?: 'mirrored' | 'moved'): Promise<Run>;
+  run(view?: 'mirrored'): Promise<Run>;
 }
 
 export interface Scores {
@@ -23,6 +22,8 @@ export interface Scores {
   readonly margin: number;
   /** A best score below this tells nothing. */
   readonly least: number;
+  /** Whether far too large an input, which makes a model certain of nonsense, may score well. */
+  readonly isFooledByScale?: boolean;
 }
 
 /** Gathers one candidate's evidence. Its kinds come in the order in which they are trusted. */
@@ -33,18 +34,15 @@ export interface Witness {
 
 /** With fewer classes, the information depends more on which classes the pictures show than on their preparation. */
 export const MANY_CLASSES = 100;
-const SATURATED = 0.9999;
 const FEWEST_LABELS = 8;
 const MOST_BOXES = 3;
 const LOWEST_SCORE = 0.1;
+const DETAIL = 14;
 
 const mean = (values: readonly number[]): number => sum(values) / values.length;
 
-function divergence(p: Float32Array, q: ArrayLike<number>, floor: number): number {
-  return p.reduce(
-    (total, value, i) => (value > 0 ? total + value * Math.log(value / Math.max(q[i]!, floor)) : total),
-    0,
-  );
+function divergence(p: Float32Array, q: ArrayLike<number>): number {
+  return p.reduce((total, value, i) => (value > 0 ? total + value * Math.log(value / q[i]!) : total), 0);
 }
 
 function probabilitiesOf(run: Run, task: TaskOf<'classify'>): Float32Array {
@@ -58,76 +56,92 @@ function probabilitiesOf(run: Run, task: TaskOf<'classify'>): Float32Array {
 }
 
 function ofClassifier(task: TaskOf<'classify'>): Witness {
-  const seen: { probabilities: Float32Array; label?: number; unsteadiness: number }[] = [];
+  const seen: { probabilities: Float32Array; label?: number }[] = [];
   return {
     async add(batch) {
       for (const shown of batch) {
-        const probabilities = probabilitiesOf(await shown.run(), task);
-        // Far too large an input also makes a model certain, but of answers that the least shift overturns.
-        const isSuspect = probabilities.length < MANY_CLASSES && probabilities.some((value) => value > SATURATED);
-        const moved = isSuspect ? probabilitiesOf(await shown.run('moved'), task) : probabilities;
-        seen.push({ probabilities, label: shown.label, unsteadiness: divergence(probabilities, moved, 1e-6) });
+        seen.push({ probabilities: probabilitiesOf(await shown.run(), task), label: shown.label });
       }
     },
     scores() {
       const classes = seen[0]!.probabilities.length;
       const average = new Float64Array(classes).map((_, i) => mean(seen.map(({ probabilities }) => probabilities[i]!)));
-      const each = seen.map(({ probabilities, unsteadiness }) => divergence(probabilities, average, 0) - unsteadiness);
+      const each = seen.map(({ probabilities }) => divergence(probabilities, average));
       const information: Scores = {
         ...{ evidence: 'information', each, least: 0.05 },
         margin: classes >= MANY_CLASSES ? 0.015 : 0.6,
+        isFooledByScale: classes < MANY_CLASSES,
       };
       const hits = seen.flatMap(({ probabilities, label }) => {
         const ofTruth = label === undefined ? undefined : probabilities[label];
         if (ofTruth === undefined) return [];
         return (Number(probabilities.filter((value) => value >= ofTruth).length === 1) + ofTruth) / 2;
       });
-      // Labels that no candidate gets right are themselves wrong.
-      const accuracy: Scores = { evidence: 'accuracy', each: hits, margin: 0.05, least: 0.15 + 1 / classes };
+      // A candidate that always gives the commonest label is that often right. Labels that none does better on are no use.
+      const labels = seen.flatMap(({ label }) => label ?? []);
+      const commonest = Math.max(...labels.map((label) => labels.filter((other) => other === label).length));
+      const accuracy: Scores = {
+        evidence: 'accuracy',
+        each: hits,
+        margin: 0.05,
+        least: 0.1 + commonest / labels.length,
+      };
       return hits.length >= FEWEST_LABELS ? [accuracy, information] : [information];
     },
   };
 }
 
-function perPicture(facts: Omit<Scores, 'each'>, scoreOf: (shown: Shown) => Promise<number>): Witness {
+function perPicture(facts: Omit<Scores, 'each'>, score: (shown: Shown) => Promise<number>): Witness {
   const each: number[] = [];
   return {
     async add(batch) {
-      for (const shown of batch) each.push((await scoreOf(shown)) || 0);
+      for (const shown of batch) each.push((await score(shown)) || 0);
     },
     scores: () => [{ ...facts, each }],
   };
 }
 
-/** A wrong preparation may give confident boxes too, but not the same ones in a mirror. */
+/**
+ * A wrong preparation may give confident answers too. But those are either chaotic, and then not the same in a mirror,
+ * or they ignore the picture, and then are the same for the picture before.
+ */
+function ofFinder<Found>(
+  margin: number,
+  find: (shown: Shown, view?: 'mirrored') => Promise<Found | undefined>,
+  agreement: (a: Found, b: Found) => number,
+): Witness {
+  let before: Found | undefined;
+  return perPicture({ evidence: 'confidence', margin, least: 0.02, isFooledByScale: true }, async (shown) => {
+    const [found, other] = [await find(shown), before];
+    before = found;
+    if (!found) return 0;
+    const agreementWith = (second: Found | undefined): number => (second ? agreement(found, second) : 0);
+    return Math.max(agreementWith(await find(shown, 'mirrored')) - agreementWith(other), 0);
+  });
+}
+
 function ofDetector(task: TaskOf<'detect'>, width: number): Witness {
-  const boxesOf = (run: Run): Box[] => answerOf(run, { ...task, threshold: LOWEST_SCORE }).boxes;
-  return perPicture({ evidence: 'confidence', margin: 0.15, least: 0.02 }, async (shown) => {
-    const best = boxesOf(await shown.run()).slice(0, MOST_BOXES);
-    if (best.length === 0) return 0;
-    const mirrored = boxesOf(await shown.run('mirrored')).map((box) => ({ ...box, x: width - box.x - box.width }));
+  const find = async (shown: Shown, view?: 'mirrored'): Promise<Box[] | undefined> => {
+    const { boxes } = answerOf(await shown.run(view), { ...task, threshold: LOWEST_SCORE });
+    if (boxes.length === 0) return undefined;
+    return view ? boxes.map((box) => ({ ...box, x: width - box.x - box.width })) : boxes;
+  };
+  return ofFinder(0.15, find, (boxes, others) => {
     const twinOf = (box: Box): Box | undefined =>
-      mirrored.find((other) => other.index === box.index && intersectionOverUnion(box, other) >= 0.5);
-    return Math.max(...best.map((box) => box.score * (twinOf(box)?.score ?? 0)));
+      others.find((other) => other.index === box.index && intersectionOverUnion(box, other) >= 0.5);
+    return Math.max(...boxes.slice(0, MOST_BOXES).map((box) => box.score * (twinOf(box)?.score ?? 0)));
   });
 }
 
 function ofSegmenter(task: TaskOf<'segment'>): Witness {
-  return perPicture({ evidence: 'confidence', margin: 0.3, least: 0.02 }, async (shown) => {
-    const run = await shown.run();
-    const { width, data } = answerOf(run, task).mask;
-    // A mask of one class agrees with any mirror image.
-    if (data.every((index) => index === data[0])) return 0;
-    const mirrored = answerOf(await shown.run('mirrored'), task).mask.data;
-    let [same, either] = [0, 0];
-    data.forEach((index, pixel) => {
-      const other = mirrored[pixel + width - 1 - 2 * (pixel % width)];
-      either += Number(index !== 0 || other !== 0);
-      same += Number(index !== 0 && other === index);
-    });
-    const confidence = confidenceOf(run, task);
-    return (same / either) ** 2 * (confidence ? confidence.reduce((a, b) => a + b) / confidence.length : 1);
-  });
+  const find = async (shown: Shown, view?: 'mirrored'): Promise<{ mask: Mask } | undefined> => {
+    const { mask } = answerOf(await shown.run(view), task);
+    const { width, data } = mask;
+    if (data.every((index) => index === data[0])) return undefined;
+    for (let row = 0; view && row < data.length; row += width) data.subarray(row, row + width).reverse();
+    return { mask };
+  };
+  return ofFinder(0.4, find, (a, b) => scoreOf(task, a, b).value ** 2);
 }
 
 /** Enlarging and denoising keep a picture much as it was. A style does not, and then this tells nothing. */
@@ -143,7 +157,8 @@ function ofPictureMaker(task: TaskOf<'image'>, width: number, height: number): W
       const y = Math.floor(((Math.floor(pixel / width) + 0.5) * pixels.height) / height);
       squares += (brightness(shown.rgb, pixel * 3) - brightness(pixels.data, (y * pixels.width + x) * 4)) ** 2;
     }
-    return 10 * Math.log10(255 ** 2 / (squares / (width * height) + 1));
+    // A difference of a few levels is detail that the model added. It must not put one candidate ahead of another.
+    return 10 * Math.log10(255 ** 2 / Math.max(squares / (width * height), DETAIL ** 2));
   });
 }
 

@@ -19,7 +19,9 @@ const DECISIVE = 3;
 /** A candidate with less than this share of the best score is ruinous. */
 const RUINOUS = 0.65;
 /** What is left of a contradicted candidate's score. Only a far better one makes up for it. */
-const CONTRADICTED = 0.4;
+const CONTRADICTED = 0.25;
+/** With this share of the best score, a model has made something of its input. */
+const LIVELY = 0.15;
 
 const meanOf = ({ each }: Scores): number => sum(each) / each.length;
 
@@ -36,29 +38,50 @@ function beats(a: Scores, b: Scores, errors: number): boolean {
 
 interface Placing {
   readonly entrant: Entrant;
-  readonly score: number;
   /** Its kinds of evidence that tell anything. The first gives the score. */
   readonly kinds: readonly Scores[];
+}
+
+const scoreOf = ({ kinds }: Placing): number => meanOf(kinds[0]!);
+
+const scaled = (scores: Scores, factor: number): Scores => ({ ...scores, each: scores.each.map((x) => x * factor) });
+
+/** Whether it leaves pixels about as large as bytes, and does not bring them down to about 1. */
+const isLarge = ({ preprocessing }: Entrant): boolean => preprocessing.std[0]! < 8;
+
+/**
+ * To a model that takes large values, small ones are a blank picture. So one that makes anything of small values
+ * takes those, however sure it seems of large ones.
+ */
+function takesSmallValues(running: readonly Entrant[], scores: readonly Scores[]): boolean {
+  const bestOf = (large: boolean): number =>
+    Math.max(0, ...scores.filter((_, i) => isLarge(running[i]!) === large).map(meanOf));
+  return scores[0]!.isFooledByScale === true && bestOf(false) >= Math.max(2 * scores[0]!.least, LIVELY * bestOf(true));
 }
 
 /** Those still running, best first. Empty if nothing tells them apart. */
 function placingsOf(entrants: readonly Entrant[]): Placing[] {
   const running = entrants.filter(({ left }) => !left);
   const all = running.map(({ witness }) => witness.scores());
-  const tells = ({ least }: Scores, kind: number): boolean => all.some((kinds) => meanOf(kinds[kind]!) >= least);
-  const placings = running.flatMap((entrant, i) => {
-    const kinds = all[i]!.filter(tells);
-    const weight = entrant.isContradicted && kinds[0]?.evidence !== 'accuracy' ? CONTRADICTED : 1;
-    return kinds[0] ? { entrant, kinds, score: meanOf(kinds[0]) * weight } : [];
+  const byKind = (all[0] ?? []).map((_, kind) => all.map((kinds) => kinds[kind]!));
+  const telling = byKind.filter((scores) => scores.some((each) => meanOf(each) >= each.least));
+  const weighed = telling.map((scores) => {
+    const isSmall = takesSmallValues(running, scores);
+    return scores.map((each, i) => {
+      if (isSmall && isLarge(running[i]!)) return scaled(each, 0);
+      return running[i]!.isContradicted && each.evidence !== 'accuracy' ? scaled(each, CONTRADICTED) : each;
+    });
   });
-  return placings.sort((a, b) => b.score - a.score);
+  const placings = running.map((entrant, i) => ({ entrant, kinds: weighed.map((scores) => scores[i]!) }));
+  return telling.length === 0 ? [] : placings.sort((a, b) => scoreOf(b) - scoreOf(a));
 }
 
 function standingOf(placing: Placing, best: Placing, errors: number): RankedPreprocessing['standing'] {
   if (placing === best) return 'best';
-  const [ahead, behind] = [best.kinds[0]!, placing.kinds[0]!];
-  if (beats(ahead, behind, errors) && meanOf(behind) < meanOf(ahead) * RUINOUS) return 'ruinous';
   const isContradicted = placing.entrant.isContradicted && !best.entrant.isContradicted;
+  // The weights alone are too weak a sign to call anything ruinous.
+  const limit = scoreOf(best) * RUINOUS * (isContradicted ? CONTRADICTED / 2 : 1);
+  if (beats(best.kinds[0]!, placing.kinds[0]!, errors) && scoreOf(placing) < limit) return 'ruinous';
   return isContradicted || best.kinds.some((kind, i) => beats(kind, placing.kinds[i]!, errors)) ? 'worse' : 'tied';
 }
 
@@ -72,8 +95,11 @@ export function thinOut(entrants: readonly Entrant[], favourite?: Entrant): void
   const favoured = placings.find(({ entrant }) => entrant === favourite);
   for (const placing of placings.slice(1)) {
     const trails = favoured && placing !== favoured && leadOf(favoured.kinds[0]!, placing.kinds[0]!) >= 1;
+    // A few pictures may hold nothing to find, and then large values seem to do better than they will.
+    const isHasty = best.kinds[0]!.isFooledByScale && isLarge(best.entrant) && best.kinds[0]!.each.length < 16;
+    if (isHasty && !trails) continue;
     if (!trails && standingOf(placing, best, DECISIVE) !== 'ruinous') continue;
-    placing.entrant.left = { standing: standingOf(placing, best, CLEAR), share: placing.score / best.score };
+    placing.entrant.left = { standing: standingOf(placing, best, CLEAR), share: scoreOf(placing) / scoreOf(best) };
   }
 }
 
@@ -88,7 +114,7 @@ export function rank(entrants: readonly Entrant[]): RankedPreprocessing[] | unde
     return {
       ...(preset && { preset }),
       preprocessing,
-      score: left ? left.share * best.score : placing.score,
+      score: left ? left.share * scoreOf(best) : scoreOf(placing),
       evidence: best.kinds[0]!.evidence,
       standing: left?.standing ?? standingOf(placing, best, CLEAR),
     };

@@ -48,8 +48,8 @@ export function reportOn(search: Search, mayChange: boolean): PreprocessingRepor
   const certainty = isBeaten(used) ? 'none' : beaten === ranked.length - 1 ? 'clear' : beaten > 0 ? 'tie' : 'none';
   const how = {
     given: 'as given',
-    guessed: "as guessed from the model's ports",
-    found: `and not with ${nameOf(initial)}, which its ports suggested`,
+    guessed: 'as guessed from the model',
+    found: `and not with ${nameOf(initial)}, which was the first guess`,
   }[origin];
   const message = `Pictures are prepared with ${nameOf(used)}, ${how}. ${findingOn(used, search)}`;
   const { preset, preprocessing, standing } = used;

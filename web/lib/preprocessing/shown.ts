@@ -7,16 +7,11 @@ import type { ImagePreprocessing, Model, Session, Tensors } from '../types/index
 import { geometryOf } from './candidates.js';
 import type { Shown } from './evidence.js';
 
-const SHIFT = 0.05;
-
-/** Each column of the result is the picture's column `sourceOf(x)`. */
-function withColumns(rgb: Uint8ClampedArray, width: number, sourceOf: (x: number) => number): Uint8ClampedArray {
+function mirrored(rgb: Uint8ClampedArray, width: number): Uint8ClampedArray {
   const result = new Uint8ClampedArray(rgb.length);
-  for (let row = 0; row < rgb.length; row += width * 3) {
-    for (let x = 0; x < width; x++) {
-      const [from, to] = [row + sourceOf(x) * 3, row + x * 3];
-      for (let channel = 0; channel < 3; channel++) result[to + channel] = rgb[from + channel]!;
-    }
+  for (let pixel = 0; pixel < rgb.length / 3; pixel++) {
+    const opposite = pixel + width - 1 - 2 * (pixel % width);
+    for (let channel = 0; channel < 3; channel++) result[pixel * 3 + channel] = rgb[opposite * 3 + channel]!;
   }
   return result;
 }
@@ -33,14 +28,9 @@ export function show(
     const { input, width } = preprocessing;
     const rgb = resized.get(geometryOf(preprocessing)) ?? resizePicture(pixels, preprocessing);
     resized.set(geometryOf(preprocessing), rgb);
-    const views = {
-      plain: (x: number) => x,
-      mirrored: (x: number) => width - 1 - x,
-      moved: (x: number) => Math.min(x + Math.ceil(width * SHIFT), width - 1),
-    };
-    const feedsOf = (view: keyof typeof views = 'plain'): Tensors => ({
+    const feedsOf = (view?: 'mirrored'): Tensors => ({
       ...others,
-      [input]: rgbToTensor(withColumns(rgb, width, views[view]), preprocessing, portNamed(model, input)),
+      [input]: rgbToTensor(view ? mirrored(rgb, width) : rgb.slice(), preprocessing, portNamed(model, input)),
     });
     const run: Shown['run'] = async (view) => {
       const feeds = feedsOf(view);

@@ -10,9 +10,10 @@ import { MANY_CLASSES, type Shown, type Witness } from './evidence.js';
 import type { Entrant } from './ranking.js';
 
 /** The mismatch that a few pictures have by chance, even when they are prepared rightly. */
-const CHANCE_MISMATCH = 0.1;
-/** The user's pictures may be so many times brighter or darker than those of training. */
-const MOST_RATIO = 3;
+const CHANCE_MISMATCH = 0.15;
+/** The mean of a photo's pixels. The training pictures may be so many times brighter or darker. */
+const USUAL_PIXEL = 115;
+const MOST_RATIO = 2.5;
 
 /** Undefined unless the model has batch norms that were not folded. */
 export function witnessOfBatchNorms(model: Model): Witness | undefined {
@@ -23,7 +24,7 @@ export function witnessOfBatchNorms(model: Model): Witness | undefined {
       const feeds = batch.map((shown) => shown.feeds());
       each.push(1 / ((batchNormMismatch(model, feeds) ?? Infinity) + CHANCE_MISMATCH));
     },
-    scores: () => [{ evidence: 'batch-norms', each, margin: 0.3, least: 0.5 }],
+    scores: () => [{ evidence: 'batch-norms', each, margin: 0.5, least: 0.5 }],
   };
 }
 
@@ -36,11 +37,14 @@ export function markContradicted(model: Model, entrants: readonly Entrant[], bat
   const { engine, handle } = stateOf(model);
   const trained = engine.call((module) => module.trainingMeanOf(handle));
   if (trained === undefined) return;
-  const fits = entrants.map(({ preprocessing: { input } }, i) => {
-    const { quantization } = portNamed(model, input);
-    const inputs = batch.map((shown) => toFloat32(shown[i]!.feeds()[input]!, quantization));
-    const ratio = sum(inputs.map((values) => values.reduce((a, b) => a + b) / values.length)) / batch.length / trained;
-    return ratio > 1 / MOST_RATIO && ratio < MOST_RATIO;
+  const isNear = (mean: number): boolean => mean > trained / MOST_RATIO && mean < trained * MOST_RATIO;
+  const fitsPhotos = entrants.map(({ preprocessing: { mean, std } }) => isNear((USUAL_PIXEL - mean[0]!) / std[0]!));
+  if (!fitsPhotos.includes(true)) return;
+  entrants.forEach((entrant, i) => {
+    const port = portNamed(model, entrant.preprocessing.input);
+    const inputs = batch.map((shown) => toFloat32(shown[i]!.feeds()[port.name]!, port.quantization));
+    // A model of white pages has a high mean under any scaling, and then so have the user's pictures.
+    const own = sum(inputs.map((values) => values.reduce((a, b) => a + b) / values.length)) / batch.length;
+    entrant.isContradicted = !fitsPhotos[i] && !isNear(own);
   });
-  if (fits.includes(true)) entrants.forEach((entrant, i) => (entrant.isContradicted = !fits[i]));
 }

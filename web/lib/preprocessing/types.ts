@@ -1,4 +1,5 @@
-import type { DataOptions, ImagePreprocessing, PresetName, TaskOptions } from '../types/index.js';
+import type { TaskOptions } from '../types/common.js';
+import type { DataOptions, ImagePreprocessing, PresetName } from '../types/data.js';
 
 /** Sizes, a resize or a layout in `preprocessing` hold for every candidate. `limit` is 32 by default. */
 export interface FindPreprocessingOptions extends DataOptions, TaskOptions {}

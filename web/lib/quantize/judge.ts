@@ -6,12 +6,11 @@ import type { Model } from '../types/index.js';
 import { type Findings, reasonsFor } from '../verdict/reasons.js';
 import { type Costs, SideBySide } from '../verdict/side-by-side.js';
 import { Tally } from '../verdict/tally.js';
-import type { Verdict } from '../verdict/types.js';
 import { verdictOn } from '../verdict/verdict.js';
 import { reconcile } from './budget.js';
 import type { Job } from './quantizer.js';
 import type { TestSet } from './test-set.js';
-import type { BudgetReport, QuantizationReport } from './types.js';
+import type { LintFinding, QuantizationReport } from './types.js';
 
 async function runOn({ model, samples, pacer }: Job, quantized: Model, tests: TestSet, tally: Tally): Promise<Costs> {
   const both = await SideBySide.open(model, quantized, {
@@ -36,7 +35,7 @@ export async function judge(
   quantized: Model,
   { budget, lint }: Pick<QuantizationReport, 'budget' | 'lint'>,
   { tests, preprocessing }: { tests: TestSet; preprocessing?: PreprocessingReport },
-): Promise<{ verdict: Verdict; budget?: BudgetReport }> {
+): Promise<Pick<QuantizationReport, 'verdict' | 'budget' | 'lint'>> {
   const { model, samples, options } = job;
   const tally = new Tally(model.task);
   let notMeasured = lint.find(({ check }) => check === 'not-measured')?.message;
@@ -59,5 +58,8 @@ export async function judge(
   const first = reasonsFor(findings);
   const settled = budget && reconcile(budget, options.budget, { findings, reasons: first, heldOut });
   const verdict = verdictOn(quantized, findings, { reasons: settled?.reasons ?? first, costs, heldOut });
-  return { verdict, ...(settled && { budget: settled.budget }) };
+  const alike = verdict.reasons.flatMap(({ code, message }): LintFinding[] =>
+    code === 'alike-samples' ? [{ check: 'uniform-samples', message, sources: [], mended: false }] : [],
+  );
+  return { verdict, lint: [...lint, ...alike], ...(settled && { budget: settled.budget }) };
 }

@@ -5,7 +5,6 @@ import type { Run } from './definition.js';
 import { definitionOf, taskOf } from './table.js';
 
 export type { Run, Score, TaskOf } from './definition.js';
-export { confidenceOf } from './segment.js';
 export { classCountOf, taskOf } from './table.js';
 
 function withPreprocessing(run: Run): Run {

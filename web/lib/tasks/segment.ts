@@ -86,21 +86,6 @@ function decisionFor(values: Values, { channels }: Grid, task: SegmentTask): Dec
   };
 }
 
-/** For each pixel of the output, the probability of its class. Undefined if the model gives classes and no scores. */
-export function confidenceOf(run: Run, task: SegmentTask): Float32Array | undefined {
-  const values = valuesOf(run, task.output);
-  const grid = gridOf(values, task.layout);
-  if (holdsIndices(grid, values, task)) return undefined;
-  const { width, height, channels, at } = grid;
-  const isReady = areProbabilities(values, task);
-  const scores = new Float32Array(channels);
-  return new Float32Array(width * height).map((_, pixel) => {
-    if (channels === 1) return 0.5 + Math.abs((isReady ? at(pixel, 0) : sigmoid(at(pixel, 0))) - 0.5);
-    for (let channel = 0; channel < channels; channel++) scores[channel] = at(pixel, channel);
-    return (isReady ? scores : softmax(scores)).reduce((a, b) => Math.max(a, b));
-  });
-}
-
 export const segment: TaskDefinition<'segment'> = {
   fields: {
     output: aString,

@@ -1,5 +1,5 @@
-import type { Precision } from '../quantize/types.js';
-import type { Measure } from '../types/index.js';
+import type { Measure } from '../types/task.js';
+import type { Precision } from '../wasm/native.js';
 
 /** `good`: use it. `check`: something is in doubt, and the reasons say what. `bad`: do not use it. */
 export type Grade = 'good' | 'check' | 'bad';
