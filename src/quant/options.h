@@ -98,6 +98,8 @@ struct Options {
   bool fallback = true;
   /// Empty for the default.
   Quality budget;
+  /// Raises what the search aims for at the outputs, within the default budget's size. A miss is not reported.
+  std::optional<double> aimDecibels;
   /// Whether layers that measure faster in float go back to it. Needs `fallback`.
   bool tune = false;
   bool equalize = true;
@@ -119,6 +121,7 @@ struct Options {
     field("ranges", ranges);
     field("fallback", fallback);
     field("budget", budget);
+    field("aimDecibels", aimDecibels);
     field("tune", tune);
     field("equalize", equalize);
     field("biasCorrection", biasCorrection);

@@ -211,14 +211,15 @@ Resumable<Selection> Quantizer::selectPrecisions(const Lowering& lowering, const
   const Plan& plan = selection.plan;
   Search search(lowering, validation, request_);
   const Budget& budget = search.budget();
+  const Budget aim = search.aim();
 
   // Ranking costs many runs. Without data or a budget, it is done only if some layer must fall back.
   const bool alwaysRanks = options_.mode == Mode::Static || !budget.isDefault;
-  if (options_.fallback && (alwaysRanks || !budget.isMetBy(co_await search.measure(plan)))) {
+  if (options_.fallback && (alwaysRanks || !aim.isMetBy(co_await search.measure(plan)))) {
     const Samples& samples = learnsFromSamples() ? learned_->samples() : validation.samples;
     const size_t most = validation.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
     selection.sources = co_await measureNoiseSources(lowering, samples, most);
-    if (!budget.isMetBy(co_await search.measure(plan))) selection.plan = co_await search.fallBack(selection.sources);
+    if (!aim.isMetBy(co_await search.measure(plan))) selection.plan = co_await search.fallBack(selection.sources);
   }
 
   if (options_.fallback && options_.tune && !validation.isGenerated) {

@@ -76,6 +76,15 @@ Search::Search(const Lowering& lowering, const ValidationSet& validation, std::o
   }
 }
 
+Budget Search::aim() const {
+  Budget raised = budget_;
+  if (const std::optional<double> wanted = lowering_.options.aimDecibels;
+      wanted && raised.isDefault && raised.target.decibels) {
+    raised.target.decibels = std::max(*raised.target.decibels, *wanted);
+  }
+  return raised;
+}
+
 Resumable<Quality> Search::measure(const Plan& plan) {
   if (measured_.contains(plan)) co_return measured_.at(plan);
   const size_t count = validation_.samples.size();
@@ -125,7 +134,7 @@ double Search::takeScore(bool isFinite) {
 Resumable<Plan> Search::fallBack(std::span<const NoiseSource> sources) {
   const Planner& planner = lowering_.planner;
   const auto bytes = static_cast<double>(NfmFile(lowering_.buildVariant(planner.initialPlan())).size());
-  Budget aim = budget_;
+  Budget aim = this->aim();
   if (budget_.isDefault && validation_.isGenerated) {
     *aim.target.headDecibels += kMarginOnNoise;
     if (aim.target.decibels) *aim.target.decibels += kMarginOnNoise;

@@ -30,9 +30,11 @@ class Search {
   Search(const Lowering& lowering, const ValidationSet& validation, std::optional<ScoreRequest>& request);
 
   const Budget& budget() const { return budget_; }
+  /// The budget, or more where the options aim higher. Layers fall back if a plan misses it.
+  Budget aim() const;
   /// A plan is run only the first time.
   Resumable<Quality> measure(const Plan& plan);
-  /// For an initial plan that misses the budget: the cheapest that meets it, or else the closest.
+  /// For an initial plan that misses the aim: the cheapest that meets it, or else the closest.
   Resumable<Plan> fallBack(std::span<const NoiseSource> sources);
   /// False if the proposal misses a budget that the plan meets, or ruins a model that the plan does not.
   Resumable<bool> isAsGood(const Plan& proposal, const Plan& plan);

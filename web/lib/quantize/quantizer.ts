@@ -7,6 +7,7 @@ import type { Pacer } from '../pacer.js';
 import { type CarriedSample, encodeSample } from '../state/carry.js';
 import { answerOf } from '../tasks/index.js';
 import { decodeTensor } from '../tensor.js';
+import { takesText } from '../text/ports.js';
 import type { Answer, DataOptions, Model, Sample, SampleSet, Tensors } from '../types/index.js';
 import { boundedScore } from '../verdict/tally.js';
 import type { EncodedTensor, QuantizationReport, ScoreRequest } from '../wasm/native.js';
@@ -21,6 +22,15 @@ export interface Job {
   readonly pacer: Pacer<QuantizeProgress>;
   /** Whether layers that measure faster in float stay there. */
   readonly tune: boolean;
+}
+
+/** A text's vector is often searched against those that the float model has made, so it should stay within 0.999. */
+const TEXT_EMBEDDING_DECIBELS = 32;
+
+/** Four bits cannot reach that, and generated tokens say little of real text. */
+function aimOf({ model, samples }: Job, mode: QuantizeMode): number | undefined {
+  const embedsText = model.task.kind === 'embed' && takesText(model);
+  return embedsText && samples && mode !== 'int4-weights' ? TEXT_EMBEDDING_DECIBELS : undefined;
 }
 
 /** The type leaves out the options that C++ does not read. It must know every other one. */
@@ -70,7 +80,12 @@ export async function runQuantizer(
       ? picturePreprocessing(model, samples?.preprocessing ?? options.preprocessing)
       : undefined;
   const { engine, handle } = stateOf(model);
-  const native = { ...toNative(options, mode), normalization: folded && normalizationOf(model, folded), tune };
+  const native = {
+    ...toNative(options, mode),
+    aimDecibels: aimOf(job, mode),
+    normalization: folded && normalizationOf(model, folded),
+    tune,
+  };
   const quantizer = engine.call((module) => module.startQuantizing(handle, native));
   try {
     for await (const sample of calibration) {
