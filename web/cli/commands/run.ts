@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { extname } from 'node:path';
 import type { Command } from 'commander';
 import {
@@ -87,6 +88,10 @@ async function rawOutputsOf(session: Session, predictor: Predictor, media: Media
 /** For a model that takes text, a file stands for each text in it. */
 async function inputsOf(session: Session, paths: string[], { text = [], textPair }: Flags): Promise<Input[]> {
   const texts = text.map((each) => ({ text: each, textPair }));
+  const missing = takesText(session) ? paths.find((path) => !existsSync(path) && !URL.canParse(path)) : undefined;
+  if (missing !== undefined) {
+    throw new NetfoldError('io', `there is no file ${JSON.stringify(missing)}; to give it as text, use --text`);
+  }
   const fromFiles = takesText(session) ? await Promise.all(paths.map(readTexts)) : [];
   const files = takesText(session) ? [] : paths.map((path) => ({ name: path, media: path }));
   return [...files, ...[...texts, ...fromFiles.flat()].map((media) => ({ name: media.text, media }))];

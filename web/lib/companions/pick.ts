@@ -75,9 +75,12 @@ async function openFolder(source: Source): Promise<NamedFile> {
   // Folders further down, which may hold any number of samples, are listed only where they must be.
   const near = await system!.listPath(place!, isStray, (folder) => folder === 'onnx/');
   const isShallow = (folder: string): boolean => folder.split('/').length <= MAX_DEPTH + 1;
-  const model = pickModel(near, true) ?? pickModel(await system!.listPath(place!, isStray, isShallow), true);
+  const hasModel = near.some(({ name }) => MODEL_NAME.test(name));
+  const files = hasModel ? near : await system!.listPath(place!, isStray, isShallow);
+  const advice = adviceFor(files);
   return (
-    model ?? fail('io', `could not read ${quote(String(place))}: it is a folder with no model; ${adviceFor(near)}`)
+    pickModel(files, true) ??
+    fail('io', `could not read ${quote(String(place))}: it is a folder with no model; ${advice}`)
   );
 }
 
