@@ -24,11 +24,12 @@ set(runtime_libraries runtime)
 set(optimizer_libraries pipeline)
 
 # Object libraries, because a linker drops Embind's self-registering objects from an archive.
+# With -Oz, the converters are not inlined for every field.
 file(GLOB sources CONFIGURE_DEPENDS src/bindings/*.cc)
-optional_library(bindings OBJECT SOURCES ${sources} OPTIONS ${Os} USES runtime)
+optional_library(bindings OBJECT SOURCES ${sources} OPTIONS ${Os} -Oz USES runtime)
 foreach(kind runtime optimizer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/bindings/${kind}/*.cc)
-  optional_library(bindings-${kind} OBJECT SOURCES ${sources} OPTIONS ${Os} USES ${${kind}_libraries})
+  optional_library(bindings-${kind} OBJECT SOURCES ${sources} OPTIONS ${Os} -Oz USES ${${kind}_libraries})
 endforeach()
 
 function(wasm_module kind simd threading)

@@ -51,4 +51,8 @@ std::vector<val> toItems(const val& list) {
 
 void push(const val& list, const val& item) { list.call<void>("push", item); }
 
+void put(val& object, const char* key, const val& value) {
+  if (!value.isUndefined()) object.set(key, value);
+}
+
 }  // namespace netfold::js

@@ -65,6 +65,8 @@ std::string toText(const val& text);
 size_t toChoice(const val& text, std::span<const std::string_view> names);
 std::vector<val> toItems(const val& list);
 void push(const val& list, const val& item);
+/// Unless the value is undefined.
+void put(val& object, const char* key, const val& value);
 
 /// Every number becomes a Number, an enum its name, and a map an object. An empty optional is undefined, and leaves
 /// its key out. A unique_ptr is moved into a handle, which JavaScript must `delete`.
@@ -107,9 +109,7 @@ val toJs(T& value) {
     return kIs<Type, std::map> ? val::global("Object").call<val>("fromEntries", list) : list;
   } else if constexpr (HasFields<Type>) {
     val object = val::object();
-    const auto set = [&](const char* key, auto&& field) {
-      if (const val converted = toJs(field); !converted.isUndefined()) object.set(key, converted);
-    };
+    const auto set = [&](const char* key, auto&& field) { put(object, key, toJs(field)); };
     value.fields(set);
     return object;
   } else {

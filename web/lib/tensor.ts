@@ -18,6 +18,15 @@ export const ARRAYS = {
 /** Other arrays that hold the same bytes. */
 const ALIASES: Partial<Record<TensorType, string>> = { float16: 'Float16Array', uint8: 'Uint8ClampedArray' };
 
+export function isFloat(type: TensorType): boolean {
+  return type === 'float32' || type === 'float16';
+}
+
+/** Whether its elements stand for real numbers. */
+export function isReal(port: Port): boolean {
+  return isFloat(port.type) || port.quantization !== undefined;
+}
+
 export function countOf(dims: readonly number[]): number {
   return dims.reduce((count, size) => count * size, 1);
 }

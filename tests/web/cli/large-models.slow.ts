@@ -31,7 +31,7 @@ describeWith(['python'], 'netfold optimize', () => {
       };
 
       const { input, output, report, peak } = netfold('optimize', 'in.onnx', '-o', 'out.nfm');
-      expect(report.verification).toEqual({ samples: 2, decibels: expect.anything() });
+      expect([report.verification.samples, report.verification.notRunBecause]).toEqual([2, undefined]);
       expect(output.nodes).toBeLessThan(input.nodes / 2);
       expect(peak / bytes).toBeLessThanOrEqual(3);
       // Opening the file checks its checksum.

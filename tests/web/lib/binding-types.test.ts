@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import ts from 'typescript';
 
-const CHECKED = ['model.ts', 'quantize/quantize.ts', 'wasm/documented.ts'].map((file) => resolve('web/lib', file));
+const CHECKED = ['model.ts', 'quantize/quantizer.ts', 'wasm/documented.ts'].map((file) => resolve('web/lib', file));
 const { options } = ts.getParsedCommandLineOfConfigFile('web/tsconfig.json', { incremental: false }, ts.sys);
 const parsed = new Map();
 

@@ -1,4 +1,5 @@
 // What a model's ports suggest about its data.
+import { isFloat, isReal } from '../tensor.js';
 import type { AudioPreprocessing, Dim, ImagePreprocessing, ModelInfo, Port } from '../types/index.js';
 import { presets } from './presets.js';
 import { DTLN_HOP, isDtln, isSileroWithContext, SILERO_HOP, SILERO_WINDOW, takesFeatures } from './streaming.js';
@@ -51,8 +52,7 @@ export function imageLayoutOf(port: Port): Layout | undefined {
 }
 
 export function takesSound(port: Port): boolean {
-  const isReal = port.type.startsWith('float') || port.quantization !== undefined;
-  return isReal && port.dims.length >= 1 && port.dims.length <= 3 && port.dims.slice(0, -1).every(isOne);
+  return isReal(port) && port.dims.length >= 1 && port.dims.length <= 3 && port.dims.slice(0, -1).every(isOne);
 }
 
 /** Stricter than `takesSound`, for when nothing else says that the model listens. */
@@ -87,10 +87,9 @@ function guessNormalization(
   const range = stated('NominalPixelRange');
   const byRange = { nominalrange_0_255: 'raw', normalized_0_1: 'unit', normalized_1_1: 'inception' } as const;
   const known = Object.entries(byRange).find(([name]) => name === range)?.[1];
-  const isFloat = port.type.startsWith('float');
-  const fallback = !isFloat ? 'raw' : isGray ? 'unit' : 'imagenet';
+  const fallback = !isFloat(port.type) ? 'raw' : isGray ? 'unit' : 'imagenet';
   const preset = presets[known ?? fallback].settings as Normalization;
-  const { color, mean, std } = isFloat && !known ? { ...preset, ...usual } : preset;
+  const { color, mean, std } = isFloat(port.type) && !known ? { ...preset, ...usual } : preset;
   return { color: known && stated('BitmapPixelFormat') === 'bgr8' ? 'bgr' : color, mean, std };
 }
 

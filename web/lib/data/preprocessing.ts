@@ -3,7 +3,7 @@ import { fail, quote } from '../errors.js';
 import { foldedPreprocessingOf, OTHER_PREPROCESSING_KEY, PREPROCESSING_KEY } from '../info.js';
 import { aCount, aString, type Check, checkOptions, isListOf, isRecord, oneOf } from '../options.js';
 import { usualPreprocessingOf } from '../tasks/table.js';
-import { fitsDims, showDims } from '../tensor.js';
+import { fitsDims, isFloat, showDims } from '../tensor.js';
 import type {
   AudioPreprocessing,
   ImagePreprocessing,
@@ -125,8 +125,8 @@ function withSavedColors(guessed: Preprocessing, info: ModelInfo): Preprocessing
   const saved = foldedPreprocessingOf(info) ?? info.preprocessing;
   if (guessed.kind !== 'image' || saved?.kind !== 'image') return guessed;
   const isAlike = (guessed.color === 'gray') === (saved.color === 'gray');
-  const isFloat = portNamed(info, guessed.input).type.startsWith('float');
-  return isAlike && isFloat ? { ...guessed, color: saved.color, mean: saved.mean, std: saved.std } : guessed;
+  const takesFloats = isFloat(portNamed(info, guessed.input).type);
+  return isAlike && takesFloats ? { ...guessed, color: saved.color, mean: saved.mean, std: saved.std } : guessed;
 }
 
 /** The part of a choice that concerns this input. One that names no input concerns all. */

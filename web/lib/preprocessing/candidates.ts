@@ -1,6 +1,7 @@
 // The ways of preparing pictures that are tried on a model.
 import { portNamed } from '../data/preprocessing.js';
 import { presets } from '../data/presets.js';
+import { isFloat } from '../tensor.js';
 import type { ImagePreprocessing, Model, PreprocessingChoice, PresetName } from '../types/index.js';
 
 export interface Candidate {
@@ -52,7 +53,7 @@ export function candidatesFor(model: Model, used: ImagePreprocessing, choice?: P
   const laid = names.map((preset) => ({ preset, preprocessing: withPreset(used, preset, kept) }));
   // Plain bytes hold no fractions and no negative numbers.
   const fitting = laid.filter(
-    ({ preprocessing: { mean, std } }) => type.startsWith('float') || quantization || (mean[0] === 0 && std[0] === 1),
+    ({ preprocessing: { mean, std } }) => isFloat(type) || quantization || (mean[0] === 0 && std[0] === 1),
   );
   const all = [{ ...fitting.find((each) => areSame(each.preprocessing, used)), preprocessing: used }, ...fitting];
   return all.filter((each, i) => all.findIndex((other) => areSame(other.preprocessing, each.preprocessing)) === i);

@@ -1,5 +1,6 @@
 // Recognizes which output of a model feeds which input in the next run.
 import { isListOf, isRecord, isString } from '../options.js';
+import { isReal } from '../tensor.js';
 import type { Port, StateInfo, StatePair } from '../types/index.js';
 import { portsWithout } from './inside.js';
 
@@ -19,11 +20,9 @@ export function areNamedAlike(input: string, output: string): boolean {
   return stemOf(input) !== '' && stemOf(input) === stemOf(output);
 }
 
-const holdsReals = (port: Port): boolean => port.type.startsWith('float') || port.quantization !== undefined;
-
 /** Whether what the output gives may fit the input. A session converts between two encodings of real numbers. */
 export function canFeed(output: Port, input: Port): boolean {
-  if (holdsReals(input) ? !holdsReals(output) : holdsReals(output) || input.type !== output.type) return false;
+  if (isReal(input) ? !isReal(output) : isReal(output) || input.type !== output.type) return false;
   const fits = (size: unknown, axis: number): boolean =>
     size === output.dims[axis] || typeof size === 'string' || typeof output.dims[axis] === 'string';
   return (
@@ -65,10 +64,7 @@ function recognizeState(inputs: readonly Port[], outputs: readonly Port[]): Stat
   // Beside a picture, two ports of one type are more likely a mask and its refinement.
   const sides = data?.dims.slice(1).filter((size) => typeof size === 'string' || size >= 16) ?? [];
   const takesPicture = data?.dims.length === 4 && sides.length >= 2;
-  pairUp(
-    hasTypeOf,
-    (port) => STATE_NAME.test(port.name) || (holdsReals(port) && port.dims.length >= 3 && !takesPicture),
-  );
+  pairUp(hasTypeOf, (port) => STATE_NAME.test(port.name) || (isReal(port) && port.dims.length >= 3 && !takesPicture));
   return pairs;
 }
 

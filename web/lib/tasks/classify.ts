@@ -2,12 +2,12 @@
 import { imageLayoutOf, isOne, looksLikeSound } from '../data/guess.js';
 import { quote } from '../errors.js';
 import { aFlag, aString, oneOf } from '../options.js';
+import { isReal } from '../tensor.js';
 import type { ClassScore, ClassifyTask, ModelInfo, Port } from '../types/index.js';
 import { doubtThat, scoresField, type Subject, type TaskDefinition } from './definition.js';
 import {
   classScore,
   failToFit,
-  isReal,
   mayBeProbabilities,
   outputNamed,
   outputsToTry,

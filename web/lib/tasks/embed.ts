@@ -3,11 +3,11 @@ import { pictureInputOf } from '../data/guess.js';
 import { toFloat32 } from '../data/numbers.js';
 import { quote } from '../errors.js';
 import { aString, oneOf } from '../options.js';
-import { countOf } from '../tensor.js';
+import { countOf, isReal } from '../tensor.js';
 import { tokenizerSettingsOf, tokenPortsOf } from '../text/ports.js';
 import type { EmbedTask, ModelInfo, Pooling, Port } from '../types/index.js';
 import { doubtThat, type Run, type TaskDefinition } from './definition.js';
-import { failToFit, isReal, outputsToTry, valuesOf } from './outputs.js';
+import { failToFit, outputsToTry, valuesOf } from './outputs.js';
 
 const VECTOR_NAME = /^(\w+_)?embed(s|dings?)?$/i;
 const TOKENS_NAME = /^(last_hidden_states?|token_embeddings|sequence_output)$/;

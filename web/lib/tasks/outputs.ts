@@ -7,10 +7,6 @@ import type { Run } from './definition.js';
 
 export type Values = Tensor<'float32'>;
 
-export function isReal(port: Port): boolean {
-  return port.type.startsWith('float') || port.quantization !== undefined;
-}
-
 function showOutputs({ outputs }: ModelInfo): string {
   return outputs.map((port) => `${quote(port.name)} ${port.type} ${showDims(port.dims)}`).join(', ');
 }

@@ -12,10 +12,10 @@ import {
 import { fail, quote } from '../errors.js';
 import { aString, type Check, isListOf } from '../options.js';
 import { areNamedAlike, canFeed, isPair } from '../state/pairs.js';
-import { showDims } from '../tensor.js';
+import { isReal, showDims } from '../tensor.js';
 import type { Frame, ModelInfo, Port, StatePair, StreamTask, Tensor } from '../types/index.js';
 import { aShare, doubtThat, type Subject, type TaskDefinition } from './definition.js';
-import { isReal, mayBeProbabilities, outputNamed } from './outputs.js';
+import { mayBeProbabilities, outputNamed } from './outputs.js';
 import { tensors } from './tensors.js';
 
 const CLOSE = 0.05;
