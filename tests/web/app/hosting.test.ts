@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { serveStatic } from '../../../tools/lib/static-server.js';
@@ -20,6 +23,35 @@ describeWith(['chromium'], 'where the page is hosted', () => {
     expect(await page.evaluate(() => document.activeElement?.textContent)).toBe('Result');
     await page.keyboard.press('Tab');
     expect(await page.evaluate(() => document.activeElement?.textContent)).toBe('Download int8 .nfm');
+  });
+
+  test('the stored copy serves when the host fails or hangs, also under a query or a fragment', async () => {
+    const files = await serveStatic(new Map([['tools', join(distDir, 'app')]]));
+    let answer = async (request, response) => {
+      const file = await fetch(new URL(request.url, files.url));
+      response.writeHead(file.status, { 'Content-Type': file.headers.get('Content-Type') ?? '' });
+      response.end(Buffer.from(await file.arrayBuffer()));
+    };
+    const host = createServer((request, response) => answer(request, response));
+    await once(host.listen(0, '127.0.0.1'), 'listening');
+    try {
+      const url = `http://127.0.0.1:${(host.address() as AddressInfo).port}/tools/`;
+      const page = await open({ url, serviceWorkers: 'allow' });
+      await page.waitForFunction(() => navigator.serviceWorker.controller);
+      const faults = {
+        'index.html?from=mail#test': (_, response) => response.writeHead(503).end('Down'),
+        '#take': () => {},
+        '?half': (_, response) => response.writeHead(200, { 'Content-Type': 'text/html' }).write('<p>'),
+      };
+      for (const [ending, fault] of Object.entries(faults)) {
+        answer = fault;
+        await page.goto(url + ending, { waitUntil: 'commit' });
+        await button(page, 'Try the sample').waitFor();
+      }
+    } finally {
+      host.close().closeAllConnections();
+      files.close();
+    }
   });
 
   test('from netfold serve it can time on several threads', async () => {

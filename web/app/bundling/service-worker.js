@@ -2,6 +2,8 @@
 /* global RELEASE */
 const PREFIX = `netfold ${self.registration.scope} `;
 const CACHE = PREFIX + RELEASE.version;
+/** How long the host may take before the copy is used instead. */
+const PATIENCE_MILLISECONDS = 3000;
 
 async function store() {
   const cache = await caches.open(CACHE);
@@ -15,13 +17,27 @@ async function takeOver() {
   await self.clients.claim();
 }
 
+/**
+ * The host's whole answer, unless it fails or is late. A host may also hang after it has sent the headers.
+ * @param {Request} request
+ */
+async function fetchInTime(request) {
+  const response = await fetch(request, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
+  if (response.type === 'opaqueredirect') return response;
+  if (!response.ok) throw new Error(`the host answered ${response.status}`);
+  await response.clone().arrayBuffer();
+  return response;
+}
+
 /** @param {Request} request */
 async function answer(request) {
-  const cache = await caches.open(CACHE);
-  const copy = await cache.match(request.url.replace(/index\.html$/, ''), { ignoreSearch: true, ignoreVary: true });
-  // Files under assets/ are named by their contents. For the others, the server may have something newer.
-  if (copy && request.url.startsWith(`${self.registration.scope}assets/`)) return copy;
-  return fetch(request).catch(() => copy ?? Response.error());
+  const { origin, pathname } = new URL(request.url);
+  const url = origin + pathname.replace(/\/index\.html$/, '/');
+  const copy = await caches.match(url, { cacheName: CACHE, ignoreVary: true });
+  if (!copy) return fetch(request);
+  // Files under assets/ are named by their contents. For the others, the host may have something newer.
+  if (url.startsWith(`${self.registration.scope}assets/`)) return copy;
+  return fetchInTime(request).catch(() => copy);
 }
 
 self.addEventListener('install', (event) => event.waitUntil(store()));
