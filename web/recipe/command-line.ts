@@ -8,14 +8,18 @@ function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-/** One flag on each line. */
-export function commandLine(model: string, settings: SettingsFile): string {
-  const flags = Object.entries(writeSettings(settings)).flatMap(([name, value]) => {
+export function flagsOf(settings: SettingsFile): string[] {
+  return Object.entries(writeSettings(settings)).flatMap(([name, value]) => {
     const flag = FLAGS[name as keyof SettingsFile];
     if (isSwitch(flag)) return [longName(flag)];
     return argumentsOf(flag, value).map(
       (text) => `${longName(flag)}${text.startsWith('-') ? '=' : ' '}${quoted(text)}`,
     );
   });
-  return [`netfold optimize ${quoted(model.startsWith('-') ? `./${model}` : model)}`, ...flags].join(' \\\n  ');
+}
+
+/** One flag on each line. */
+export function commandLine(model: string, settings: SettingsFile): string {
+  const start = `netfold optimize ${quoted(model.startsWith('-') ? `./${model}` : model)}`;
+  return [start, ...flagsOf(settings)].join(' \\\n  ');
 }

@@ -79,7 +79,8 @@ export function preprocessingOf(settings: DataSettings): PreprocessingChoice | u
     hop,
   } = settings;
   const choice = { preset, ...size, resize, cropFraction, fill, layout, color, mean, std, sampleRate, length, hop };
-  return Object.values(choice).some((value) => value !== undefined) ? choice : undefined;
+  const given = Object.entries(choice).filter(([, value]) => value !== undefined);
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
 export function quantizeOptionsOf(settings: QuantizeSettings): QuantizeOptions {
