@@ -78,6 +78,7 @@ def write_sheet(images: torch.Tensor, classes: torch.Tensor, folder: Path) -> No
         "credit": "Fashion-MNIST, by Han Xiao, Kashif Rasul and Roland Vollgraf; © 2017 Zalando SE, MIT licence",
         "tile": SIDE,
         "columns": SHEET_COLUMNS,
+        "rows": SHEET_ROWS,
         "labels": LABELS,
         "classes": classes[:count].tolist(),
     }

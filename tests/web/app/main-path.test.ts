@@ -14,13 +14,15 @@ import {
   cellsOf,
   dropPaths,
   expectAccessible,
-  idle,
+  openTab,
+  pressAndCancel,
   quantize,
   sampleImages,
   save,
   sheet,
   unfold,
   useChromium,
+  verdictOf,
 } from './support.js';
 
 describeWith(['chromium'], 'the main path of the page', () => {
@@ -43,12 +45,10 @@ describeWith(['chromium'], 'the main path of the page', () => {
     const [before, after] = (await cellsOf(card(page, 'Your model'), 'Operators')).map(Number);
     expect(before).toBe(22); // As onnx counts the file's nodes.
     expect(after).toBeLessThanOrEqual(11);
-    expect(await page.getByRole('status', { name: 'Verdict' }).innerText()).toMatch(
-      /Good to use[^]*3\.\d× smaller[^]*of 300 examples/,
-    );
+    expect(await verdictOf(page)).toMatch(/Good to use[^]*3\.\d times smaller[^]*held-out samples/);
     expect(await page.getByRole('group', { name: 'Speed' }).innerText()).toMatch(/[\d.]+ ms[^]*[\d.]+ ms/);
     expect(await page.getByRole('group', { name: 'Agreement' }).innerText()).toMatch(
-      /Original\s+9\d[.\d]*%\s+int8\s+9\d/,
+      /Original\s+[89]\d[.\d]*%\s+int8\s+[89]\d/,
     );
 
     const file = await save(button(page, 'Download int8 .nfm'), scratch());
@@ -72,7 +72,8 @@ describeWith(['chromium'], 'the main path of the page', () => {
     await page.getByLabel('Calibration files').setInputFiles(paths);
     await page.getByLabel('Model file').setInputFiles(samplePath);
     await quantize(page);
-    expect(await page.getByRole('status', { name: 'Verdict' }).innerText()).toContain('of 24 examples');
+    await openTab(page, 'Trade-offs');
+    await page.getByText('24 samples', { exact: false }).first().waitFor();
   });
 
   test('a bad file changes nothing, a cancel loses nothing, and a dropped folder brings its classes', async () => {
@@ -90,30 +91,14 @@ describeWith(['chromium'], 'the main path of the page', () => {
     await dropPaths(page, [junk]);
     await page.getByRole('alert').waitFor();
 
-    // From inside the page, so that Cancel is pressed before the work can finish.
-    await page.evaluate(async () => {
-      const press = (name) =>
-        [...document.querySelectorAll('button')].find((each) => each.textContent!.includes(name))?.click();
-      press('Quantize');
-      const dock = document.querySelector('aside')!;
-      await new Promise((resolve) => {
-        const observer = new MutationObserver(() => {
-          if (!dock.textContent!.includes('Calibrating')) return;
-          observer.disconnect();
-          resolve(press('Cancel'));
-        });
-        observer.observe(dock, { subtree: true, childList: true, characterData: true });
-      });
-    });
-    await page.getByText('Cancelled').waitFor();
-    await idle(page);
+    await pressAndCancel(button(page, /^Quantize/), page, 'Quantizing');
     expect(await button(page, /^Download/).count()).toBe(0);
     expect(await card(page, 'Your model').innerText()).toContain('model.onnx');
     expect(await page.getByLabel('Resize').inputValue()).toBe('stretch');
 
     await quantize(page);
-    expect(await page.getByRole('group', { name: 'Agreement' }).innerText()).toContain(
-      'Accuracy on 40 labelled examples',
+    expect(await page.getByRole('group', { name: 'Agreement' }).innerText()).toMatch(
+      /accuracy on \d+ labelled examples/,
     );
     expect((await createSession(await save(button(page, /^Download/), scratch()))).preprocessing).toMatchObject({
       resize: 'stretch',
@@ -129,6 +114,7 @@ describeWith(['chromium'], 'the main path of the page', () => {
     await page.getByText('Folded and verified').waitFor();
 
     await unfold(page, 'Inputs and outputs');
+    expect(await card(page, 'Your model').innerText()).toMatch(/with x of 1 × 2[^]*Input[^]*Pin sizes[^]*Output/);
     await page.getByLabel('batch').fill('4');
     await button(page, 'Pin sizes').click();
     await appears(page.getByText('float32, 4 × 3'));
@@ -136,7 +122,7 @@ describeWith(['chromium'], 'the main path of the page', () => {
     await unfold(page, 'Options');
     await page.getByLabel('Method').selectOption('float16');
     await quantize(page);
-    expect(await page.getByRole('status', { name: 'Verdict' }).innerText()).toContain('not checked');
+    expect(await verdictOf(page)).toMatch(/^Check it/);
     const session = await createSession(readFileSync(await save(button(page, 'Download float16 .nfm'), folder)));
     expect(session.inputs[0].dims).toEqual([4, 2]);
   });

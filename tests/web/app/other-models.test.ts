@@ -32,9 +32,10 @@ describeWith(['chromium'], 'other models on the page', () => {
     await button(page, 'Camera').click();
     await appears(page.getByRole('img', { name: "The camera's picture" }));
     await quantize(page);
-    expect(await page.getByRole('status', { name: 'Verdict' }).innerText()).toContain('50 examples');
-    await page.getByRole('group', { name: 'Answer of int8' }).getByRole('img').waitFor();
-    expect(await page.getByRole('group', { name: 'Answer of int8' }).innerText()).toMatch(/Class \d\s+[\d.]+%/);
+    expect(await card(page, 'Your examples').innerText()).toContain('50 examples');
+    const answer = card(page, 'Test').getByRole('group', { name: 'Answer of int8' });
+    await answer.getByRole('img', { name: 'The mask' }).waitFor();
+    expect(await answer.innerText()).toMatch(/Class \d\s+[\d.]+%/);
 
     await openTab(page, 'Layers');
     await page.getByLabel('Search the graph').fill('onerror');
@@ -46,7 +47,7 @@ describeWith(['chromium'], 'other models on the page', () => {
     expect(report).not.toMatch(/<img|<b>/);
   });
 
-  test('a model of sound calibrates on the microphone and answers with a plot and numbers', async () => {
+  test('a model of sound calibrates on the microphone and answers with numbers', async () => {
     const page = await open();
     await giveModel(page, {
       inputs: { sound: ['float32', [1, 4000]] },
@@ -58,8 +59,7 @@ describeWith(['chromium'], 'other models on the page', () => {
     await button(page, 'Microphone').click();
     await quantize(page);
     expect(await card(page, 'Your examples').innerText()).toContain('What the model hears');
-    await page.getByRole('img', { name: 'Plot of level' }).waitFor();
-    expect(await cellsOf(card(page, 'Test'), 'int8')).toHaveLength(7);
+    expect(await cellsOf(card(page, 'Test'), 'int8')).toEqual([expect.stringMatching(/\d/)]);
   });
 
   test('a graph of 2,000 nodes draws only what is in view, and pans, zooms and searches', async () => {

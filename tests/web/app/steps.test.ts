@@ -1,18 +1,21 @@
 // See, judge, test and take. The tests share one page, on which the sample model is quantized once.
-import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import { load } from 'netfold';
+import { createPredictor } from 'netfold/predict';
 import type { Page } from 'playwright-core';
-import { serveStatic } from '../../../tools/lib/static-server.js';
-import { describeWith, distDir, root } from '../support/environment.js';
+import { describeWith } from '../support/environment.js';
 import { samplePath, scratchFolders } from '../support/helpers.js';
 import {
   appears,
   button,
   card,
   cellsOf,
+  commandOf,
+  groupOf,
+  pressAndCancel,
+  runCommand,
   dropPaths,
   expectAccessible,
   idle,
@@ -29,7 +32,7 @@ describeWith(['chromium'], 'the steps of the page', () => {
   const open = useChromium();
   const scratch = scratchFolders();
   let page: Page;
-  /** A user's project: the model, a folder of examples, and the package. */
+  /** A user's project: the model and a folder of examples. */
   let project: string;
   const trouser = () => join(project, 'clothes/1/2.png');
 
@@ -42,8 +45,6 @@ describeWith(['chromium'], 'the steps of the page', () => {
       'clothes/0/torn.png': 'torn',
     });
     copyFileSync(samplePath, join(project, 'model.onnx'));
-    mkdirSync(join(project, 'node_modules'));
-    symlinkSync(root, join(project, 'node_modules/netfold'));
     await page.getByLabel('Model file').setInputFiles(samplePath);
     await page.getByLabel('Folder').setInputFiles(join(project, 'clothes'));
     await quantize(page);
@@ -59,63 +60,107 @@ describeWith(['chromium'], 'the steps of the page', () => {
     await expectAccessible(page);
   });
 
-  test('the preview follows the preprocessing, and a wrong setting is explained', async () => {
-    const corner = () =>
-      card(page, 'Your examples')
-        .locator('canvas')
-        .first()
-        .evaluate((canvas: HTMLCanvasElement) => canvas.toDataURL());
-    const whole = await corner();
-    await unfold(page, 'Preprocessing');
-    const crop = page.getByLabel('Share kept by the crop');
-    await crop.fill('7');
-    await crop.press('Enter');
-    await page.getByText(/from 0\.1 to 1/).waitFor();
-    await crop.fill('0.8');
-    await crop.press('Enter');
-    await page.getByText('have changed since').waitFor();
-    await page.waitForFunction(
-      (before) => document.querySelector<HTMLCanvasElement>('#examples canvas')?.toDataURL() !== before,
-      whole,
-    );
+  test("the graph's search knows what people call operators", async () => {
+    for (const [words, count] of [
+      ['batch norm', 6],
+      ['convolution', 6],
+      ['fully connected', 1],
+    ] as const) {
+      await page.getByLabel('Search the graph').fill(words);
+      await card(page, 'Inside').getByText(`1 of ${count}`).waitFor();
+    }
   });
 
-  test('a pass can be switched off', async () => {
+  test("a field shows the value in use, and PyTorch's mean and deviation work", async () => {
+    await unfold(page, 'Preprocessing');
+    async function enter(label, text) {
+      await page.getByLabel(label).fill(text);
+      await page.getByLabel(label).press('Enter');
+      return page.getByLabel(label).inputValue();
+    }
+    expect(await enter('Share kept by the crop', '7')).toBe('1');
+    await page.getByText(/Not applied.*from 0\.1 to 1/).waitFor();
+    expect(await enter('Then divide by (std)', '0')).toBe('255');
+    expect(await page.getByText('Out of date').count()).toBe(0);
+    expect(await enter('Subtract (mean)', '[0.485]')).toBe('123.675');
+    expect(await enter('Then divide by (std)', '0.229')).toBe('58.395');
+  });
+
+  test('after a change, all that shows the result is marked, and still shows what its file does', async () => {
+    const answer = (name) => card(page, 'Test').getByRole('group', { name: `Answer of ${name}` });
+    for (const name of ['Result', 'Inside', 'Test', 'Take']) {
+      expect(await card(page, name).innerText()).toMatch(/Out of date.*before you changed the preprocessing/);
+    }
+    expect(await page.locator('.verdict.good').count()).toBe(0);
+    await expectAccessible(page);
+
+    const predictor = await createPredictor(await save(button(page, /^Download.*earlier settings/), scratch()));
+    expect(predictor.preprocessing).toMatchObject({ mean: [0], std: [255] });
+    await page.getByLabel('Test a file').setInputFiles(trouser());
+    await card(page, 'Test').getByText('2.png', { exact: true }).waitFor();
+    const { classes } = await predictor.predict(trouser());
+    expect(await answer('int8').getByRole('listitem').first().innerText()).toContain(classes[0].label);
+
+    const asMade = await answer('Original').innerText();
+    await page.getByRole('radio', { name: 'The original, as now set up' }).check();
+    await answer('int8').waitFor({ state: 'detached' });
+    expect(await answer('Original').innerText()).not.toBe(asMade);
+
+    await button(page, 'Restore its settings').click();
+    expect(await page.getByLabel('Subtract (mean)').inputValue()).toBe('0');
+    expect(await page.getByText('Out of date').count()).toBe(0);
+  });
+
+  test('a budget leaves the other options as they are', async () => {
+    await openTab(page, 'Checks');
+    expect(await card(page, 'Result').innerText()).toContain('Skipped 0/torn.png');
+    await page.getByLabel('Share kept by the crop').fill('0.9');
+    await page.getByLabel('Share kept by the crop').press('Enter');
+    await unfold(page, 'Options');
+    await page.getByLabel('Activation ranges').selectOption('min-max');
+
+    await openTab(page, 'Trade-offs');
+    await page.getByRole('slider').fill('0.85');
+    await quantize(page, button(page, 'Meet this budget'));
+    expect(await page.getByLabel('Activation ranges').inputValue()).toBe('min-max');
+    expect((await cellsOf(page, /Variant 2.*layers in int8.*budget of 85%.*minimum and maximum/))[2]).toMatch(
+      /% the same$/,
+    );
+    await page.getByRole('img', { name: 'Size, speed and accuracy' }).waitFor();
+    await expectAccessible(page);
+  });
+
+  test('the layer that hurts most can be kept in float, but not by a run that is cancelled', async () => {
+    await openTab(page, 'Layers');
+    await page.getByRole('img', { name: /^Histogram of/ }).waitFor();
+    const worst = groupOf(page, 'Layers').getByRole('row').nth(1);
+    expect(await worst.innerText()).toMatch(/int8[^]*[1-9]\d[.\d]*%[^]*ms → .* ms/);
+    await pressAndCancel(worst.getByRole('button', { name: /^Keep in float/ }), page, 'Quantizing');
+    expect(await page.getByText(/kept in float|Out of date/).count()).toBe(0);
+
+    await quantize(page, worst.getByRole('button', { name: /^Keep in float/ }));
+    await page.getByText('Variant 3 of 3').waitFor();
+    expect(await worst.innerText()).toMatch(/float[^]*as you chose[^]*Undo/);
+    await expectAccessible(page);
+  });
+
+  test('a pass can be switched off, and the kept layer stays', async () => {
     const operators = async () => Number((await cellsOf(card(page, 'Your model'), 'Operators'))[1]);
     const folded = await operators();
     await openTab(page, 'Passes');
     await page.getByRole('checkbox', { name: /^fuse-clamp/ }).uncheck();
     await idle(page);
     expect(await operators()).toBeGreaterThan(folded);
+    expect(await card(page, 'Result').innerText()).toContain('before you changed the passes.');
     await expectAccessible(page);
-  });
-
-  test('one click keeps a layer in float, and a budget does so by itself', async () => {
-    await openTab(page, 'Checks');
-    expect(await card(page, 'Result').innerText()).toContain('Skipped clothes/0/torn.png');
-
-    await openTab(page, 'Trade-offs');
-    await page.getByRole('slider').fill('1');
-    await button(page, 'Meet this budget').click();
-    await appears(page.getByText('Variant 2 of 2'));
-    expect((await cellsOf(page, /Variant 2.*at least 100% agreement/))[2]).toMatch(/%$/);
-    await page.getByRole('img', { name: 'Size, speed and accuracy' }).waitFor();
-    await expectAccessible(page);
-
-    await openTab(page, 'Layers');
-    await page.getByRole('img', { name: /^Histogram of/ }).waitFor();
-    const layer = page.getByRole('group', { name: 'Layers' }).getByRole('row').filter({ hasText: 'Conv' }).first();
-    expect(await layer.innerText()).toMatch(/int8[^]*%[^]*dB[^]*ms[^]*ms/);
-    await layer.getByRole('button', { name: /^Keep in float/ }).click();
-    await appears(page.getByText('Variant 3 of 3'));
+    await quantize(page, button(page, 'Make it again'));
     await page.getByText('as you chose').waitFor();
-    await expectAccessible(page);
   });
 
   test('both models answer side by side: on a changed example, a dropped file and the live camera', async () => {
     await openTab(page, 'Most changed');
     const changed = card(page, 'Result').getByRole('link').first();
-    const name = await changed.locator('> small').innerText();
+    const name = await changed.innerText();
     await changed.click();
     await card(page, 'Test').getByText(name).waitFor();
 
@@ -124,7 +169,7 @@ describeWith(['chromium'], 'the steps of the page', () => {
     await card(page, 'Test').getByText('2.png', { exact: true }).waitFor();
     for (const model of ['Original', 'int8']) {
       expect(
-        await page
+        await card(page, 'Test')
           .getByRole('group', { name: `Answer of ${model}` })
           .getByRole('listitem')
           .first()
@@ -138,46 +183,67 @@ describeWith(['chromium'], 'the steps of the page', () => {
     await card(page, 'Test').getByText('2.png', { exact: true }).waitFor();
   });
 
-  test('the snippets run as pasted', async () => {
-    await save(button(page, 'Save model.int8.nfm'), project);
-    const snippet = await page.getByRole('group', { name: 'JavaScript snippet' }).innerText();
-    writeFileSync(join(project, 'run.mjs'), `${snippet}\nconsole.log(await predict(${JSON.stringify(trouser())}));`);
-    expect(execFileSync(process.execPath, ['run.mjs'], { cwd: project, encoding: 'utf8' })).toMatch(/^.+\nTrouser\n$/);
+  test('the command and the settings file repeat the recipe, with two labels files too', async () => {
+    const shouted = sheet.labels.map((label) => label.toUpperCase());
+    writeFileSync(join(project, 'names.txt'), shouted.join('\n'));
+    await unfold(page, 'Labels');
+    await page.getByLabel('Choose labels').setInputFiles(join(project, 'names.txt'));
+    await page.getByText('before you changed the labels').first().waitFor();
+    await quantize(page);
+    const command = await commandOf(page);
+    expect(command).toMatch(
+      /--skip fuse-clamps[^]*--calibrate clothes\/[^]*--min-score 0.85[^]*--float [^]*--crop-fraction 0\.9/,
+    );
 
-    await openTab(page, 'Web page');
-    writeFileSync(join(project, 'index.html'), await page.getByRole('group', { name: 'HTML snippet' }).innerText());
-    const server = await serveStatic(new Map([['site', project]]), { isolated: false });
-    const site = await (await page.context().browser()!.newContext()).newPage();
-    try {
-      await site.goto(`${server.url}site/`);
-      await site.locator('input:enabled').setInputFiles(trouser());
-      await site.getByText('Trouser').waitFor();
-    } finally {
-      await site.close();
-      server.close();
+    const outline = (model) => [
+      model.labels,
+      model.preprocessing,
+      model.summary().values.map(({ type, dims }) => [type, dims]),
+    ];
+    const fromPage = await load(await save(button(page, /^Download/), scratch()));
+    expect(fromPage.labels).toEqual(shouted);
+    await save(button(page, 'Save model.int8.netfold.json'), project);
+    for (const line of [command, 'netfold optimize model.onnx --config model.int8.netfold.json']) {
+      rmSync(join(project, 'model.int8.nfm'), { force: true });
+      runCommand(line, project);
+      expect(outline(await load(join(project, 'model.int8.nfm')))).toEqual(outline(fromPage));
     }
   });
 
-  test('the command repeats the settings', async () => {
-    await openTab(page, 'Command line');
-    const command = await page.getByRole('group', { name: 'Command', exact: true }).innerText();
-    expect(command).toMatch(
-      /--skip fuse-clamps[^]*--calibrate clothes\/[^]*--crop-fraction 0\.8[^]*--min-agreement 1[^]*--float /,
+  test('going back to a variant restores its recipe, and a settings file restores another', async () => {
+    const latest = await commandOf(page);
+    await openTab(page, 'Trade-offs');
+    await page.getByRole('radio', { name: 'Variant 1' }).check();
+    expect(await page.getByRole('checkbox', { name: /^fuse-clamp/ }).isChecked()).toBe(true);
+    expect(await page.getByLabel('Activation ranges').inputValue()).toBe('auto');
+    expect(await page.getByLabel('Share kept by the crop').inputValue()).toBe('1');
+    expect(await commandOf(page)).toMatch(/--labels clothes\/labels\.txt$/);
+    expect(await page.getByText('Out of date').count()).toBe(0);
+
+    await dropPaths(page, [join(scratch({ 'netfold.json': '{"observer": "best"}' }), 'netfold.json')]);
+    expect(await page.getByRole('alert').innerText()).toMatch(/"observer".*Expected one of/);
+    await dropPaths(page, [join(project, 'model.int8.netfold.json')]);
+    await page.getByText('are applied').waitFor();
+    await dropPaths(page, [join(project, 'names.txt')]);
+    await page.locator('summary', { hasText: 'names.txt' }).waitFor();
+    await page.getByLabel('Time each layer').check();
+    await quantize(page);
+    expect((await commandOf(page)).replace('  --tune \\\n', '')).toBe(latest);
+  });
+
+  test('tuning says what it changed and gained', async () => {
+    expect(await card(page, 'Result').innerText()).toMatch(
+      /Tuning (found a faster kernel for .* from .* ms to .* ms|changed no kernel)/,
     );
-    const fromPage = await load(await save(button(page, /^Download/), scratch()));
-    const script = `netfold() { "${process.execPath}" "${join(distDir, 'cli/main.js')}" "$@"; }\n${command}`;
-    execFileSync('sh', ['-c', script], { cwd: project, stdio: 'pipe' });
-    const fromCommand = await load(join(project, 'model.int8.nfm'));
-    const outline = (model) => [model.preprocessing, model.summary().values.map(({ type, dims }) => [type, dims])];
-    expect(outline(fromCommand)).toEqual(outline(fromPage));
   });
 
   test('the ONNX and the folded model load again, and the report stands alone', async () => {
     const folder = scratch();
     expect((await load(await save(button(page, 'Save model.int8.onnx'), folder))).format).toBe('onnx');
-    expect((await load(await save(button(page, 'Save model.folded.nfm'), folder))).labels).toEqual(sheet.labels);
+    expect((await load(await save(button(page, 'Save model.folded.nfm'), folder))).labels![1]).toBe('TROUSER');
     const report = readFileSync(await save(button(page, 'Save model.int8.html'), folder), 'utf8');
-    expect(report).toMatch(/Folded and verified[^]*Layers[^]*Variants tried[^]*netfold optimize/);
+    expect(report).toMatch(/Folded and verified[^]*Layers[^]*Variants tried[^]*<pre>netfold optimize/);
+    expect(report).not.toMatch(/\.png|clothes/);
     expect(report).not.toMatch(/<script|<link|<img|url\(/);
   });
 
@@ -186,7 +252,14 @@ describeWith(['chromium'], 'the steps of the page', () => {
     await button(page, 'Use the dark theme').click();
     await openTab(page, 'Layers');
     await openTab(page, 'Graph');
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+    const overflowing = () =>
+      page.evaluate(
+        () =>
+          [...document.querySelectorAll('html, .table')].filter((each) => each.scrollWidth > each.clientWidth).length,
+      );
+    expect(await overflowing()).toBe(0);
+    await openTab(page, 'Trade-offs');
+    expect(await overflowing()).toBe(0);
     expect(await page.evaluate(() => getComputedStyle(document.documentElement).colorScheme)).toBe('dark');
     await expectAccessible(page);
   });

@@ -1,12 +1,12 @@
 // Drives the built page as a user would.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
-import { distDir, launchChromium, root } from '../support/environment.js';
+import { distDir, launchChromium, root, sharedPath } from '../support/environment.js';
 
 export const PATIENCE = 100_000;
 const FAKE_DEVICES = ['--use-fake-device-for-media-stream', '--use-fake-ui-for-media-stream'];
@@ -35,8 +35,8 @@ export function useChromium() {
   afterAll(() => browser.close());
   afterEach(() => expect(faults.splice(0)).toEqual([]));
 
-  return async (options: BrowserContextOptions & { url?: string } = {}) => {
-    const { url = server.url, ...rest } = options;
+  return async (options: BrowserContextOptions & { url?: string; script?: () => void } = {}) => {
+    const { url = server.url, script, ...rest } = options;
     await Promise.all(browser.contexts().map((context) => context.close()));
     const context = await browser.newContext({ serviceWorkers: 'block', reducedMotion: 'reduce', ...rest });
     context.setDefaultTimeout(PATIENCE);
@@ -45,7 +45,11 @@ export function useChromium() {
       if (/^http/.test(asked) && new URL(asked).origin !== new URL(url).origin) faults.push(`asked for ${asked}`);
     });
     context.on('weberror', (error) => faults.push(`threw ${error.error().stack}`));
-    context.on('dialog', (dialog) => (faults.push(`opened the dialog ${dialog.message()}`), dialog.dismiss()));
+    context.on('dialog', (dialog) => {
+      if (dialog.type() !== 'beforeunload') faults.push(`opened the dialog ${dialog.message()}`);
+      void dialog.dismiss();
+    });
+    if (script) await context.addInitScript(script);
     const page = await context.newPage();
     await page.goto(url);
     return page;
@@ -55,8 +59,55 @@ export function useChromium() {
 export const button = (page: Page, name: string | RegExp) => page.getByRole('button', { name });
 export const card = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
 export const openTab = (page: Page, name: string) => page.getByRole('tab', { name }).click();
-export const unfold = (page: Page, title: string) => page.locator('summary', { hasText: title }).click();
 export const idle = (page: Page) => page.getByRole('progressbar').waitFor({ state: 'detached' });
+export const verdictOf = (page: Page) => page.getByRole('status', { name: 'Verdict' }).innerText();
+export const groupOf = (page: Page, name: string) => page.getByRole('group', { name, exact: true });
+
+export async function unfold(page: Page, title: string) {
+  const summary = page.locator('summary', { hasText: new RegExp(`^\\s*${title}`) });
+  if (!(await summary.evaluate((element) => (element.parentElement as HTMLDetailsElement).open))) await summary.click();
+}
+
+/** Reloads once the page would no longer ask before leaving, which is when all is stored. */
+export async function reload(page: Page) {
+  await page.waitForFunction(() => dispatchEvent(new Event('beforeunload', { cancelable: true })));
+  await page.reload();
+  await page.getByLabel('Model file').waitFor();
+}
+
+/** Every `step`th of the shared photos. The name of each starts with its class. */
+export function sharedPhotos(step: number, first = 0) {
+  const names = readdirSync(sharedPath('photos')).filter((name) => name.endsWith('.jpg'));
+  return names.sort().filter((_, i) => i % step === first);
+}
+
+export async function commandOf(page: Page) {
+  await openTab(page, 'Command line');
+  return groupOf(page, 'Command').innerText();
+}
+
+/** Runs a command as it is pasted into a shell, and gives its report. A missed budget still writes the file. */
+export function runCommand(command: string, cwd: string) {
+  const script = `netfold() { "${process.execPath}" "${join(distDir, 'cli/main.js')}" "$@" --json || [ $? = 1 ]; }\n${command}`;
+  return JSON.parse(execFileSync('sh', ['-c', script], { cwd, stdio: 'pipe', encoding: 'utf8', maxBuffer: 2 ** 26 }));
+}
+
+/** Presses the button, and then Cancel as soon as the dock shows these words. In the page, so that the work cannot end first. */
+export async function pressAndCancel(trigger: Locator | (() => Promise<unknown>), page: Page, words: string) {
+  await page.evaluate((words) => {
+    const dock = document.querySelector('aside')!;
+    const observer = new MutationObserver(() => {
+      const toast = dock.querySelector('progress')?.closest('.toast');
+      if (!toast?.textContent!.includes(words)) return;
+      observer.disconnect();
+      toast.querySelector('button')!.click();
+    });
+    observer.observe(dock, { subtree: true, childList: true, characterData: true });
+  }, words);
+  await (typeof trigger === 'function' ? trigger() : trigger.click());
+  await page.getByText('Cancelled').waitFor();
+  await idle(page);
+}
 
 /** Waits for the element, but fails at once, with the page's own words, if it reports a failure. */
 export async function appears(locator: Locator) {
@@ -89,10 +140,10 @@ export async function save(trigger: Locator, folder: string) {
   return path;
 }
 
-export async function quantize(page: Page) {
-  await button(page, /^Quantize/).click();
-  await appears(button(page, /^Download/));
+export async function quantize(page: Page, trigger = button(page, /^Quantize/)) {
+  await trigger.click();
   await idle(page);
+  await appears(button(page, /^Download/));
 }
 
 /** The first of the sample's images, as `class/N.png` files. `page` is Playwright's or Puppeteer's. */

@@ -1,5 +1,6 @@
-import { Moon, ShieldCheck, Sparkles, Sun } from 'lucide-preact';
+import { Moon, ScanSearch, ShieldCheck, Sparkles, Sun } from 'lucide-preact';
 import type { VNode } from 'preact';
+import { isQueued } from './state/queue.js';
 import { trySample } from './state/sample.js';
 import { model, variant } from './state/store.js';
 import { theme, toggleTheme } from './state/theme.js';
@@ -10,6 +11,7 @@ import { InsideCard } from './steps/inside.js';
 import { ModelCard } from './steps/model.js';
 import { QuantizeCard } from './steps/quantize.js';
 import { ResultCard } from './steps/result.js';
+import { StorageNote, Unsaved } from './steps/storage.js';
 import { TakeCard } from './steps/take.js';
 import { TestCard } from './steps/test.js';
 import { Button } from './ui/controls.js';
@@ -52,9 +54,14 @@ function Welcome(): VNode {
         Drop a model and a few examples anywhere on this page. netfold shrinks it, shows what that cost and gained, and
         gives you a file to run on the web. It all happens in your browser.
       </p>
-      <Button look="primary" icon={Sparkles} onClick={trySample}>
-        Try the sample
-      </Button>
+      <div class="row">
+        <Button look="primary" icon={Sparkles} disabled={isQueued('model')} onClick={() => trySample('classifier')}>
+          Try the sample
+        </Button>
+        <Button look="large" icon={ScanSearch} disabled={isQueued('model')} onClick={() => trySample('detector')}>
+          Try a detector
+        </Button>
+      </div>
     </div>
   );
 }
@@ -66,6 +73,7 @@ export function App(): VNode {
       <TopBar />
       <main>
         {folded ? <h1 class="unseen">netfold</h1> : <Welcome />}
+        <Unsaved />
         <div class="set-up">
           <ModelCard />
           <ExamplesCard />
@@ -74,9 +82,10 @@ export function App(): VNode {
         {variant.value && <ResultCard variant={variant.value} />}
         {folded && <InsideCard model={folded} />}
         {folded && <TestCard model={folded} />}
-        {folded && <TakeCard model={folded} />}
+        {folded && <TakeCard />}
       </main>
       <footer>
+        <StorageNote />
         <a href="licences.txt" target="_blank">
           Licences
         </a>

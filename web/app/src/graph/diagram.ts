@@ -91,10 +91,36 @@ export function diagramOf(summary: Summary, operators: ReadonlyMap<string, strin
   return { boxes, arrows };
 }
 
+/** What people call operators, where that is not the operator's name with spaces in it. */
+const SPOKEN: Readonly<Record<string, string>> = {
+  Add: 'addition',
+  AveragePool: 'average pooling avgpool',
+  BatchNormalization: 'batch normalisation',
+  Clip: 'clamp relu6',
+  Concat: 'concatenate concatenation',
+  Conv: 'convolution',
+  ConvTranspose: 'transposed convolution deconvolution',
+  Div: 'divide division',
+  LayerNormalization: 'layer normalisation',
+  Linear: 'fully connected dense gemm',
+  MatMul: 'matrix multiplication',
+  MaxPool: 'max pooling',
+  Mul: 'multiply multiplication',
+  Resize: 'upsample interpolate',
+  Silu: 'swish',
+  Sub: 'subtract subtraction',
+};
+
+/** So that "batch norm", "batch_norm" and "BatchNorm" are one word. */
+const squeezed = (text: string): string => text.toLowerCase().replace(/[\s_-]/g, '');
+
 export function search({ boxes }: Diagram, query: string): number[] {
-  const wanted = query.trim().toLowerCase();
+  const wanted = squeezed(query);
   if (wanted === '') return [];
-  const matches = (box: Box): boolean =>
-    [box.title, box.subtitle, ...box.names].some((text) => text.toLowerCase().includes(wanted));
+  function matches({ title, subtitle, names }: Box): boolean {
+    const operators = [title, ...subtitle.split(' + ')];
+    const spoken = operators.flatMap((op) => (Object.hasOwn(SPOKEN, op) ? [SPOKEN[op]!] : []));
+    return [title, subtitle, ...names, ...spoken].some((text) => squeezed(text).includes(wanted));
+  }
   return boxes.flatMap((box, index) => (matches(box) ? [index] : []));
 }

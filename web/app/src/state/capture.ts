@@ -2,9 +2,10 @@
 import { signal } from '@preact/signals';
 import type { Pixels, Sound } from 'netfold';
 import { camera, microphone } from 'netfold/data';
-import type { Example } from '../work/types.js';
-import { addExamples, frameExample } from './examples.js';
-import { enqueue, type TaskContext } from './tasks.js';
+import { numbered, pictureFile, soundFile } from '../media.js';
+import type { GivenFile } from '../work/types.js';
+import { adding } from './examples.js';
+import { enqueue, type JobContext } from './queue.js';
 
 const FRAMES = 50;
 const FRAME_MILLISECONDS = 150;
@@ -13,46 +14,39 @@ const SECONDS = 8;
 /** The frame that was just captured. */
 export const viewfinder = signal<Pixels | undefined>(undefined);
 
-let takes = 0;
+/** Such as "2026-01-31 14.05.09". */
+const now = (): string => new Date().toLocaleString('sv').replaceAll(':', '.');
 
 export function captureFrames(): void {
-  const label = 'Filming: move the camera about';
-  void enqueue({ kind: 'examples', label, failure: 'Could not use the camera' }, async ({ signal, report }) => {
-    const take = ++takes;
-    const frames: Example[] = [];
+  void enqueue({ kind: 'examples', doing: 'filming', failure: 'Could not use the camera' }, async (context) => {
+    const stem = `camera ${now()} frame`;
+    const frames: GivenFile[] = [];
     try {
-      for await (const frame of camera({ frames: FRAMES, interval: FRAME_MILLISECONDS, signal })) {
+      for await (const frame of camera({ frames: FRAMES, interval: FRAME_MILLISECONDS, signal: context.signal })) {
         viewfinder.value = frame;
-        frames.push(await frameExample(`camera ${take}, frame ${frames.length + 1}`, frame));
-        report({ label, done: frames.length, total: FRAMES });
+        frames.push(await pictureFile(numbered(stem, frames.length + 1), frame, 'jpeg'));
+        context.report({ label: 'Filming: move the camera about', done: frames.length, total: FRAMES });
       }
     } finally {
       viewfinder.value = undefined;
     }
-    addExamples(frames);
+    return adding(frames, context);
   });
 }
 
-/** Records for this long, and hands over the pieces. */
-export function record(seconds: number, use: (pieces: Sound[]) => void): void {
-  const label = 'Recording';
-  const work = async ({ signal, report }: TaskContext): Promise<void> => {
-    const pieces: Sound[] = [];
-    let done = 0;
-    for await (const piece of microphone({ seconds, signal })) {
-      pieces.push(piece);
-      report({ label, done: (done += piece.samples.length / piece.sampleRate / seconds), total: 1 });
-    }
-    use(pieces);
-  };
-  void enqueue({ kind: 'examples', label, failure: 'Could not use the microphone' }, work);
-}
+export const RECORDING = { kind: 'examples', doing: 'recording', failure: 'Could not use the microphone' } as const;
 
-export function joinSounds(pieces: readonly Sound[]): Sound {
-  const samples = Float32Array.from(pieces.flatMap((piece) => Array.from(piece.samples)));
-  return { sampleRate: pieces[0]?.sampleRate ?? 16_000, samples };
+export async function record(seconds: number, { signal, report }: JobContext): Promise<GivenFile> {
+  const pieces: Sound[] = [];
+  let done = 0;
+  for await (const piece of microphone({ seconds, signal })) {
+    pieces.push(piece);
+    done += piece.samples.length / piece.sampleRate / seconds;
+    report({ label: 'Recording', done, total: 1 });
+  }
+  return soundFile(`recording ${now()}`, pieces);
 }
 
 export function captureSound(): void {
-  record(SECONDS, (pieces) => addExamples([{ name: `recording ${++takes}`, media: joinSounds(pieces) }]));
+  void enqueue(RECORDING, async (context) => adding([await record(SECONDS, context)], context));
 }

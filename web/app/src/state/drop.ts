@@ -1,34 +1,61 @@
-import { listFiles } from 'netfold/data';
-import { isExampleFile, isLabelsFile, openExamples } from './examples.js';
-import { isModelFile, openModel } from './model.js';
-import { complain } from './tasks.js';
+// Sorts the files that the user gives into a model, examples and settings.
+import { type FileOrFolder, listFiles } from 'netfold/data';
+import { isMedia, isModel, isText } from '../file-kinds.js';
+import { newId } from '../id.js';
+import type { GivenFile } from '../work/types.js';
+import { openExamples, tellOfUnused } from './examples.js';
+import { incomplete, openModel, openSettings } from './model.js';
+import { complain } from './notice.js';
+import { isQueued } from './queue.js';
+import { isSettingsFile } from './settings-file.js';
+import { model } from './store.js';
+
+export async function listed(items: Iterable<FileOrFolder>): Promise<GivenFile[]> {
+  const drop = newId();
+  return (await listFiles(items)).map((file) => ({ ...file, drop }));
+}
 
 /** A drop's contents can be taken only while its event is being handled. */
-function takeItems({ items }: DataTransfer): (File | FileSystemEntry)[] {
-  return Array.from(items).flatMap((item): (File | FileSystemEntry)[] => {
+export function takeItems({ items }: DataTransfer): FileOrFolder[] {
+  return Array.from(items).flatMap((item): FileOrFolder[] => {
     const entry = item.webkitGetAsEntry();
     const taken = entry?.isDirectory ? entry : item.getAsFile();
     return taken ? [taken] : [];
   });
 }
 
-/**
- * Sorts whatever was dropped, folders included, into a model with its external data, and examples. An example that
- * comes alone goes to `useAlone`, if there is one.
- */
-export async function openDropped(transfer: DataTransfer, useAlone?: (file: File) => void): Promise<void> {
+/** In a folder, a file without an extension may well be a picture. */
+const mayBeExample = (file: GivenFile): boolean => isMedia(file) || isText(file) || /\/[^./]+$/.test(file.name);
+
+async function sort(all: readonly GivenFile[]): Promise<void> {
+  if (all.length === 0) throw new Error('there are no files in it');
+  const areSettings = await Promise.all(all.map(isSettingsFile));
+  const settings = all[areSettings.indexOf(true)];
+  const files = all.filter((_, i) => !areSettings[i]);
+  const [examples, unknown] = [files.filter(mayBeExample), files.filter((file) => !mayBeExample(file))];
+
+  // Unknown files are tried as a model, of which the package then says what it is, unless there is one to lose.
+  const mayStart = incomplete.value.length > 0 || (!model.value && !isQueued('model'));
+  if (files.some(isModel) || (mayStart && examples.length === 0 && unknown.length > 0))
+    return openModel(files, settings);
+  if (settings) openSettings(settings);
+  if (examples.length > 0) openExamples(examples);
+  else if (unknown.length > 0) tellOfUnused(unknown, 'If one is a model by another name, pick it under Model file.');
+}
+
+/** An example that comes alone goes to `useAlone`, if there is one. */
+export async function openDropped(items: FileOrFolder[], useAlone?: (file: GivenFile) => void): Promise<void> {
   try {
-    const files = await listFiles(takeItems(transfer));
-    if (files.length === 0) throw new Error('there are no files in it');
-    if (useAlone && files.length === 1 && isExampleFile(files[0]!.media)) return useAlone(files[0]!.media);
-    const examples = files.filter(({ media }) => isExampleFile(media) || isLabelsFile(media));
-    const others = files.filter((file) => !isExampleFile(file.media) && !isLabelsFile(file.media));
-    // A file of unknown kind that comes alone is tried as a model: the package then says what it is.
-    if (examples.length === 0 || others.some(({ media }) => isModelFile(media))) {
-      openModel(others.map(({ name, media }) => new File([media], name)));
-    }
-    if (examples.length > 0) openExamples(examples);
+    const files = await listed(items);
+    if (useAlone && files.length === 1 && isMedia(files[0]!)) useAlone(files[0]!);
+    else await sort(files);
   } catch (error) {
     complain('Could not use what was dropped', error);
   }
+}
+
+/** Files from a picker are listed at once, so that jobs keep the order in which the user asked for them. */
+export function picked(files: readonly File[]): GivenFile[] {
+  const drop = newId();
+  return files.map((media) => ({ name: media.webkitRelativePath || media.name, media, drop }));
 }

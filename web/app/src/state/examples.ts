@@ -1,100 +1,101 @@
-import { batch } from '@preact/signals';
-import type { Pixels } from 'netfold';
-import { decodeAudio, type NamedFile as Named, openSamples, videoFrames } from 'netfold/data';
-import { toImageData } from '../pixels.js';
-import type { Example } from '../work/types.js';
-import * as store from './store.js';
-import { enqueue, type TaskContext } from './tasks.js';
+import type { ModelInfo } from 'netfold';
+import { isCompressedSound, isText, isVideo } from '../file-kinds.js';
+import * as format from '../format.js';
+import { decoded, inputKindOf } from '../media.js';
+import { commonFolder, type Draft } from '../recipe.js';
+import type { GivenFile } from '../work/types.js';
+import { takeLabels } from './labels.js';
+import { commitWithUndo, notice } from './notice.js';
+import { enqueue, type JobContext } from './queue.js';
+import { type Change, changeDraft, draft, model, sampleCredit } from './store.js';
 
-type NamedFile = Named<File>;
-
-const VIDEO_FRAMES = 50;
-
-const isVideo = ({ name }: File): boolean => /\.(mp4|m4v|mov|webm|ogv)$/i.test(name);
-/** Workers cannot decode these: only a window has an AudioContext. */
-const isCompressedSound = ({ name }: File): boolean => /\.(mp3|m4a|aac|flac|og[ga]|opus|weba)$/i.test(name);
-const isText = ({ name }: File): boolean => /\.(txt|csv|tsv|json)$/i.test(name);
-
-export const isLabelsFile = (file: File): boolean =>
-  isText(file) && /label|class(es|_?names|_index)|synset/i.test(file.name);
-
-export function isExampleFile(file: File): boolean {
-  const byName = /\.(jpe?g|png|webp|gif|bmp|avif|wav|np[yz])$/i.test(file.name);
-  return byName || /^(image|audio|video)\//.test(file.type) || isVideo(file) || isCompressedSound(file);
+/** Folder by folder, as the command reads them, so that both calibrate in the same order. */
+function byPath(a: GivenFile, b: GivenFile): number {
+  const [first, second] = [a.name.replaceAll('/', '\0'), b.name.replaceAll('/', '\0')];
+  return first < second ? -1 : 1;
 }
 
-/** Raw frames would fill the memory, and copying them to a worker would stall the page. */
-export async function frameExample(name: string, frame: Pixels): Promise<Example> {
-  const canvas = new OffscreenCanvas(frame.width, frame.height);
-  canvas.getContext('2d')!.putImageData(toImageData(frame), 0, 0);
-  return { name, media: new File([await canvas.convertToBlob({ type: 'image/jpeg', quality: 0.95 })], 'frame.jpg') };
+/** A file that has changed on the disk can no longer be read, and counts as an earlier state of the new one. */
+async function isReplacedBy(earlier: GivenFile, added: GivenFile): Promise<boolean> {
+  if (isText(added) && earlier.drop !== added.drop) return true;
+  const bytesOf = async ({ media }: GivenFile): Promise<Uint8Array> => new Uint8Array(await media.arrayBuffer());
+  const old = await bytesOf(earlier).catch(() => undefined);
+  if (!old) return true;
+  return old.length === added.media.size && (await bytesOf(added)).every((byte, i) => byte === old[i]);
 }
 
-/** What a worker can use of a file. One that does not decode goes as it is, for the package to name and skip. */
-export async function examplesOf({ name, media }: NamedFile, frames = VIDEO_FRAMES): Promise<Example[]> {
-  const wantsSound = store.feeding.value.preprocessing?.kind === 'audio';
-  try {
-    if (isCompressedSound(media) || (isVideo(media) && wantsSound)) return [{ name, media: await decodeAudio(media) }];
-    if (!isVideo(media)) return [{ name, media }];
-    const found: Example[] = [];
-    for await (const frame of videoFrames(media, { frames })) {
-      found.push(await frameExample(`${name}, frame ${found.length + 1}`, frame));
+/** The same file twice counts once. Another file of the same name is numbered, as in "cat (2).jpg". */
+async function merged(earlier: readonly GivenFile[], added: readonly GivenFile[]): Promise<GivenFile[]> {
+  const byName = new Map(earlier.map((file) => [file.name, file]));
+  for (const given of added) {
+    let file = given;
+    for (let copy = 2; byName.has(file.name) && !(await isReplacedBy(byName.get(file.name)!, given)); copy++) {
+      file = { name: given.name.replace(/(\.[^./]*)?$/, ` (${copy})$1`), media: given.media };
     }
-    return found;
-  } catch {
-    return [{ name, media }];
+    byName.set(file.name, file);
   }
+  return [...byName.values()].sort(byPath);
 }
 
-export function clearExamples(): void {
-  batch(() => {
-    store.examples.value = [];
-    store.labelFiles.value = [];
-
-    store.sampleCredit.value = undefined;
-  });
+export function tellOfUnused(files: readonly GivenFile[], why: string): void {
+  const names = format.list(files.map(({ name }) => name));
+  notice.value = { tone: 'warn', title: `${format.plural(files.length, 'file')} not used`, text: `${names}. ${why}` };
 }
 
-/** Adds to the user's examples. One with the name of an earlier one takes its place. */
-export function addExamples(added: readonly Example[]): void {
-  if (added.length === 0) return;
-  batch(() => {
-    if (store.sampleCredit.value) clearExamples();
-    const byName = new Map([...store.examples.value, ...added].map((example) => [example.name, example]));
-    // In the order in which the command reads a folder, so that both give the same model.
-    store.examples.value = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-  });
-}
-
-/** The package takes the first file of each kind, so the newest goes first. */
-function addLabels(file: NamedFile): void {
-  store.labelFiles.value = [file, ...store.labelFiles.value.filter(({ name }) => name !== file.name)];
-}
-
-async function read(files: readonly NamedFile[], { signal, report }: TaskContext): Promise<void> {
-  const found: Example[] = [];
-  const labels = files.filter(({ media }) => isLabelsFile(media));
+/** Earlier examples and labels, with these files added. A new labels file takes the place of one of its kind. */
+export async function withFiles(
+  earlier: Pick<Draft, 'examples' | 'labels'>,
+  files: readonly GivenFile[],
+  info: ModelInfo | undefined,
+  { signal, report }: JobContext,
+): Promise<Pick<Draft, 'examples' | 'labels'> & { strays: GivenFile[] }> {
+  const kind = info && inputKindOf(info);
+  const added: GivenFile[] = [];
   for (const [done, file] of files.entries()) {
     signal.throwIfAborted();
-    if (isVideo(file.media) || isCompressedSound(file.media)) report({ label: 'Decoding', done, total: files.length });
-    if (!labels.includes(file)) found.push(...(await examplesOf(file)));
+    if (isVideo(file) || isCompressedSound(file)) report({ label: 'Decoding', done, total: files.length });
+    added.push(...(await decoded(file, { kind, signal })));
   }
-  addExamples(found);
-  for (const file of labels) addLabels(file);
+  const all = await merged(earlier.examples, added);
+  if (!info) return { examples: all, labels: earlier.labels, strays: [] };
+
+  const { examples, labels, refusals } = await takeLabels(info, all);
+  // Text in a folder of pictures may be their captions, which the command passes over too.
+  const folder = commonFolder(examples.filter((file) => !isText(file)));
+  const mayStay = ({ name }: GivenFile): boolean => folder !== '' && name.startsWith(folder) && !refusals.has(name);
+  const isStray = (file: GivenFile): boolean => kind !== 'text' && isText(file) && !mayStay(file);
+  const strays = examples.filter(isStray);
+  const refused = strays.find(({ name }) => refusals.has(name));
+  if (refused) tellOfUnused([refused], format.sentence(refusals.get(refused.name)!));
+  return {
+    examples: examples.filter((file) => !isStray(file)),
+    labels: { ...earlier.labels, ...labels },
+    strays: refused ? [] : strays,
+  };
 }
 
-export function openExamples(listing: readonly NamedFile[] | Promise<readonly NamedFile[]>): void {
+/** The change that adds these files to the draft. The user's own examples take the place of a sample's. */
+export async function adding(files: readonly GivenFile[], context: JobContext): Promise<Change> {
+  const { examples, labels } = draft.value;
+  const replaces = sampleCredit.value !== undefined && !files.every(isText);
+  const earlier = replaces ? { examples: [], labels: { classes: labels.classes } } : { examples, labels };
+  const { strays, ...next } = await withFiles(earlier, files, model.value?.info, context);
+  if (strays.length > 0) tellOfUnused(strays, 'This model takes no text, and these are not its labels.');
+  const areSame = next.examples.length === examples.length && next.examples.every((file, i) => file === examples[i]);
+  return changeDraft(() => (areSame ? { labels: next.labels } : next));
+}
+
+export function openExamples(listing: readonly GivenFile[] | Promise<readonly GivenFile[]>): void {
   void enqueue(
-    { kind: 'examples', label: 'Reading the examples', failure: 'Could not read the examples' },
-    async (context) => read(await listing, context),
+    { kind: 'examples', doing: 'reading the examples', failure: 'Could not read the examples' },
+    async (context) => adding(await listing, context),
   );
 }
 
-export function openLabels(file: File): void {
-  void enqueue({ kind: 'examples', label: 'Reading the labels', failure: `Could not read ${file.name}` }, async () => {
-    // Labels that do not fit the model are refused now, while the user knows which file is meant.
-    const info = store.model.value?.info;
-    if (info) await openSamples(info, [], { labels: file });
-    addLabels({ name: isLabelsFile(file) ? file.name : `labels ${file.name}.txt`, media: file });
-  });
+export function clearExamples(): void {
+  commitWithUndo(
+    changeDraft(({ labels }) => ({ examples: [], labels: { classes: labels.classes } })),
+    'Examples removed',
+    'Results that were made with them keep them.',
+  );
 }

@@ -1,91 +1,127 @@
-import { batch, signal } from '@preact/signals';
+import { signal } from '@preact/signals';
+import type { Settings } from '../../../recipe/settings.js';
+import { isMedia, isModel, isText, isVocabulary } from '../file-kinds.js';
+import * as format from '../format.js';
+import { newId } from '../id.js';
+import { inputKindOf } from '../media.js';
+import { type Draft, foldSettingsOf, orderOf } from '../recipe.js';
 import { workshop } from '../work/remotes.js';
 import type { JobError } from '../work/rpc.js';
-import type { Folded, FoldSettings, Recipe } from '../work/types.js';
-import { clearExamples } from './examples.js';
+import type { Folded, GivenFile } from '../work/types.js';
+import { withFiles } from './examples.js';
+import { withoutLabels } from './labels.js';
+import { notice } from './notice.js';
+import { enqueue, type JobContext } from './queue.js';
+import { readSettingsFile } from './settings-file.js';
 import { timeFolding } from './speed.js';
 import * as store from './store.js';
-import { drop, enqueue, type TaskContext } from './tasks.js';
-
-export const isModelFile = (file: File): boolean => /\.(onnx|tflite|nfm)$/i.test(file.name);
 
 /** Settings that are being applied. The controls show them meanwhile. */
-export const pendingFold = signal<FoldSettings | undefined>(undefined);
+export const pendingSettings = signal<Settings>({});
 
-let recipes = 0;
-/** A model whose external data was missing, which the next files may complete. */
-let incomplete: readonly File[] = [];
+/** The files of a model whose external data was missing, which the next ones may complete. */
+export const incomplete = signal<readonly GivenFile[]>([]);
 
-export async function fold(settings: Omit<Recipe, 'id'>, context: TaskContext): Promise<Folded> {
-  const recipe = { ...settings, id: ++recipes };
-  return { ...(await workshop.call('fold', recipe, context)), recipe };
+/** The result holds only those of the files that were read. */
+export async function fold(files: readonly GivenFile[], settings: Settings, context: JobContext): Promise<Folded> {
+  const { read, ...folded } = await workshop.call('fold', { id: newId(), files, settings }, context);
+  return { ...folded, files: read.map((position) => files[position]!) };
 }
 
-/** Puts a different model in place, and forgets what held only for the last one. */
-export function replaceModel(folded: Folded): void {
-  batch(() => {
-    if (store.sampleCredit.value) clearExamples();
-    store.model.value = folded;
-    store.foldingSpeed.value = undefined;
-    store.variants.value = [];
-    store.chosenPreprocessing.value = undefined;
-
-    store.settings.value = { ...store.settings.value, floatLayers: [] };
-  });
+export async function timed(draft: Draft & { model: Folded }, context: JobContext): Promise<Folded> {
+  return { ...draft.model, speed: await timeFolding(orderOf(draft), context) };
 }
 
-function modelFirst(files: readonly File[]): Recipe['files'] {
-  const models = files.filter(isModelFile);
-  if (models.length > 1) throw new Error(`there are ${models.length} models among these files; give one at a time`);
-  const main = models[0] ?? files[0]!;
-  return [main, ...files.filter((file) => file !== main)];
+/** The user's own latest project. A sample is never put aside in its place. */
+function ownProject({ current, previous }: store.Work): store.Project | undefined {
+  return current.sample?.examples === current.draft.examples ? previous : current;
 }
 
-/** Opens a model with its external data, and folds it. */
-export function openModel(given: readonly File[]): void {
-  const files = given.some(isModelFile) ? given : [...incomplete, ...given];
-  const { name } = files.find(isModelFile) ?? files[0]!;
-  drop('model', 'quantize', 'speed');
-  void enqueue({ kind: 'model', label: 'Reading the model', failure: `Could not open ${name}` }, async (context) => {
-    incomplete = [];
+/** Starts a project, and keeps the last one to go back to. */
+export function starting(current: store.Project): store.Change {
+  return (work) => {
+    const own = ownProject(work);
+    const isWorthKeeping = own?.draft.model ?? (current.sample && own?.draft.examples.length);
+    return { current, previous: isWorthKeeping ? own : undefined };
+  };
+}
+
+export function goBackToPrevious(): void {
+  store.commit(({ current, previous }) => ({ current: previous ?? current, previous: current }));
+}
+
+/** Examples pass to the next model if it takes their kind and brings none. Labels and settings do not. */
+function inherited(model: Folded, bringsExamples: boolean): Pick<Draft, 'examples' | 'labels'> {
+  const { draft } = ownProject(store.work.value) ?? store.NO_PROJECT;
+  if (!draft.model) return draft;
+  const fits = inputKindOf(draft.model.info) === inputKindOf(model.info);
+  return fits && !bringsExamples ? withoutLabels(draft) : { examples: [], labels: {} };
+}
+
+async function open(files: readonly GivenFile[], settings: Settings, context: JobContext): Promise<store.Change> {
+  const candidates = files.some(isModel) ? files.filter((file) => !isMedia(file)) : files;
+  const model = await fold(candidates, settings, context);
+  const unread = files.filter(({ name }) => !model.files.some((read) => read.name === name));
+  const mayBeText = (file: GivenFile): boolean =>
+    isText(file) && !isVocabulary(file) && (inputKindOf(model.info) !== 'text' || !/\.json$/i.test(file.name));
+  const extras = unread.filter((file) => isMedia(file) || mayBeText(file));
+  const { examples, labels } = await withFiles(inherited(model, extras.some(isMedia)), extras, model.info, context);
+  const draft = { model, examples, labels, settings };
+  return starting({ draft: { ...draft, model: await timed(draft, context) }, variants: [] });
+}
+
+/** Opens a model with whatever came with it: its data and configuration, examples, labels and a settings file. */
+export function openModel(given: readonly GivenFile[], settingsFile?: GivenFile): void {
+  const files = given.some(isModel) ? given : [...incomplete.value, ...given];
+  const { name } = (files.find(isModel) ?? files[0]!).media;
+  void enqueue({ kind: 'model', doing: `opening ${name}`, failure: `Could not open ${name}` }, async (context) => {
+    const earlier = store.model.value ? store.DEFAULT_SETTINGS : store.settings.value;
+    const settings = settingsFile ? (await readSettingsFile(settingsFile)).settings : earlier;
+    incomplete.value = [];
     try {
-      replaceModel(await fold({ files: modelFirst(files), skip: [], shapes: {} }, context));
+      return await open(files, settings, context);
     } catch (error) {
-      if ((error as JobError).code === 'missing-data') incomplete = files;
-      // Whoever pressed Quantize meanwhile meant this model, not the one before.
-      if (!context.signal.aborted) drop('quantize');
+      if ((error as JobError).code === 'missing-data') incomplete.value = files;
       throw error;
     }
-    await timeFolding(context);
   });
 }
 
-function forgetChosenSize(): void {
-  const choice = store.chosenPreprocessing.value;
-  if (typeof choice !== 'object') return;
-  const kept = Object.entries(choice).filter(([name]) => !['width', 'height', 'length'].includes(name));
-  store.chosenPreprocessing.value = Object.fromEntries(kept);
+/** The draft's model, folded again if these settings call for that. */
+async function foldedFor(settings: Settings, context: JobContext): Promise<Folded | undefined> {
+  const { draft } = store.project.value;
+  if (!draft.model || foldSettingsOf(settings) === foldSettingsOf(draft.settings)) return draft.model;
+  return timed({ ...draft, settings, model: await fold(draft.model.files, settings, context) }, context);
 }
 
-/** Folds the model again with other settings. */
-export function refold(changes: Partial<FoldSettings>): void {
-  const recipe = store.model.value?.recipe;
-  if (!recipe) return;
-  const wanted = { ...recipe, ...pendingFold.value, ...changes };
-  pendingFold.value = wanted;
-  void enqueue({ kind: 'model', label: 'Folding', failure: 'Could not fold with these settings' }, async (context) => {
-    const superseded = pendingFold.value !== wanted || store.model.value?.recipe.files !== recipe.files;
-    if (superseded) return;
-    const folded = await fold(wanted, context);
-    batch(() => {
-      store.model.value = folded;
-      // Pinned sizes overrule a size that was chosen for the pictures.
-      if (wanted.shapes !== recipe.shapes) forgetChosenSize();
-      store.foldingSpeed.value = undefined;
-      store.settings.value = { ...store.settings.value, floatLayers: [] };
-    });
-    await timeFolding(context);
+/** Changes settings that need the model folded again. */
+export function refold(changes: Settings): void {
+  const wanted = { ...pendingSettings.value, ...changes };
+  const { files } = store.model.value ?? {};
+  pendingSettings.value = wanted;
+  const job = { kind: 'model', doing: 'folding again', failure: 'Could not fold with these settings' } as const;
+  void enqueue(job, async (context) => {
+    const isSuperseded = pendingSettings.value !== wanted || store.model.value?.files[0]?.media !== files?.[0]?.media;
+    if (isSuperseded) return;
+    const model = await foldedFor({ ...store.settings.value, ...wanted }, context);
+    return store.changeDraft(({ settings }) => ({ model, settings: { ...settings, ...wanted } }));
   }).then(() => {
-    if (pendingFold.value === wanted) pendingFold.value = undefined;
+    if (pendingSettings.value === wanted) pendingSettings.value = {};
+  });
+}
+
+export function openSettings(given: GivenFile): void {
+  const { name } = given.media;
+  void enqueue({ kind: 'model', doing: `applying ${name}`, failure: `Could not use ${name}` }, async (context) => {
+    const { settings, file } = await readSettingsFile(given);
+    const model = await foldedFor(settings, context);
+    if (model) await workshop.call('check', orderOf({ ...store.draft.value, model, settings }), context);
+    const named = [...(file.calibrate ?? []), ...(file.labels === undefined ? [] : [file.labels])];
+    const text =
+      named.length > 0
+        ? `A page cannot open the files that it names (${format.list(named)}), so it uses those that you give it.`
+        : 'They take the place of the earlier ones.';
+    notice.value = { tone: 'plain', title: `The settings of ${name} are applied`, text };
+    return store.changeDraft(() => ({ model, settings }));
   });
 }

@@ -1,52 +1,47 @@
-import { batch, computed } from '@preact/signals';
+import { computed, signal } from '@preact/signals';
+import type { Settings } from '../../../recipe/settings.js';
+import * as format from '../format.js';
+import { differences, orderOf, type Recipe } from '../recipe.js';
 import { workshop } from '../work/remotes.js';
-import type { QuantizeSettings } from '../work/types.js';
-import { time } from './speed.js';
+import { commitWithUndo } from './notice.js';
+import { enqueue, isQueued } from './queue.js';
 import * as store from './store.js';
-import { enqueue, isQueued } from './tasks.js';
 
 /** What keeps the user from quantizing. Files that are still being read count as given. */
 export const missing = computed((): 'model' | 'examples' | undefined => {
   if (!store.model.value && !isQueued('model')) return 'model';
   const hasExamples = store.examples.value.length > 0 || isQueued('examples');
-  return hasExamples || !store.needsExamples(store.settings.value.mode) ? undefined : 'examples';
+  return hasExamples || store.settings.value.quantize !== 'static' ? undefined : 'examples';
 });
 
-/** Whether the variant that is shown was made from other settings or examples than the present ones. */
-export const isOutdated = computed(() => {
-  const shown = store.variant.value;
-  if (!shown) return false;
-  const chosen = JSON.stringify([store.settings.value, store.feeding.value]);
-  const sameSettings = chosen === JSON.stringify([shown.settings, shown.feeding]);
-  return !sameSettings || shown.model !== store.model.value || shown.examples !== store.examples.value;
-});
+/** The id of a variant that has just been made, and that the page should turn to. */
+export const justMade = signal<string | undefined>(undefined);
 
-export function changeSettings(changes: Partial<QuantizeSettings>): void {
-  store.settings.value = { ...store.settings.value, ...changes };
-}
-
-/** Makes a new variant from the present settings, and shows it. */
-export function quantize(): Promise<boolean> {
-  return enqueue({ kind: 'quantize', label: 'Preparing the model', failure: 'Could not quantize' }, async (context) => {
-    const model = store.model.value;
-    if (!model) return;
-
-    const [examples, feeding, settings] = [store.examples.value, store.feeding.value, store.settings.value];
-    const guessed = !store.chosenPreprocessing.value && !model.info.preprocessing;
-    const input = { recipe: model.recipe, examples, feeding, settings };
-    const quantized = await workshop.call('quantize', input, context);
-    const speed = await time(model.saved, quantized.saved, context);
-    const number = store.variants.value.length + 1;
-    const made = { ...quantized, number, model, examples, feeding, guessed, settings, speed };
-    batch(() => {
-      store.variants.value = [...store.variants.value, made];
-      store.shownNumber.value = number;
+/** Makes a variant of the draft, and shows it. The changes reach the draft only if that succeeds. */
+export function quantize(changes: Settings = {}): void {
+  void enqueue({ kind: 'quantize', doing: 'quantizing', failure: 'Could not quantize' }, async (context) => {
+    const draft = store.recipe.value;
+    if (!draft) return;
+    const recipe: Recipe = { ...draft, settings: { ...draft.settings, ...changes } };
+    const quantized = await workshop.call('quantize', orderOf(recipe), context);
+    justMade.value = quantized.saved.id;
+    return store.changeProject(({ draft, variants }) => {
+      const number = (variants.at(-1)?.number ?? 0) + 1;
+      return {
+        draft: { ...draft, settings: { ...draft.settings, ...changes } },
+        variants: [...variants, { ...quantized, number, recipe }],
+        shown: number,
+      };
     });
   });
 }
 
-/** Makes a new variant like the one shown, but for these changes. */
-export function requantize(changes: Partial<QuantizeSettings>): void {
-  changeSettings({ ...store.variant.value?.settings, ...changes });
-  void quantize();
+/** Shows a variant, and makes its recipe the draft. */
+export function goBackTo({ number, recipe }: store.Variant): void {
+  const change = store.changeProject(() => ({ draft: recipe, shown: number }));
+  const draft = store.recipe.value!;
+  const isKept = store.variants.value.some((variant) => differences(variant.recipe, draft).length === 0);
+  if (isKept) return store.commit(change);
+  const lost = format.list(differences(recipe, draft));
+  commitWithUndo(change, `Back at variant ${number}`, `That has put back ${lost}.`);
 }

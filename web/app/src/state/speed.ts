@@ -1,34 +1,28 @@
+import { signal } from '@preact/signals';
+import { orderOf } from '../recipe.js';
 import { workshop } from '../work/remotes.js';
-import type { Recipe, Saved } from '../work/types.js';
-import { examples, feeding, foldingSpeed, model, type Speed, threads, variant, variants } from './store.js';
-import { drop, enqueue, messageOf, type TaskContext } from './tasks.js';
+import type { Order, Speed } from '../work/types.js';
+import { messageOf } from './notice.js';
+import { enqueue, type JobContext } from './queue.js';
+import { changeDraft, recipe } from './store.js';
 
-/** A model that cannot be timed is still worth having, so a failure is a result here. */
-export async function time(before: Recipe | Saved, after: Saved, context: TaskContext): Promise<Speed> {
-  const input = { before, after, threads: threads.value, examples: examples.value.slice(0, 4), feeding: feeding.value };
+export const threads = signal(1);
+
+export async function timeFolding(order: Order, context: JobContext, count = threads.value): Promise<Speed> {
   try {
-    return await workshop.call('time', input, context);
+    return await workshop.call('time', { ...order, threads: count }, context);
   } catch (error) {
     context.signal.throwIfAborted();
     return { failure: messageOf(error) };
   }
 }
 
-export async function timeFolding(context: TaskContext): Promise<void> {
-  if (model.value) foldingSpeed.value = await time(model.value.recipe, model.value.saved, context);
-}
-
-/** Times the model and the variant that is shown. */
-export function measureSpeed(): void {
-  drop('speed');
-  void enqueue(
-    { kind: 'speed', label: 'Measuring speed on this device', failure: 'Timing failed' },
-    async (context) => {
-      await timeFolding(context);
-      const shown = variant.value;
-      if (!shown) return;
-      const speed = await time(shown.model.saved, shown.saved, context);
-      variants.value = variants.value.map((other) => (other === shown ? { ...shown, speed } : other));
-    },
-  );
+export function measureSpeed(count: number): void {
+  void enqueue({ kind: 'speed', doing: 'measuring speed', failure: 'Timing failed' }, async (context) => {
+    const timed = recipe.value;
+    if (!timed) return;
+    const speed = await timeFolding(orderOf(timed), context, count);
+    threads.value = count;
+    return changeDraft(({ model }) => ({ model: model === timed.model ? { ...model, speed } : model }));
+  });
 }

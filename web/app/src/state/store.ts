@@ -1,63 +1,78 @@
-// All that the page knows. Actions change it only once their work has succeeded.
+// All that the page knows, as one value that is replaced whole. Controls edit the draft; a result never changes.
 import { computed, signal } from '@preact/signals';
-import type { Preprocessing, PreprocessingChoice, QuantizeMode } from 'netfold';
-import { guessPreprocessing } from 'netfold/data';
-import type { Example, Feeding, Folded, Quantized, QuantizeSettings, Race } from '../work/types.js';
+import type { Settings } from '../../../recipe/settings.js';
+import { differences, type Draft, type Recipe } from '../recipe.js';
+import type { Evidence, Quantized } from '../work/types.js';
 
-/** The outcome of timing. Where there is none, timing is still to come or was cancelled. */
-export type Speed = Race | { readonly failure: string };
-
-/** One quantized model, with all that went into it. */
+/** One quantized model, with the recipe that made it. */
 export interface Variant extends Quantized {
   /** Counts from 1 for each model. */
   readonly number: number;
-  readonly model: Folded;
-  readonly examples: readonly Example[];
-  readonly feeding: Feeding;
-  /** Whether nobody has said what the preprocessing should be. */
-  readonly guessed: boolean;
-  readonly settings: QuantizeSettings;
-  readonly speed?: Speed;
+  readonly recipe: Recipe;
 }
 
-export const DEFAULT_SETTINGS: QuantizeSettings = {
-  mode: 'static',
-  fallback: true,
-  observer: 'auto',
-  rounding: 'nearest',
-  tune: false,
-  floatLayers: [],
-};
-
-export const model = signal<Folded | undefined>(undefined);
-export const foldingSpeed = signal<Speed | undefined>(undefined);
-export const threads = signal(1);
-
-export const examples = signal<readonly Example[]>([]);
-export const labelFiles = signal<Feeding['labelFiles']>([]);
-export const chosenPreprocessing = signal<PreprocessingChoice | undefined>(undefined);
-
-/** Set while the examples are the built-in ones. */
-export const sampleCredit = signal<string | undefined>(undefined);
-
-export const settings = signal(DEFAULT_SETTINGS);
-export const variants = signal<readonly Variant[]>([]);
-export const shownNumber = signal(0);
-export const variant = computed(() => variants.value.find(({ number }) => number === shownNumber.value));
-
-export const needsExamples = (mode: QuantizeMode): boolean => mode === 'static';
-export const raceOf = (speed: Speed | undefined): Race | undefined => (speed && 'after' in speed ? speed : undefined);
-
-function currentPreprocessing(): Preprocessing | undefined {
-  try {
-    return model.value && guessPreprocessing(model.value.info, chosenPreprocessing.value);
-  } catch {
-    // What the model has saved does not fit it. The package says so as soon as an example is read.
-    return undefined;
-  }
+/** The work on one model. */
+export interface Project {
+  readonly draft: Draft;
+  readonly variants: readonly Variant[];
+  /** The number of the variant that is shown. */
+  readonly shown?: number;
+  /** What the examples say of the preprocessing, and the recipe for which that was found. */
+  readonly found?: { readonly recipe: Recipe; readonly evidence: Evidence };
+  /** Set for a built-in sample: where its examples come from. */
+  readonly sample?: { readonly credit: string; readonly examples: Draft['examples'] };
 }
 
-export const feeding = computed((): Feeding => ({
-  preprocessing: currentPreprocessing(),
-  labelFiles: labelFiles.value,
-}));
+export interface Work {
+  readonly current: Project;
+  /** What the current project took the place of. */
+  readonly previous?: Project;
+}
+
+export const DEFAULT_SETTINGS: Settings = { quantize: 'auto' };
+export const NO_PROJECT: Project = { draft: { examples: [], labels: {}, settings: DEFAULT_SETTINGS }, variants: [] };
+export const NO_WORK: Work = { current: NO_PROJECT };
+
+export const work = signal(NO_WORK);
+
+export const project = computed(() => work.value.current);
+export const draft = computed(() => project.value.draft);
+export const model = computed(() => draft.value.model);
+export const examples = computed(() => draft.value.examples);
+export const settings = computed(() => draft.value.settings);
+export const variants = computed(() => project.value.variants);
+export const variant = computed(() => variants.value.find(({ number }) => number === project.value.shown));
+
+/** The draft, once it has a model. */
+export const recipe = computed(() => (model.value ? (draft.value as Recipe) : undefined));
+
+/** In words, what the draft has changed since the variant that is shown was made. */
+export const changes = computed(() =>
+  variant.value && recipe.value ? differences(variant.value.recipe, recipe.value) : [],
+);
+
+/** Set while the examples are those of a built-in sample. */
+export const sampleCredit = computed(() => {
+  const { sample } = project.value;
+  return sample?.examples === examples.value ? sample.credit : undefined;
+});
+
+export type Change = (work: Work) => Work;
+
+export function changeProject(change: (project: Project) => Partial<Project>): Change {
+  return (work) => ({ ...work, current: { ...work.current, ...change(work.current) } });
+}
+
+export function changeDraft(change: (draft: Draft) => Partial<Draft>): Change {
+  return changeProject(({ draft }) => ({ draft: { ...draft, ...change(draft) } }));
+}
+
+export function changeSettings(changes: Settings): Change {
+  return changeDraft(({ settings }) => ({ settings: { ...settings, ...changes } }));
+}
+
+export function commit(change: Change): void {
+  work.value = change(work.value);
+}
+
+export const editSettings = (changes: Settings): void => commit(changeSettings(changes));

@@ -10,8 +10,26 @@ export function countFindings({ report }: Variant): number {
   return report.lint.filter(({ mended }) => !mended).length + report.skipped.length;
 }
 
-export function Checks({ variant: { report, comparison } }: { variant: Variant }): VNode {
-  const { budget, lint, skipped } = report;
+/** What tuning changed, and what that gained. */
+export function TuningNote({ variant: { tuning, report } }: { variant: Variant }): VNode | null {
+  if (!tuning) return null;
+  const { kernels, millisecondsBefore, millisecondsAfter } = tuning;
+  const slower = report.layers.filter(({ reason }) => reason === 'no-gain').length;
+  const [before, after] = [millisecondsBefore, millisecondsAfter].map(format.milliseconds);
+  return (
+    <Note>
+      {kernels.length > 0
+        ? `Tuning found a faster kernel for ${format.list(kernels.map(({ name }) => name))}, which took a run from ${before} to ${after}.`
+        : 'Tuning changed no kernel and gained nothing: the usual ones are the fastest on this device.'}
+      {slower > 0 && ` In float, as int8 is no faster there: ${format.plural(slower, 'layer')}.`}
+    </Note>
+  );
+}
+
+/** With `isShared`, no example is named. */
+export function Checks({ variant: { report, comparison }, isShared }: { variant: Variant; isShared?: boolean }): VNode {
+  const { budget, lint, preprocessing } = report;
+  const skipped = isShared ? [] : report.skipped;
   const unlisted = Math.max(0, lint.length - MOST_LISTED) + Math.max(0, skipped.length - MOST_LISTED);
   return (
     <>
@@ -19,24 +37,20 @@ export function Checks({ variant: { report, comparison } }: { variant: Variant }
         <>
           <Table
             label="Error of each output"
-            columns={['Output', '>Agreement', '>Signal to noise', '>Largest error', '>Cosine']}
+            columns={['Output', '>Typical error', '>Largest error', '>Signal to noise']}
           >
-            {comparison.outputs.map(({ name, agreement, decibels, maxError, cosine }) => (
+            {comparison.outputs.map(({ name, decibels, maxError }) => (
               <Row
                 key={name}
                 title={<code>{name}</code>}
-                values={[
-                  agreement === undefined ? '–' : format.percent(agreement),
-                  format.decibels(decibels),
-                  format.number(maxError),
-                  cosine.toFixed(4),
-                ]}
+                values={[format.relativeError(decibels), format.number(maxError), format.decibels(decibels)]}
               />
             ))}
           </Table>
-          <p class="muted">Measured on all your examples, which include those used for calibration.</p>
+          <p class="muted">The raw numbers, on all the examples. Those include the ones used for calibration.</p>
         </>
       )}
+      {preprocessing && <Note>{preprocessing.message}</Note>}
       {budget && <Note tone={budget.met ? 'good' : 'warn'}>{format.sentence(budget.message)}</Note>}
       {lint.length === 0 && budget?.met !== false && (
         <Note tone="good">The quantizer's own checks found nothing wrong.</Note>

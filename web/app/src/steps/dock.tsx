@@ -1,12 +1,14 @@
 import { X } from 'lucide-preact';
 import type { VNode } from 'preact';
-import { count } from '../format.js';
-import { cancel, notice, step } from '../state/tasks.js';
+import * as format from '../format.js';
+import { type Notice, notice } from '../state/notice.js';
+import { cancel, type Job, jobs } from '../state/queue.js';
+import { work } from '../state/store.js';
 import { ToneIcon } from '../ui/blocks.js';
 import { Button } from '../ui/controls.js';
-import type { Step } from '../work/rpc.js';
 
-function Progress({ label, done, total }: Step): VNode {
+function Progress({ job, next }: { job: Job; next: readonly Job[] }): VNode {
+  const { label, done, total } = job.step.value ?? { label: format.capital(job.doing) };
   const known = done !== undefined && total !== undefined && total > 0;
   return (
     <div class="toast">
@@ -15,8 +17,8 @@ function Progress({ label, done, total }: Step): VNode {
         {done !== undefined && done > 0 && (total ?? 2) > 1 && (
           <span class="muted">
             {' '}
-            {count(done)}
-            {known && ` of ${count(total)}`}
+            {format.count(done)}
+            {known && ` of ${format.count(total)}`}
           </span>
         )}
         {known ? (
@@ -24,28 +26,34 @@ function Progress({ label, done, total }: Step): VNode {
         ) : (
           <progress aria-label={label} />
         )}
+        {next.length > 0 && <small>Next: {format.list(next.map(({ doing }) => doing))}</small>}
       </div>
-      <Button onClick={cancel}>Cancel</Button>
+      <Button onClick={() => cancel(job)}>Cancel</Button>
     </div>
   );
 }
 
-/** Progress and failures, always in view. */
+function Message({ tone, title, text, undo }: Notice): VNode {
+  return (
+    <div class="toast" role={tone === 'bad' ? 'alert' : 'status'}>
+      <ToneIcon tone={tone} size={20} />
+      <div class="toast-text">
+        <strong>{title}</strong>
+        <p tabIndex={0}>{text}</p>
+      </div>
+      {undo && <Button onClick={() => (work.value = undo.before)}>Undo</Button>}
+      <Button look="quiet" icon={X} label="Dismiss" onClick={() => (notice.value = undefined)} />
+    </div>
+  );
+}
+
+/** Progress and failures, always in view. Of the jobs that run, the one asked for last is shown. */
 export function Dock(): VNode {
-  const shown = notice.value;
+  const shown = jobs.value.findLast(({ step }) => step.value) ?? jobs.value[0];
   return (
     <aside class="dock" aria-label="Activity">
-      {shown && (
-        <div class="toast" role={shown.tone === 'bad' ? 'alert' : 'status'}>
-          <ToneIcon tone={shown.tone} size={20} />
-          <div class="toast-text">
-            <strong>{shown.title}</strong>
-            <p tabIndex={0}>{shown.text}</p>
-          </div>
-          <Button look="quiet" icon={X} label="Dismiss" onClick={() => (notice.value = undefined)} />
-        </div>
-      )}
-      {step.value && <Progress {...step.value} />}
+      {notice.value && <Message {...notice.value} />}
+      {shown && <Progress job={shown} next={jobs.value.filter((job) => job !== shown && !job.step.value)} />}
     </aside>
   );
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { openDropped } from '../state/drop.js';
+import { openDropped, takeItems } from '../state/drop.js';
 import { testFile } from '../state/test.js';
 
 /** Makes the whole window take files. One that is dropped on the Test step is run there instead. */
@@ -23,7 +23,7 @@ export function DropZone(): VNode | null {
     listen('dragleave', (event) => event.relatedTarget ?? setTarget(undefined));
     listen('drop', (event) => {
       setTarget(undefined);
-      void openDropped(event.dataTransfer!, targetOf(event) === 'test' ? testFile : undefined);
+      void openDropped(takeItems(event.dataTransfer!), targetOf(event) === 'test' ? testFile : undefined);
     });
     return () => listeners.abort();
   }, []);

@@ -1,40 +1,55 @@
 import { Camera, FolderOpen, Images, Mic } from 'lucide-preact';
-import { listFiles } from 'netfold/data';
 import type { VNode } from 'preact';
 import * as format from '../format.js';
+import { inputKindOf, textOf } from '../media.js';
 import { spread } from '../spread.js';
 import { captureFrames, captureSound, viewfinder } from '../state/capture.js';
+import { picked } from '../state/drop.js';
 import { clearExamples, openExamples } from '../state/examples.js';
-import { examples, feeding, model, sampleCredit } from '../state/store.js';
-import { isQueued } from '../state/tasks.js';
+import { preprocessing } from '../state/preprocessing.js';
+import { isQueued } from '../state/queue.js';
+import { examples, model, sampleCredit } from '../state/store.js';
+import { subjects } from '../state/test.js';
 import { Note, Section } from '../ui/blocks.js';
 import { Button, FileButton } from '../ui/controls.js';
 import { Picture, Thumbnail } from '../ui/picture.js';
-import type { Folded } from '../work/types.js';
-import { PreprocessingSettingsView } from './preprocessing.js';
+import type { Info } from '../work/types.js';
+import { LabelSettings } from './labels.js';
+import { PreprocessingSettings } from './preprocessing.js';
 import { Slot } from './slot.js';
 
-const PREVIEWS = 6;
+const PREVIEWS = { image: 6, audio: 2, text: 3 };
 const HINTS = {
   image: 'About 100 photos like those that it will see',
   audio: 'A minute or so of sound like what it will hear',
+  text: 'About 100 texts in a .txt, .csv or .jsonl file',
   tensors: '.npy or .npz files with its inputs',
-  unknown: 'About 100 photos, or sounds, videos or .npy files',
+  unknown: 'About 100 photos, or sounds, videos, texts or .npy files',
 };
 
-function Previews({ model: { info } }: { model: Folded }): VNode | null {
-  const { preprocessing } = feeding.value;
-  if (!preprocessing || examples.value.length === 0) return null;
+function Previews({ info }: { info: Info }): VNode | null {
+  const now = preprocessing.value;
+  if (subjects.value.length === 0) return null;
+  if (inputKindOf(info) === 'text') {
+    return (
+      <ul class="texts">
+        {spread(subjects.value, PREVIEWS.text).map((subject) => (
+          <li key={subject.name}>{textOf(subject) ?? subject.name}</li>
+        ))}
+      </ul>
+    );
+  }
+  if (!now) return null;
   const caption =
-    preprocessing.kind === 'image'
-      ? `What the model sees: ${preprocessing.width} × ${preprocessing.height} pixels`
-      : `What the model hears: ${format.count(preprocessing.length)} samples at a time, at ${format.count(preprocessing.sampleRate)} Hz`;
+    now.kind === 'image'
+      ? `What the model sees: ${now.width} × ${now.height} pixels`
+      : `What the model hears: ${format.count(now.length)} samples at a time, at ${format.count(now.sampleRate)} Hz`;
   return (
-    <figure class={`previews ${preprocessing.kind}`}>
+    <figure class={`previews ${now.kind}`}>
       <figcaption class="muted">{caption}</figcaption>
       <div>
-        {spread(examples.value, preprocessing.kind === 'image' ? PREVIEWS : 2).map((example) => (
-          <Thumbnail key={example.name} info={info} example={example} feeding={feeding.value} />
+        {spread(subjects.value, PREVIEWS[now.kind]).map((subject) => (
+          <Thumbnail key={subject.name} info={info} subject={subject} preprocessing={now} />
         ))}
       </div>
     </figure>
@@ -50,19 +65,19 @@ function Viewfinder(): VNode | null {
 }
 
 export function ExamplesCard(): VNode {
-  const folded = model.value;
-  const kind = folded ? (feeding.value.preprocessing?.kind ?? 'tensors') : 'unknown';
-  const count = examples.value.length;
+  const info = model.value?.info;
+  const kind = info ? inputKindOf(info) : 'unknown';
+  const hasAny = examples.value.length > 0;
   const busy = isQueued('examples');
-  const open = (files: File[]): void => openExamples(listFiles(files));
+  const open = (files: File[]): void => openExamples(picked(files));
   return (
     <Section id="examples" step={2} title="Your examples">
       <Slot
         label="Calibration files"
         icon={Images}
-        content={count > 0 ? format.plural(count, 'example') : undefined}
+        content={hasAny ? format.plural(subjects.value.length, 'example') : undefined}
         hint={HINTS[kind]}
-        action={count > 0 ? 'Add' : 'Choose files'}
+        action={hasAny ? 'Add' : 'Choose files'}
         onFiles={open}
       />
       <div class="row">
@@ -79,29 +94,35 @@ export function ExamplesCard(): VNode {
             Microphone
           </Button>
         )}
-        {count > 0 && (
+        {hasAny && (
           <span class="push">
-            <Button look="link" onClick={clearExamples}>
+            <Button look="link" disabled={busy} onClick={clearExamples}>
               Remove all
             </Button>
           </span>
         )}
       </div>
       <Viewfinder />
-      {folded && count === 0 && kind !== 'tensors' && (
+      {info && !hasAny && kind !== 'tensors' && (
         <p class="muted">
           netfold watches the model work on them, to learn which numbers it must keep precise. They need no labels.
         </p>
       )}
       {kind === 'tensors' && (
         <Note>
-          This model's input is neither a picture nor plain sound. Save some real inputs with NumPy: a .npy file each,
-          or a .npz file each where there are several inputs. Or pick a method under Options that needs no examples.
+          This model's input is no picture, plain sound or text that it has a tokenizer for. Save some real inputs with
+          NumPy: a .npy file each, or a .npz file each where there are several inputs. For a model of text, drop it
+          again together with its tokenizer.json.
         </Note>
       )}
-      {folded && <Previews model={folded} />}
+      {info && <Previews info={info} />}
       {sampleCredit.value && <small class="muted">{sampleCredit.value}</small>}
-      {folded && <PreprocessingSettingsView info={folded.info} />}
+      {info && (
+        <div>
+          <PreprocessingSettings info={info} />
+          <LabelSettings info={info} />
+        </div>
+      )}
     </Section>
   );
 }

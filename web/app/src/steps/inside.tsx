@@ -3,13 +3,15 @@ import type { VNode } from 'preact';
 import * as format from '../format.js';
 import { GraphExplorer } from '../graph/explorer.js';
 import type { Stage } from '../graph/diagram.js';
-import { pendingFold, refold } from '../state/model.js';
-import { variant } from '../state/store.js';
+import { bitsOf } from '../measures.js';
+import { pendingSettings, refold } from '../state/model.js';
+import { changes, settings, variant } from '../state/store.js';
 import { Row, Section, Table } from '../ui/blocks.js';
 import { Checkbox, Disclosure } from '../ui/controls.js';
 import { usePaged } from '../ui/paged.js';
 import { Tabs } from '../ui/tabs.js';
 import type { Folded } from '../work/types.js';
+import { Outdated } from './outdated.js';
 
 function Operators({ stages }: { stages: readonly Stage[] }): VNode {
   const counts = (op: string): number[] => stages.map(({ summary }) => summary.totals.operators[op] ?? 0);
@@ -49,17 +51,17 @@ function Remarks({ remarks }: { remarks: readonly Remark[] }): VNode {
 }
 
 function Pass({ pass: { name, description }, model }: { pass: PassInfo; model: Folded }): VNode {
-  const { skip } = pendingFold.value ?? model.recipe;
+  const skip = pendingSettings.value.skip ?? settings.value.skip ?? [];
   const remarks = model.report.passes.filter(({ pass }) => pass === name).flatMap((run) => run.remarks);
-  const changes = remarks.filter(({ kind }) => kind === 'changed').length;
+  const changed = remarks.filter(({ kind }) => kind === 'changed').length;
   const toggle = (on: boolean): void => refold({ skip: on ? skip.filter((other) => other !== name) : [...skip, name] });
   return (
     <li>
       <Checkbox label={name} hint={format.sentence(description)} value={!skip.includes(name)} onChange={toggle} />
       {remarks.length > 0 && (
         <Disclosure
-          title={format.plural(changes, 'change')}
-          note={remarks.length > changes ? `and ${format.plural(remarks.length - changes, 'remark')}` : undefined}
+          title={format.plural(changed, 'change')}
+          note={remarks.length > changed ? `and ${format.plural(remarks.length - changed, 'remark')}` : undefined}
         >
           <Remarks remarks={remarks} />
         </Disclosure>
@@ -83,10 +85,11 @@ function Passes({ model }: { model: Folded }): VNode {
 
 export function InsideCard({ model }: { model: Folded }): VNode {
   const small = variant.value;
+  const title = small && `${bitsOf(small.report.mode)}${changes.value.length > 0 ? ' (earlier)' : ''}`;
   const stages: Stage[] = [
     { title: 'Original', summary: model.original },
     { title: 'Folded', summary: model.summary },
-    ...(small ? [{ title: format.precisionOf(small.settings.mode), summary: small.summary }] : []),
+    ...(small && title ? [{ title, summary: small.summary }] : []),
   ];
   const tabs = [
     { title: 'Graph', content: <GraphExplorer stages={stages} /> },
@@ -95,6 +98,7 @@ export function InsideCard({ model }: { model: Folded }): VNode {
   ];
   return (
     <Section id="inside" title="Inside" hint="What the model is made of, and what became of it">
+      <Outdated what="The last stage is of a result that was made" />
       <Tabs label="Views of the model" tabs={tabs} />
     </Section>
   );

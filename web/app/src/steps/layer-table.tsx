@@ -2,7 +2,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import * as format from '../format.js';
 import type { LayerRow } from '../layer-rows.js';
-import { Bar, Table } from '../ui/blocks.js';
+import { PRECISIONS } from '../measures.js';
+import { Bar, Row, Table } from '../ui/blocks.js';
 
 const REASONS = {
   settings: 'as you chose',
@@ -27,29 +28,33 @@ export function LayerTable({
   name = (row) => <code>{row.name}</code>,
   action,
 }: LayerTableProps): VNode {
-  const columns = ['Layer', 'Precision', 'Share of the error', '>Signal to noise', '>Time before', '>Time after'];
+  const columns = ['Layer', 'Precision', 'Share of the error', '>Time before and after'];
   return (
     <Table label="Layers" columns={action ? [...columns, '>Change'] : columns}>
       {rows.map((row, i) => (
-        <tr key={i} class={row === selected ? 'selected' : undefined}>
-          <th scope="row" class="layer-name">
-            {name(row)} <small>{row.op}</small>
-          </th>
-          <td>
-            <span class={row.int8 ? 'pill accent' : 'pill'}>{row.precision}</span>
-            {row.reason && <small>{REASONS[row.reason]}</small>}
-          </td>
-          <td>
+        <Row
+          key={i}
+          isSelected={row === selected}
+          title={
+            <div class="layer-name">
+              {name(row)} <small>{row.op}</small>
+            </div>
+          }
+          values={[
+            <>
+              <span class={row.int8 ? 'pill accent' : 'pill'}>{PRECISIONS[row.precision]}</span>
+              {row.reason && <small>{REASONS[row.reason]}</small>}
+            </>,
             <span class="share">
-              <Bar share={row.sensitivity ?? 0} />
-              {orDash(row.sensitivity, format.percent)}
-            </span>
-          </td>
-          <td class="number">{orDash(row.reached, format.decibels)}</td>
-          <td class="number">{orDash(row.millisecondsBefore, format.milliseconds)}</td>
-          <td class="number">{orDash(row.millisecondsAfter, format.milliseconds)}</td>
-          {action && <td class="number">{action(row)}</td>}
-        </tr>
+              <Bar share={row.errorShare ?? 0} />
+              {orDash(row.errorShare, format.percent)}
+            </span>,
+            [row.millisecondsBefore, row.millisecondsAfter]
+              .map((time) => orDash(time, format.milliseconds))
+              .join(' → '),
+            ...(action ? [action(row)] : []),
+          ]}
+        />
       ))}
     </Table>
   );

@@ -1,17 +1,16 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import * as format from '../format.js';
 import { type LayerRow, layerRows } from '../layer-rows.js';
-import { requantize } from '../state/quantize.js';
-import type { Variant } from '../state/store.js';
-import { isQueued } from '../state/tasks.js';
+import { quantize } from '../state/quantize.js';
+import { isQueued } from '../state/queue.js';
+import { settings, type Variant } from '../state/store.js';
 import { Button, Segmented } from '../ui/controls.js';
 import { usePaged } from '../ui/paged.js';
 import { Histogram } from './histogram.js';
 import { LayerTable } from './layer-table.js';
 
 /** A layer that the user keeps in float causes no error, but stays on top, where it can be undone. */
-const blame = ({ reason, sensitivity = 0 }: LayerRow): number => (reason === 'settings' ? 2 : sensitivity);
+const blame = ({ reason, errorShare = 0 }: LayerRow): number => (reason === 'settings' ? 2 : errorShare);
 
 const ORDERS = {
   error: (a: LayerRow, b: LayerRow) => blame(b) - blame(a),
@@ -19,13 +18,14 @@ const ORDERS = {
   run: () => 0,
 };
 
-function KeepButton({ row, kept }: { row: LayerRow; kept: readonly string[] }): VNode | null {
-  const isKept = kept.includes(row.name);
-  if (!isKept && row.precision === 'float') return null;
+function KeepButton({ row, variant }: { row: LayerRow; variant: Variant }): VNode | null {
+  const isKept = variant.recipe.settings.float?.includes(row.name);
+  if (!isKept && (row.precision === 'float' || row.errorShare === 0)) return null;
   const text = isKept ? 'Undo' : 'Keep in float';
-  const floatLayers = isKept ? kept.filter((name) => name !== row.name) : [...kept, row.name];
+  const others = (settings.value.float ?? []).filter((name) => name !== row.name);
+  const float = isKept ? others : [...others, row.name];
   return (
-    <Button label={`${text}: ${row.name}`} disabled={isQueued('quantize')} onClick={() => requantize({ floatLayers })}>
+    <Button label={`${text}: ${row.name}`} disabled={isQueued('quantize')} onClick={() => quantize({ float })}>
       {text}
     </Button>
   );
@@ -38,7 +38,6 @@ export function Layers({ variant }: { variant: Variant }): VNode {
   const [shown, more] = usePaged(rows, 8);
   const withHistogram = rows.filter(({ activation }) => activation);
   const selected = withHistogram.find(({ name }) => name === chosen) ?? withHistogram[0];
-  const changed = rows.filter(({ precision }) => precision !== 'float').length;
 
   const name = (row: LayerRow): VNode =>
     row.activation ? (
@@ -53,8 +52,9 @@ export function Layers({ variant }: { variant: Variant }): VNode {
     <>
       <div class="row">
         <p class="muted grow">
-          {format.count(changed)} of {format.plural(rows.length, 'layer')} changed. Keeping one in float takes away its
-          share of the error, and costs size and time.
+          Keeping a layer in float takes away its share of this model's error, and costs size and time.
+          {rows.every(({ errorShare }) => errorShare === undefined) &&
+            ' The shares were not measured for this variant.'}
         </p>
         <Segmented
           label="Order"
@@ -72,7 +72,7 @@ export function Layers({ variant }: { variant: Variant }): VNode {
         rows={shown}
         selected={selected}
         name={name}
-        action={(row) => <KeepButton row={row} kept={variant.settings.floatLayers} />}
+        action={(row) => <KeepButton row={row} variant={variant} />}
       />
       {more}
     </>

@@ -1,47 +1,95 @@
-import { Box } from 'lucide-preact';
-import type { Port } from 'netfold';
+import { Box, Undo2 } from 'lucide-preact';
+import type { Port, Task, TaskKind } from 'netfold';
 import type { VNode } from 'preact';
 import { useId, useState } from 'preact/hooks';
 import * as format from '../format.js';
-import { openModel, refold } from '../state/model.js';
-import { measureSpeed } from '../state/speed.js';
-import { foldingSpeed, model, raceOf, threads } from '../state/store.js';
-import { isQueued } from '../state/tasks.js';
+import { picked } from '../state/drop.js';
+import { goBackToPrevious, openModel, pendingSettings, refold } from '../state/model.js';
+import { isQueued, jobs } from '../state/queue.js';
+import { measureSpeed, threads } from '../state/speed.js';
+import { model, settings, work } from '../state/store.js';
 import { Facts, Note, Section } from '../ui/blocks.js';
-import { Button, Disclosure, Select } from '../ui/controls.js';
+import { Button, Disclosure, Numbers, Select } from '../ui/controls.js';
 import type { Folded } from '../work/types.js';
-import { FoldingTable, VerificationNote, WarningNotes } from './folding.js';
+import { FoldingTable, isDynamic, raceOf, VerificationNote, WarningNotes } from './folding.js';
 import { Slot } from './slot.js';
 
-const isDynamic = (port: Port): boolean => port.dims.some((dim) => typeof dim === 'string');
+const TASKS: Record<TaskKind, string> = {
+  classify: 'Tells classes apart',
+  detect: 'Finds objects, as boxes',
+  segment: 'Marks regions, as a mask',
+  image: 'Makes a picture',
+  embed: 'Makes a vector, for search',
+  stream: 'Follows a stream, frame by frame',
+  tensors: 'Gives plain numbers',
+};
 
-function PinForm({ port, shapes }: { port: Port; shapes: Folded['recipe']['shapes'] }): VNode {
-  const id = useId();
-  const pinned = Object.hasOwn(shapes, port.name) ? shapes[port.name] : undefined;
-  const [sizes, setSizes] = useState(
-    port.dims.map((dim, axis) => String(pinned?.[axis] ?? (typeof dim === 'number' ? dim : axis === 0 ? 1 : ''))),
+const POOLINGS = { mean: 'Mean of the tokens', cls: 'First token (cls)', last: 'Last token', max: 'Maximum' };
+
+function TaskSettings({ task }: { task: Task }): VNode {
+  const { kind, doubt } = task;
+  const change = (fields: Partial<Task>): void =>
+    refold({ task: { ...settings.value.task, kind, ...fields } as Partial<Task> });
+  return (
+    <Disclosure title="Task" note={`${TASKS[kind].toLowerCase()}${doubt ? ' (a guess)' : ''}`}>
+      {doubt && <Note tone="warn">{doubt}</Note>}
+      <div class="row bottom">
+        <Select
+          label="What the model does"
+          value={pendingSettings.value.task?.kind ?? kind}
+          options={TASKS}
+          onChange={(next) => refold({ task: { kind: next } })}
+        />
+        {task.kind === 'detect' && (
+          <Numbers
+            label="Lowest score of a box"
+            value={[task.threshold]}
+            onChange={([threshold]) => change({ threshold })}
+          />
+        )}
+        {task.kind === 'embed' && task.pooling && (
+          <Select label="Pooling" value={task.pooling} options={POOLINGS} onChange={(pooling) => change({ pooling })} />
+        )}
+        {doubt && <Button onClick={() => change({})}>That is right</Button>}
+      </div>
+    </Disclosure>
   );
+}
 
+/** `timed` holds the sizes that the model was timed at, which are the likeliest ones. */
+function PinForm({ port, timed }: { port: Port; timed?: readonly number[] }): VNode {
+  const id = useId();
+  const { shape = {} } = settings.value;
+  const pinned = Object.hasOwn(shape, port.name) ? shape[port.name] : undefined;
+  const [typed, setTyped] = useState<string[]>();
+  const sizes =
+    typed ?? port.dims.map((dim, axis) => String(typeof dim === 'number' ? dim : ((pinned ?? timed)?.[axis] ?? '')));
+
+  // Pinned sizes overrule a size that was chosen for the pictures or the sound.
   function pin(event: Event): void {
     event.preventDefault();
-    refold({ shapes: { ...shapes, [port.name]: sizes.map(Number) } });
+    const others = pendingSettings.value.shape ?? shape;
+    refold({ shape: { ...others, [port.name]: sizes.map(Number) }, size: undefined, window: undefined });
   }
   const unpin = (): void =>
-    refold({ shapes: Object.fromEntries(Object.entries(shapes).filter(([name]) => name !== port.name)) });
+    refold({ shape: Object.fromEntries(Object.entries(shape).filter(([name]) => name !== port.name)) });
 
   return (
     <form class="pin" aria-label={`Sizes of ${port.name}`} onSubmit={pin}>
+      <p>
+        <code>{port.name}</code> <span class="muted">{pinned && `is pinned to ${format.shape(pinned)}`}</span>
+      </p>
       {port.dims.map((dim, axis) =>
         typeof dim === 'number' ? null : (
           <div class="field" key={axis}>
-            <label for={`${id}-${axis}`}>{dim === '?' ? `${port.name}, axis ${axis}` : dim}</label>
+            <label for={`${id}-${axis}`}>{dim === '?' || format.size(dim) !== dim ? `axis ${axis}` : dim}</label>
             <input
               id={`${id}-${axis}`}
               type="number"
               min={1}
               required
               value={sizes[axis]}
-              onInput={(event) => setSizes(sizes.with(axis, event.currentTarget.value))}
+              onInput={(event) => setTyped(sizes.with(axis, event.currentTarget.value))}
             />
           </div>
         ),
@@ -56,7 +104,8 @@ function PinForm({ port, shapes }: { port: Port; shapes: Folded['recipe']['shape
   );
 }
 
-function Ports({ model: { original, summary, recipe } }: { model: Folded }): VNode {
+function Ports({ model }: { model: Folded }): VNode {
+  const { id, original, summary } = model;
   const dynamic = original.inputs.filter(isDynamic);
   const describe = (role: string) => (port: Port) =>
     [
@@ -65,39 +114,37 @@ function Ports({ model: { original, summary, recipe } }: { model: Folded }): VNo
         <code>{port.name}</code> {port.type}, {port.unknownRank ? 'any shape' : format.shape(port.dims)}
       </>,
     ] as const;
+  const note = summary.inputs.some(isDynamic) ? 'sizes can be pinned' : dynamic.length > 0 ? 'pinned' : undefined;
   return (
-    <Disclosure title="Inputs and outputs" note={summary.inputs.some(isDynamic) ? 'sizes can be pinned' : undefined}>
-      <Facts facts={[...summary.inputs.map(describe('Input')), ...summary.outputs.map(describe('Output'))]} />
+    <Disclosure title="Inputs and outputs" note={note}>
+      <Facts facts={summary.inputs.map(describe('Input'))} />
       {dynamic.length > 0 && <p class="muted">If you always use one size, pin it: more can then be folded away.</p>}
       {dynamic.map((port) => (
-        <PinForm key={`${recipe.files[0].name} ${port.name}`} port={port} shapes={recipe.shapes} />
+        <PinForm key={`${id} ${port.name}`} port={port} timed={raceOf(model)?.shapes[port.name]} />
       ))}
+      <Facts facts={summary.outputs.map(describe('Output'))} />
     </Disclosure>
   );
 }
 
-function SpeedSettings(): VNode {
-  const race = raceOf(foldingSpeed.value);
+function SpeedSettings({ model }: { model: Folded }): VNode {
+  const race = raceOf(model);
   const counts = [1, 2, 4, 8].filter((count) => count <= Math.max(2, navigator.hardwareConcurrency));
-  function setThreads(count: string): void {
-    threads.value = Number(count);
-    measureSpeed();
-  }
   return (
-    <Disclosure title="Timing" note={`on ${format.plural(race?.threads ?? threads.value, 'thread')}`}>
+    <Disclosure title="Timing" note={race && `on ${format.plural(race.threads, 'thread')}`}>
       <p class="muted">
-        The models are run in turns for about a second. Each time is that of one run in the fastest turn. Both run on
-        netfold's runtime, which is built for folded models.
+        The model is run before and after folding, in turns. Both run on netfold's runtime, which is built for folded
+        models.
       </p>
       <div class="row bottom">
         <Select
           label="Threads"
           value={String(threads.value)}
           options={Object.fromEntries(counts.map((count) => [count, String(count)]))}
-          disabled={!crossOriginIsolated}
-          onChange={setThreads}
+          disabled={!crossOriginIsolated || isQueued('speed')}
+          onChange={(count) => measureSpeed(Number(count))}
         />
-        <Button disabled={isQueued('speed')} onClick={measureSpeed}>
+        <Button disabled={isQueued('speed')} onClick={() => measureSpeed(threads.value)}>
           Measure again
         </Button>
       </div>
@@ -106,25 +153,41 @@ function SpeedSettings(): VNode {
   );
 }
 
+function GoBack(): VNode | null {
+  const { draft } = work.value.previous ?? {};
+  if (!draft || (!draft.model && draft.examples.length === 0)) return null;
+  return (
+    <div>
+      <Button look="link" icon={Undo2} disabled={jobs.value.length > 0} onClick={goBackToPrevious}>
+        Back to {draft.model?.files[0]!.media.name ?? `your ${format.plural(draft.examples.length, 'example')}`}
+      </Button>
+    </div>
+  );
+}
+
 export function ModelCard(): VNode {
   const folded = model.value;
-  const speed = foldingSpeed.value;
+  const [main, ...others] = folded?.files.map(({ media }) => media.name) ?? [];
+  const open = (files: File[]): void => openModel(picked(files));
   return (
     <Section id="model" step={1} title="Your model">
       <Slot
         label="Model file"
         icon={Box}
-        content={folded?.recipe.files[0].name}
-        hint="ONNX, TFLite or .nfm, with any external data"
+        content={main}
+        hint="ONNX, TFLite or .nfm, with any files that belong to it"
         action={folded ? 'Change' : 'Choose a file'}
-        onFiles={openModel}
+        onFiles={open}
       />
+      {others.length > 0 && <small>With {format.list(others)}</small>}
       {folded ? (
         <>
           <WarningNotes warnings={folded.warnings} />
           <VerificationNote verification={folded.report.verification} />
-          <FoldingTable model={folded} speed={speed} />
-          {speed && 'failure' in speed && <Note tone="warn">It could not be timed. {speed.failure}</Note>}
+          <FoldingTable model={folded} />
+          {folded.speed && 'failure' in folded.speed && (
+            <Note tone="warn">It could not be timed. {folded.speed.failure}</Note>
+          )}
           {!crossOriginIsolated && (
             <Note>
               Models run on one thread here: more need cross-origin isolation, and this host does not send the
@@ -132,13 +195,18 @@ export function ModelCard(): VNode {
             </Note>
           )}
           <div>
+            <TaskSettings task={folded.info.task} />
             <Ports model={folded} />
-            <SpeedSettings />
+            <SpeedSettings model={folded} />
           </div>
         </>
       ) : (
-        <p class="muted">It is folded at once: steps that can be merged are merged, and the answers stay the same.</p>
+        <p class="muted">
+          It is folded at once: steps that can be merged are merged, and the answers stay the same. For a model from
+          Hugging Face, drop its whole folder.
+        </p>
       )}
+      <GoBack />
     </Section>
   );
 }

@@ -1,21 +1,16 @@
 // How pictures and sounds become the model's input.
 import { signal } from '@preact/signals';
-import { Tags } from 'lucide-preact';
-import type {
-  AudioPreprocessing,
-  ImagePreprocessing,
-  ModelInfo,
-  PreprocessingChoice,
-  PreprocessingSettings,
-} from 'netfold';
+import type { AudioPreprocessing, ImagePreprocessing, PresetName } from 'netfold';
 import { guessPreprocessing, presets } from 'netfold/data';
 import type { VNode } from 'preact';
-
-import { openLabels } from '../state/examples.js';
-import { chosenPreprocessing, feeding, labelFiles, model } from '../state/store.js';
-import { messageOf } from '../state/tasks.js';
+import { type DataSettings, preprocessingOf, type Settings } from '../../../recipe/settings.js';
+import { messageOf } from '../state/notice.js';
+import * as state from '../state/preprocessing.js';
+import { changeDraft, commit, examples, model, settings } from '../state/store.js';
 import { Note } from '../ui/blocks.js';
-import { Button, Disclosure, FileButton, Numbers, Select } from '../ui/controls.js';
+import { Disclosure, Numbers, Select } from '../ui/controls.js';
+import type { Info } from '../work/types.js';
+import { EvidenceTable } from './evidence.js';
 
 const RESIZES = {
   crop: 'Crop to fill',
@@ -24,27 +19,32 @@ const RESIZES = {
   stretch: 'Stretch',
 };
 const COLORS = { rgb: 'RGB', bgr: 'BGR', gray: 'Grey' };
+const WHITE = 255;
 
-/** Why the last change was not applied. */
-const refusal = signal<{ info: ModelInfo; reason: string } | undefined>(undefined);
+/** What became of the last change, for as long as the settings stay as it left them. */
+const remark = signal<{ settings: Settings; tone: 'bad' | 'plain'; text: string } | undefined>(undefined);
 
-function choose(choice: PreprocessingChoice | undefined): void {
-  const { info } = model.value!;
+function choose(next: Settings, text?: string): void {
   try {
-    guessPreprocessing(info, choice);
-    chosenPreprocessing.value = choice;
-    refusal.value = undefined;
+    guessPreprocessing(model.value!.info, preprocessingOf(next));
+    commit(changeDraft(() => ({ settings: next })));
+    remark.value = text ? { settings: next, tone: 'plain', text } : undefined;
   } catch (error) {
-    refusal.value = { info, reason: messageOf(error) };
+    remark.value = { settings: settings.value, tone: 'bad', text: `Not applied. ${messageOf(error)}` };
   }
 }
 
-function change(changes: PreprocessingSettings): void {
-  const choice = chosenPreprocessing.value;
-  choose({ ...(typeof choice === 'string' ? { preset: choice } : choice), ...changes });
+const change = (changes: DataSettings, text?: string): void =>
+  choose({ ...state.settledSettings.value, ...changes }, text);
+
+/** PyTorch's recipes give a mean and a deviation for pixels from 0 to 1. */
+function changeLevels(name: 'mean' | 'std', typed: readonly number[]): void {
+  if (!typed.every((value) => value > 0 && value < 1)) return change({ [name]: typed });
+  const levels = typed.map((value) => Number((value * WHITE).toPrecision(7)));
+  change({ [name]: levels }, `${typed.join(', ')} is for pixels from 0 to 1, so it was multiplied by ${WHITE}.`);
 }
 
-function ImageFields({ now, info }: { now: ImagePreprocessing; info: ModelInfo }): VNode {
+function ImageFields({ now, info }: { now: ImagePreprocessing; info: Info }): VNode {
   const dims = info.inputs.find(({ name }) => name === now.input)?.dims ?? [];
   const sizeIsFixed = dims.length > 0 && dims.slice(1).every((dim) => typeof dim === 'number');
 
@@ -55,7 +55,7 @@ function ImageFields({ now, info }: { now: ImagePreprocessing; info: ModelInfo }
         label="Width, height"
         value={[now.width, now.height]}
         disabled={sizeIsFixed}
-        onChange={([width, height = width]) => change({ width, height })}
+        onChange={([width = NaN, height = width]) => change({ size: { width, height } })}
       />
       <Select
         label="Colours"
@@ -73,8 +73,8 @@ function ImageFields({ now, info }: { now: ImagePreprocessing; info: ModelInfo }
       ) : (
         <Numbers label="Background, 0 to 255" value={[now.fill]} onChange={([fill]) => change({ fill })} />
       )}
-      <Numbers label="Subtract (mean)" value={now.mean} onChange={(mean) => change({ mean })} />
-      <Numbers label="Then divide by (std)" value={now.std} onChange={(std) => change({ std })} />
+      <Numbers label="Subtract (mean)" value={now.mean} onChange={(mean) => changeLevels('mean', mean)} />
+      <Numbers label="Then divide by (std)" value={now.std} onChange={(std) => changeLevels('std', std)} />
     </>
   );
 }
@@ -83,73 +83,65 @@ function AudioFields({ now }: { now: AudioPreprocessing }): VNode {
   return (
     <>
       <Numbers label="Sample rate, Hz" value={[now.sampleRate]} onChange={([sampleRate]) => change({ sampleRate })} />
-      <Numbers label="Samples in a window" value={[now.length]} onChange={([length]) => change({ length })} />
+      <Numbers label="Samples in a window" value={[now.length]} onChange={([window]) => change({ window })} />
     </>
   );
 }
 
-function PresetField({ info }: { info: ModelInfo }): VNode {
-  const choice = chosenPreprocessing.value;
-  const kind = feeding.value.preprocessing?.kind;
-  const fitting = Object.entries(presets).filter(([, { settings }]) => !kind || (settings.kind ?? 'image') === kind);
+/** Whether anything but a preset and a size is set. */
+function isCustom(given: DataSettings): boolean {
+  return preprocessingOf({ ...given, preset: undefined, size: undefined }) !== undefined;
+}
+
+function PresetField({ info, kind }: { info: Info; kind: 'image' | 'audio' }): VNode {
+  const { preset = '', size } = settings.value;
+  const fitting = Object.entries(presets).filter(([, each]) => (each.settings.kind ?? 'image') === kind);
+  const automatic = kind === 'image' ? 'Found from your examples' : 'Guessed from the model';
   const options: Record<string, string> = {
-    '': info.preprocessing ? 'As saved in the model' : 'Guessed from the model',
+    '': info.preprocessing ? 'As it came with the model' : automatic,
     ...Object.fromEntries(fitting.map(([name, { description }]) => [name, `${name}: ${description}`])),
+    ...(isCustom(settings.value) && { custom: 'Your own, as below' }),
   };
+  function pick(name: string): void {
+    const others = state.withoutPreprocessing(settings.value);
+    if (name !== 'custom') choose(name === '' ? others : { ...others, size, preset: name as PresetName });
+  }
   return (
-    <Select
-      label="Preset"
-      value={(typeof choice === 'string' ? choice : choice?.preset) ?? ''}
-      options={options}
-      onChange={(name) => choose(name === '' ? undefined : name)}
-    />
+    <Select label="Preset" value={isCustom(settings.value) ? 'custom' : preset} options={options} onChange={pick} />
   );
 }
 
-function originOf(info: ModelInfo): string {
-  const choice = chosenPreprocessing.value;
-  if (choice) return typeof choice === 'string' ? `preset “${choice}”` : 'changed by you';
-  return info.preprocessing ? 'saved in the model' : 'guessed, so please check it';
+function originOf(info: Info): string {
+  const { preset } = settings.value;
+  if (state.isChosen.value) return preset && !isCustom(settings.value) ? `preset “${preset}”` : 'changed by you';
+  if (info.preprocessing) return 'came with the model';
+  if (state.isSearching.value) return 'being found from your examples…';
+  if (state.preprocessing.value?.kind === 'audio') return 'guessed from the model';
+  if (examples.value.length === 0) return 'guessed, until there are examples';
+  const found = state.evidence.value;
+  if (!found || found.certainty === 'none') return 'guessed, so please check it';
+  const name = found.preset ? `“${found.preset}”` : 'the guess';
+  return found.certainty === 'clear' ? `${name} fits your examples best` : `${name}, though others fit as well`;
 }
 
-export function PreprocessingSettingsView({ info }: { info: ModelInfo }): VNode {
-  const { preprocessing } = feeding.value;
-  const labels = labelFiles.value.map(({ media }) => media.name).join(', ');
-  const problem = refusal.value?.info === info && refusal.value.reason;
+export function PreprocessingSettings({ info }: { info: Info }): VNode | null {
+  const now = state.preprocessing.value;
+  const found = state.evidence.value;
+  const said = remark.value?.settings === settings.value ? remark.value : undefined;
+  if (!now) return null;
   return (
-    <div>
-      {preprocessing && (
-        <Disclosure title="Preprocessing" note={originOf(info)}>
-          <p class="muted">
-            It should be what the model was trained with, which its documentation gives. Pixels start from 0 to 255.
-          </p>
-          <PresetField info={info} />
-          <div class="fields">
-            {preprocessing.kind === 'image' ? (
-              <ImageFields now={preprocessing} info={info} />
-            ) : (
-              <AudioFields now={preprocessing} />
-            )}
-          </div>
-          <div role="status">{problem && <Note tone="bad">Not applied. {problem}</Note>}</div>
-        </Disclosure>
-      )}
-      <Disclosure title="Labels" note={labels || (info.labels ? 'saved in the model' : 'optional')}>
-        <p class="muted">
-          A text file with one class name on each line makes answers readable. To measure accuracy as well, give a
-          folder with a subfolder for each class, or a CSV file of file names and their classes.
-        </p>
-        <div class="row">
-          <FileButton icon={Tags} onFiles={([file]) => openLabels(file)}>
-            Choose labels
-          </FileButton>
-          {labels && (
-            <Button look="link" onClick={() => (labelFiles.value = [])}>
-              Forget the labels
-            </Button>
-          )}
-        </div>
-      </Disclosure>
-    </div>
+    <Disclosure title="Preprocessing" note={originOf(info)}>
+      <p class="muted">
+        {found && !state.isChosen.value
+          ? found.message
+          : `It should be what the model was trained with, which its documentation gives.`}
+      </p>
+      <PresetField info={info} kind={now.kind} />
+      <div class="fields">
+        {now.kind === 'image' ? <ImageFields now={now} info={info} /> : <AudioFields now={now} />}
+      </div>
+      <div role="status">{said && <Note tone={said.tone}>{said.text}</Note>}</div>
+      {found && <EvidenceTable evidence={found} />}
+    </Disclosure>
   );
 }

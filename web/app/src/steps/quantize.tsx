@@ -1,92 +1,92 @@
-import { Zap } from 'lucide-preact';
-import type { QuantizeMode } from 'netfold';
+import { FileCog, X, Zap } from 'lucide-preact';
 import type { VNode } from 'preact';
+import type { Settings } from '../../../recipe/settings.js';
 import * as format from '../format.js';
-import { changeSettings, isOutdated, missing, quantize } from '../state/quantize.js';
-import { model, needsExamples, settings } from '../state/store.js';
-import { isQueued } from '../state/tasks.js';
-import { Button, Checkbox, Disclosure, Select } from '../ui/controls.js';
-import type { QuantizeSettings } from '../work/types.js';
+import { bitsOf } from '../measures.js';
+import { METHODS, OBSERVERS, ROUNDINGS, sayFurtherSettings } from '../settings-words.js';
+import { openSettings, refold } from '../state/model.js';
+import { missing, quantize } from '../state/quantize.js';
+import { isQueued } from '../state/queue.js';
+import { changes, editSettings, examples, model, settings, variant } from '../state/store.js';
+import { Button, Checkbox, Disclosure, FileButton, Select } from '../ui/controls.js';
 
-export const MODES: Record<QuantizeMode, string> = {
-  static: 'int8 throughout: fastest, needs examples',
-  dynamic: 'Dynamic int8: for transformers',
-  'int8-weights': 'int8 weights only: smaller, no faster',
-  'int4-weights': 'int4 weights only: smallest',
-  float16: 'float16 weights: half the size, safest',
-};
-
-const OBSERVERS: Record<QuantizeSettings['observer'], string> = {
-  auto: 'The best for each tensor',
-  'min-max': 'Minimum and maximum',
-  'moving-average': 'Moving average',
-  percentile: 'Percentile',
-  entropy: 'Entropy',
-  mse: 'Least squared error',
-};
-
-const ROUNDINGS = { nearest: 'To the nearest', compensated: 'Compensated: closer, takes longer' };
-
-/** The budget and the layers that are kept in float, in words. */
-export function constraintsOf({ budget, floatLayers, fallback }: QuantizeSettings): string[] {
-  return [
-    fallback && budget?.agreement !== undefined && `at least ${format.percent(budget.agreement)} agreement`,
-    fallback && budget?.decibels !== undefined && `at least ${budget.decibels} dB`,
-    floatLayers.length > 0 && `${format.plural(floatLayers.length, 'layer')} kept in float`,
-  ].filter((text) => text !== false);
+/** Settings that have no control of their own: the budget, the kept layers, and what a settings file brought. */
+function FurtherSettings(): VNode | null {
+  const further = sayFurtherSettings(settings.value, variant.value?.report.verdict.measure);
+  const remove = (undone: Settings): void => ('keep' in undone || 'verify' in undone ? refold : editSettings)(undone);
+  if (further.length === 0) return null;
+  return (
+    <ul class="chips" aria-label="Further settings">
+      {further.map(({ text, undone }) => (
+        <li key={text}>
+          {text} <Button look="quiet" icon={X} label={`Remove: ${text}`} onClick={() => remove(undone)} />
+        </li>
+      ))}
+    </ul>
+  );
 }
 
 function Options(): VNode {
-  const { mode, observer, rounding, fallback, tune } = settings.value;
-  const constraints = constraintsOf(settings.value).join(', ');
+  const {
+    quantize: mode = 'auto',
+    observer = 'auto',
+    rounding = 'nearest',
+    fallback = true,
+    tune = false,
+  } = settings.value;
+  const further = sayFurtherSettings(settings.value).length;
+  // A control that is set back leaves no setting behind, so that the recipe is again what it was.
+  const unless = <Value,>(value: Value, usual: Value): Value | undefined => (value === usual ? undefined : value);
   return (
-    <Disclosure title="Options" note={constraints}>
+    <Disclosure title="Options" note={further > 0 ? `with ${format.plural(further, 'further setting')}` : undefined}>
       <div class="fields wide">
-        <Select label="Method" value={mode} options={MODES} onChange={(mode) => changeSettings({ mode })} />
+        <Select label="Method" value={mode} options={METHODS} onChange={(quantize) => editSettings({ quantize })} />
         <Select
           label="Activation ranges"
           value={observer}
           options={OBSERVERS}
-          disabled={!needsExamples(mode)}
-          onChange={(observer) => changeSettings({ observer })}
+          disabled={mode !== 'static' && mode !== 'auto'}
+          onChange={(chosen) => editSettings({ observer: unless(chosen, 'auto') })}
         />
         <Select
           label="Weight rounding"
           value={rounding}
           options={ROUNDINGS}
-          onChange={(rounding) => changeSettings({ rounding })}
+          onChange={(chosen) => editSettings({ rounding: unless(chosen, 'nearest') })}
         />
       </div>
       <Checkbox
         label="Leave sensitive layers in float where the answers would suffer"
         value={fallback}
-        onChange={(fallback) => changeSettings({ fallback })}
+        onChange={(fallback) => editSettings({ fallback })}
       />
       <Checkbox
         label="Time each layer on this device, and keep what is fastest"
         value={tune}
-        onChange={(tune) => changeSettings({ tune })}
+        onChange={(tune) => editSettings({ tune })}
       />
-      {constraints && (
-        <div>
-          <Button look="link" onClick={() => changeSettings({ budget: undefined, floatLayers: [] })}>
-            Forget the budget and the kept layers
-          </Button>
-        </div>
-      )}
+      <FurtherSettings />
+      <div>
+        <FileButton icon={FileCog} onFiles={([media]) => openSettings({ name: media.name, media })}>
+          Open a settings file
+        </FileButton>
+      </div>
     </Disclosure>
   );
 }
 
 function hint(): string {
   if (missing.value === 'model')
-    return 'Stores the model in 8-bit integers, about a quarter of the size. Add a model first.';
+    return 'Stores the model in fewer bits, at about a quarter of the size. Add a model first.';
   if (missing.value === 'examples') return 'Add examples first, or pick a method under Options that needs none.';
-  if (isOutdated.value) return 'Your settings or examples have changed since the result below was made.';
+  if (changes.value.length > 0)
+    return `You have changed ${format.list(changes.value)} since the result below was made.`;
+  if (examples.value.length === 0) return 'Add examples first if you can: without them its answers cannot be checked.';
   return 'Stores the model in fewer bits, then measures what that cost and gained.';
 }
 
 export function QuantizeCard(): VNode {
+  const { quantize: mode = 'auto' } = settings.value;
   return (
     <section class="card quantize" aria-labelledby="shrink-title">
       <div class="quantize-main">
@@ -101,9 +101,9 @@ export function QuantizeCard(): VNode {
           look="primary"
           icon={Zap}
           disabled={missing.value !== undefined || isQueued('quantize')}
-          onClick={() => void quantize()}
+          onClick={() => quantize()}
         >
-          Quantize to {format.precisionOf(settings.value.mode)}
+          {mode === 'auto' ? 'Quantize' : `Quantize to ${bitsOf(mode)}`}
         </Button>
       </div>
       {model.value && <Options />}

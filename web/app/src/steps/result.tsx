@@ -1,58 +1,58 @@
 import { Download } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import * as format from '../format.js';
-import { type Variant, variants } from '../state/store.js';
+import { bitsOf } from '../measures.js';
+import { goBackTo, justMade, missing, quantize } from '../state/quantize.js';
+import { isQueued } from '../state/queue.js';
+import { changes, type Variant, variants } from '../state/store.js';
 import { download, fileNames } from '../take/files.js';
-import { Note, Section } from '../ui/blocks.js';
+import { Section } from '../ui/blocks.js';
 import { Button } from '../ui/controls.js';
 import { Tabs } from '../ui/tabs.js';
-import { verdictOf } from '../verdict.js';
 import { MostChanged } from './changed.js';
-import { Checks, countFindings } from './checks.js';
+import { Checks, countFindings, TuningNote } from './checks.js';
 import { Layers } from './layers.js';
-import { Tuning } from './tuning.js';
+import { Outdated } from './outdated.js';
+import { TradeOffs } from './trade-offs.js';
 import { VerdictView } from './verdict.js';
 
 export function ResultCard({ variant }: { variant: Variant }): VNode {
   const tried = variants.value.length;
+  const isOutdated = changes.value.length > 0;
   useEffect(() => {
+    if (justMade.value !== variant.saved.id) return;
+    justMade.value = undefined;
     document.getElementById('result-title')?.focus({ preventScroll: true });
     document.getElementById('result')?.scrollIntoView();
-  }, [tried]);
+  }, [variant]);
 
   const action = (
     <Button
-      look="primary"
+      look={isOutdated ? undefined : 'primary'}
       icon={Download}
-      onClick={() => download(variant.saved.blob, fileNames(variant.model, variant).nfm)}
+      onClick={() => download(variant.saved.blob, fileNames(variant.recipe, variant).nfm)}
     >
-      Download {format.precisionOf(variant.settings.mode)} .nfm
+      Download {bitsOf(variant.report.mode)} .nfm{isOutdated && ' (earlier settings)'}
     </Button>
   );
   const tabs = [
-    ...(variant.comparison
-      ? [{ title: 'Most changed', content: <MostChanged variant={variant} comparison={variant.comparison} /> }]
-      : []),
+    ...(variant.comparison ? [{ title: 'Most changed', content: <MostChanged variant={variant} /> }] : []),
     { title: 'Layers', content: <Layers variant={variant} /> },
-    { title: 'Trade-offs', badge: tried > 1 ? tried : 0, content: <Tuning variant={variant} /> },
+    { title: 'Trade-offs', badge: tried > 1 ? tried : 0, content: <TradeOffs variant={variant} /> },
     { title: 'Checks', badge: countFindings(variant), content: <Checks variant={variant} /> },
   ];
   return (
     <Section id="result" title="Result" hint={tried > 1 ? `Variant ${variant.number} of ${tried}` : undefined}>
-      <VerdictView variant={variant} action={action} />
-      {verdictOf(variant).fidelity !== 'good' && variant.comparison && (
-        <Note>
-          To get closer to the original, check the preprocessing, then set a stricter budget under Trade-offs. The
-          method float16, under Options, changes the answers least.
-        </Note>
-      )}
-      {variant.guessed && variant.feeding.preprocessing?.kind === 'image' && !variant.comparison?.accuracy && (
-        <Note>
-          The preprocessing was a guess, and is saved in the file. If the answers under Test make no sense, pick another
-          preset under Preprocessing and quantize again.
-        </Note>
-      )}
+      <Outdated what="This was made">
+        <Button disabled={missing.value !== undefined || isQueued('quantize')} onClick={() => quantize()}>
+          Make it again
+        </Button>
+        <Button disabled={isQueued('model')} onClick={() => goBackTo(variant)}>
+          Restore its settings
+        </Button>
+      </Outdated>
+      <VerdictView variant={variant} action={action} isOutdated={isOutdated} />
+      <TuningNote variant={variant} />
       <Tabs label="Details of the result" tabs={tabs} />
     </Section>
   );

@@ -1,42 +1,41 @@
 import { Camera, FileUp, Mic, SkipForward, Square } from 'lucide-preact';
 import { camera } from 'netfold/data';
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useId, useRef, useState } from 'preact/hooks';
+import { Answers } from '../answers/answers.js';
 import * as format from '../format.js';
-import { examples, feeding, variant } from '../state/store.js';
-import { complain, isQueued } from '../state/tasks.js';
-import { subject, testFile, testNextExample, testRecording } from '../state/test.js';
+import { sayInFull } from '../measures.js';
+import { inputKindOf, textOf } from '../media.js';
+import { complain } from '../state/notice.js';
+import { preprocessing } from '../state/preprocessing.js';
+import { isQueued } from '../state/queue.js';
+import { changes, draft, examples, variant } from '../state/store.js';
+import * as test from '../state/test.js';
 import { Note, Section } from '../ui/blocks.js';
-import { Button, FileButton, Select } from '../ui/controls.js';
+import { Button, FileButton, Segmented } from '../ui/controls.js';
 import { useOutcome } from '../ui/hooks.js';
-import { PreviewView } from '../ui/picture.js';
-import { tester } from '../work/remotes.js';
-import type { Example, Folded, Tested } from '../work/types.js';
-import { Answers } from './answers.js';
+import type { Trial } from '../work/tester.worker.js';
+import type { Folded, Run } from '../work/types.js';
+import { Outdated } from './outdated.js';
 
-interface Run extends Tested {
-  readonly example: string;
-  readonly names: readonly string[];
-}
-
-/** Runs the float model, and beside it the variant that is shown. */
-async function run(model: Folded, example: Example): Promise<Run> {
-  const small = variant.value;
-  const models = small ? [small.model.saved, small.saved] : [model.saved];
-  const names = small ? ['Original', format.precisionOf(small.settings.mode)] : ['Original'];
-  return { ...(await tester.call('test', { models, example, feeding: feeding.value })), example: example.name, names };
-}
+const TYPING_MILLISECONDS = 250;
+const TESTED = [
+  ['result', 'The result'],
+  ['draft', 'The original, as now set up'],
+] as const;
 
 /** The latest run on the camera's picture, while `on`. Each frame waits for the one before. */
-function useLiveRun(model: Folded, on: boolean, onEnd: () => void): Run | undefined {
+function useLiveRun(trial: () => Promise<Trial>, on: boolean, onEnd: () => void): Run | undefined {
   const [latest, setLatest] = useState<Run>();
+  const current = useRef(trial);
+  current.current = trial;
   useEffect(() => {
     if (!on) return;
     const controller = new AbortController();
     const { signal } = controller;
     async function film(): Promise<void> {
       for await (const media of camera({ frames: Infinity, interval: 50, signal })) {
-        const next = await run(model, { name: 'Live camera', media });
+        const next = await test.run(await current.current(), { name: 'Live camera', media });
         if (!signal.aborted) setLatest(next);
       }
     }
@@ -47,54 +46,81 @@ function useLiveRun(model: Folded, on: boolean, onEnd: () => void): Run | undefi
       controller.abort();
       setLatest(undefined);
     };
-  }, [on, model]);
+  }, [on]);
   return on ? latest : undefined;
 }
 
-function RunView({ run: { input, example, labels, outputs, names, windows } }: { run: Run }): VNode {
-  const [chosen, choose] = useState('');
-  const output = outputs.find(({ name }) => name === chosen) ?? outputs[0];
-  const options = Object.fromEntries(outputs.map(({ name, dims }) => [name, `${name} (${format.shape(dims)})`]));
+function TextBox(): VNode {
+  const id = useId();
+  const { subject, chosenSubject } = test;
   return (
-    <div class={input?.kind === 'image' ? 'run image' : 'run'}>
-      <figure class="stack">
-        <h3>Input</h3>
-        {input && <PreviewView preview={input} label="What the model is given" />}
-        <figcaption class="muted">
-          {example}
-          {windows > 1 && `, in ${format.count(windows)} windows`}
-        </figcaption>
-      </figure>
-      <div class="stack">
-        {output && outputs.length > 1 && (
-          <Select label="Output" value={output.name} options={options} onChange={choose} />
-        )}
-        {output && <Answers output={output} names={names} labels={labels} windows={windows} />}
-      </div>
+    <div class="field">
+      <label for={id}>Text to test</label>
+      <textarea
+        id={id}
+        rows={2}
+        placeholder="Type a sentence"
+        value={(subject.value && textOf(subject.value)) ?? ''}
+        onInput={(event) => (chosenSubject.value = { name: 'Your text', media: { text: event.currentTarget.value } })}
+      />
     </div>
+  );
+}
+
+function lacksNames({ drawing }: Run): boolean {
+  if (drawing.kind === 'segment') return drawing.each[0]!.classes[0]!.label === undefined;
+  const [first] = drawing.kind === 'classify' || drawing.kind === 'detect' ? drawing.each[0]! : [];
+  return first !== undefined && first.label === undefined;
+}
+
+function Caption({ run }: { run: Run }): VNode {
+  const { subject, score } = run;
+  const likeness = score?.measure === 'top-class' || !score?.weight ? undefined : sayInFull(score.measure, score.value);
+  return (
+    <p class="muted">
+      <span>{format.sampleName(subject.name)}</span>
+      {likeness && ` · The two answers: ${likeness}`}
+      {lacksNames(run) && ' · To see names for the classes, give them under Labels'}
+    </p>
   );
 }
 
 export function TestCard({ model }: { model: Folded }): VNode {
   const [live, setLive] = useState(false);
-  const example = subject.value;
-  const kind = feeding.value.preprocessing?.kind;
-  const still = useOutcome(() => example && run(model, example), [model, example, feeding.value, variant.value?.saved]);
-  const shown = useLiveRun(model, live && kind === 'image', () => setLive(false)) ?? still.value;
-  useEffect(() => setLive(false), [example, model.recipe.files]);
+  const [tested, setTested] = useState<(typeof TESTED)[number][0]>('result');
+  const isOutdated = changes.value.length > 0;
+  const small = isOutdated && tested === 'draft' ? undefined : variant.value;
+  const subject = test.subject.value;
+  const kind = inputKindOf(model.info);
+  const trial = (): Promise<Trial> => (small ? test.trialOfVariant(small, examples.value) : test.trialOfDraft());
+  const models = small ? small.saved.id : JSON.stringify([model.id, preprocessing.value]);
+
+  async function runStill(signal: AbortSignal): Promise<(Run & { models: string }) | undefined> {
+    if (!subject || textOf(subject)?.trim() === '') return undefined;
+    if (kind === 'text') await new Promise((resolve) => setTimeout(resolve, TYPING_MILLISECONDS));
+    return signal.aborted ? undefined : { ...(await test.run(await trial(), subject)), models };
+  }
+  const still = useOutcome(runStill, [models, subject, examples.value, small ? undefined : draft.value.labels]);
+  const filmed = useLiveRun(trial, live && kind === 'image', () => setLive(false));
+  // The last answer stays until the next is there, unless it is another model's.
+  const shown = filmed ?? (still.value?.models === models ? still.value : undefined);
+  useEffect(() => setLive(false), [subject, model.files[0]?.media]);
+  useEffect(() => setTested('result'), [isOutdated]);
 
   return (
-    <Section
-      id="test"
-      title="Test"
-      hint={variant.value ? 'Both models on the same input' : 'Run the model on one input'}
-    >
+    <Section id="test" title="Test" hint={small ? 'Both models on the same input' : 'Run the model on one input'}>
+      <Outdated what="The result was made">
+        <Segmented label="What is tested" value={tested} options={TESTED} onChange={setTested} />
+      </Outdated>
+      {kind === 'text' && <TextBox />}
       <div class="row">
-        <FileButton icon={FileUp} onFiles={([file]) => testFile(file)}>
-          Test a file
-        </FileButton>
-        {examples.value.length > 1 && (
-          <Button icon={SkipForward} onClick={testNextExample}>
+        {kind !== 'text' && (
+          <FileButton icon={FileUp} onFiles={([media]) => test.testFile({ name: media.name, media })}>
+            Test a file
+          </FileButton>
+        )}
+        {test.subjects.value.length > 1 && (
+          <Button icon={SkipForward} onClick={test.testNextExample}>
             Next example
           </Button>
         )}
@@ -104,19 +130,20 @@ export function TestCard({ model }: { model: Folded }): VNode {
           </Button>
         )}
         {kind === 'audio' && (
-          <Button icon={Mic} disabled={isQueued('examples')} onClick={testRecording}>
+          <Button icon={Mic} disabled={isQueued('examples')} onClick={test.testRecording}>
             Record
           </Button>
         )}
       </div>
       {shown ? (
-        <div class="may-be-stale" aria-busy={shown === still.value && still.stale}>
-          <RunView run={shown} />
+        <div class="stack may-be-stale" aria-busy={!filmed && still.stale}>
+          <Answers run={shown} />
+          <Caption run={shown} />
         </div>
       ) : still.problem ? (
         <Note tone="bad">{still.problem}</Note>
       ) : (
-        <p class="muted">{example ? 'Running…' : 'Pick a file, or drop one here.'}</p>
+        <p class="muted">{subject && still.stale ? 'Running…' : kind !== 'text' && 'Pick a file, or drop one here.'}</p>
       )}
     </Section>
   );

@@ -1,15 +1,31 @@
 // Shown on the page and in the saved report.
 import type { ComponentChildren, VNode } from 'preact';
+import { preprocessingOf } from '../../../recipe/settings.js';
 import * as format from '../format.js';
-import { raceOf, type Variant } from '../state/store.js';
+import { countLayers, MEASURES } from '../measures.js';
+import { saySettings } from '../settings-words.js';
+import type { Variant } from '../state/store.js';
 import { Row, Table } from '../ui/blocks.js';
-import { constraintsOf } from './quantize.js';
 
-function describe({ settings, report }: Variant): string {
-  const changed = report.layers.filter(({ precision }) => precision !== 'float').length;
-  const mode = settings.mode === 'static' ? 'int8' : settings.mode;
-  const extent = `${mode} in ${changed} of ${format.plural(report.layers.length, 'layer')}`;
-  return [extent, ...constraintsOf(settings), ...(settings.tune ? ['tuned'] : [])].join(', ');
+const GRADES = { good: 'Good', check: 'Check', bad: 'Bad' };
+
+function sayPreprocessing({ recipe: { settings }, report }: Variant): string[] {
+  const { preset, ...others } = settings;
+  if (preprocessingOf(others)) return ['own preprocessing'];
+  const name = preset ?? report.preprocessing?.preset;
+  return name ? [`preset “${name}”`] : [];
+}
+
+export function describeVariant(variant: Variant): string {
+  const { recipe, report } = variant;
+  const { classes, files } = recipe.labels;
+  return [
+    countLayers(report.verdict),
+    ...saySettings(recipe.settings, report.verdict.measure),
+    ...sayPreprocessing(variant),
+    ...((classes ?? files) ? ['with labels'] : []),
+    report.samples > 0 && recipe.examples.length > 0 ? format.plural(report.samples, 'sample') : 'no examples',
+  ].join('; ');
 }
 
 interface VariantTableProps {
@@ -18,32 +34,25 @@ interface VariantTableProps {
 }
 
 export function VariantTable({ variants, name = ({ number }) => `Variant ${number}` }: VariantTableProps): VNode {
-  const labelled = variants.some(({ comparison }) => comparison?.accuracy);
-  const share = (value: number | undefined): string => (value === undefined ? '–' : format.percent(value));
-  const columns = ['Variant', '>Size', '>Time', '>Agreement', '>Signal to noise', ...(labelled ? ['>Accuracy'] : [])];
+  const labelled = variants.some(({ report }) => report.verdict.accuracy);
+  const columns = ['Variant', '>Size', '>Time', '>Agreement', ...(labelled ? ['>Accuracy'] : []), '>Verdict'];
   return (
     <Table label="Variants" columns={columns}>
       {variants.map((variant) => {
-        const { comparison } = variant;
-        const race = raceOf(variant.speed);
+        const { speed, measure, value, accuracy, grade } = variant.report.verdict;
         const values = [
           format.bytes(variant.saved.blob.size),
-          race ? format.milliseconds(race.after.milliseconds) : '–',
-          share(comparison?.agreement),
-          comparison ? format.decibels(comparison.decibels) : '–',
-          ...(labelled ? [share(comparison?.accuracy?.b)] : []),
+          speed ? format.milliseconds(speed.after) : '–',
+          value === undefined ? '–' : MEASURES[measure].say(value),
+          ...(labelled ? [accuracy ? format.percent(accuracy.after) : '–'] : []),
+          GRADES[grade],
         ];
-        return (
-          <Row
-            key={variant.number}
-            title={
-              <>
-                {name(variant)} <small>{describe(variant)}</small>
-              </>
-            }
-            values={values}
-          />
+        const title = (
+          <>
+            {name(variant)} <small>{describeVariant(variant)}</small>
+          </>
         );
+        return <Row key={variant.number} title={title} values={values} />;
       })}
     </Table>
   );

@@ -1,23 +1,32 @@
-// The verdict and its three figures. Shown on the page and in the saved report.
+// The package's verdict and its figures. Shown on the page and in the saved report.
+import type { Change, Grade, Verdict } from 'netfold';
 import type { ComponentChildren, VNode } from 'preact';
 import * as format from '../format.js';
-import { raceOf, type Variant } from '../state/store.js';
+import { bitsOf, countLayers, MEASURES } from '../measures.js';
+import type { Variant } from '../state/store.js';
 import { Bar, Note, ToneIcon } from '../ui/blocks.js';
-import { countSamples, isClassifier, sizeChange, sizeRatio, speedChange, verdictOf } from '../verdict.js';
+import { atSizes } from './folding.js';
+
+export const TONES = { good: 'good', check: 'warn', bad: 'bad' } as const;
+export const GRADES: Record<Grade, string> = {
+  good: 'Good to use',
+  check: 'Check it before you use it',
+  bad: 'Do not use it yet',
+};
 
 interface PairProps {
-  names: readonly [string, string];
-  values: readonly [number, number];
+  name: string;
+  change: Change;
   full?: number;
   show: (value: number) => string;
 }
 
-function Pair({ names, values, full = Math.max(...values), show }: PairProps): VNode {
+function Pair({ name, change: { before, after }, full = Math.max(before, after), show }: PairProps): VNode {
   return (
     <div class="pair">
-      {values.map((value, i) => (
+      {[before, after].map((value, i) => (
         <div key={i}>
-          <span class="muted">{names[i]}</span>
+          <span class="muted">{i === 0 ? 'Original' : name}</span>
           <Bar share={value / full} series={i === 0 ? 'before' : 'after'} />
           <span class="number">{show(value)}</span>
         </div>
@@ -26,95 +35,105 @@ function Pair({ names, values, full = Math.max(...values), show }: PairProps): V
   );
 }
 
-function Figure({ title, value, children }: { title: string; value: string; children: ComponentChildren }): VNode {
+function Figure({ title, value, children }: { title: string; value?: string; children: ComponentChildren }): VNode {
   return (
     <div class="figure" role="group" aria-label={title}>
       <h3>{title}</h3>
-      <p class="figure-value">{format.sentence(value).slice(0, -1)}</p>
+      <p class="figure-value">{format.capital(value ?? 'not measured')}</p>
       {children}
     </div>
   );
 }
 
-function SpeedFigure({ variant, name }: { variant: Variant; name: string }): VNode {
-  const { speed } = variant;
-  const race = raceOf(speed);
-  if (!race) {
-    return (
-      <Figure title="Speed" value="not measured">
-        <p class="muted">{speed && 'failure' in speed && speed.failure}</p>
-      </Figure>
-    );
-  }
-  const values = [race.before.milliseconds, race.after.milliseconds] as const;
+function SizeFigure({ verdict: { size, memory }, name }: { verdict: Verdict; name: string }): VNode {
   return (
-    <Figure title="Speed" value={speedChange(values[0] / values[1])}>
-      <Pair names={['Folded', name]} values={values} show={format.milliseconds} />
-      <small class="muted">One run on this device, on {format.plural(race.threads, 'thread')}</small>
-    </Figure>
-  );
-}
-
-function AgreementFigure({ variant, name }: { variant: Variant; name: string }): VNode {
-  const { comparison } = variant;
-  if (!comparison)
-    return (
-      <Figure title="Agreement" value="not measured">
-        <p class="muted">That needs examples.</p>
-      </Figure>
-    );
-  const { agreement, accuracy, decibels, samples } = comparison;
-  const value =
-    agreement === undefined ? `${format.relativeError(decibels)} apart` : `${format.percent(agreement)} the same`;
-  const what =
-    agreement === undefined
-      ? 'The worst output’s error'
-      : isClassifier(comparison)
-        ? 'The top class'
-        : 'The top class at each position';
-  return (
-    <Figure title="Agreement" value={value}>
-      {accuracy && <Pair names={['Original', name]} values={[accuracy.a, accuracy.b]} full={1} show={format.percent} />}
-      {!accuracy && <Bar share={agreement ?? 1 - 10 ** (-decibels / 20)} />}
-      <small class="muted">
-        {accuracy
-          ? `Accuracy on ${format.plural(accuracy.samples, 'labelled example')}`
-          : `${what}, on ${countSamples(samples, variant)}. Signal to noise: ${format.decibels(decibels)}`}
+    <Figure title="Size" value={size && format.gain(size, 'smaller', 'larger', 'about the same')}>
+      {size && <Pair name={name} change={size} show={format.bytes} />}
+      <small>
+        The .nfm file that your users download.
+        {memory && ` Running it takes ${format.bytes(memory.after)} of memory, against ${format.bytes(memory.before)}.`}
       </small>
     </Figure>
   );
 }
 
-export function VerdictView({ variant, action }: { variant: Variant; action?: ComponentChildren }): VNode {
-  const { tone, title, text, caveats } = verdictOf(variant);
-  const name = format.precisionOf(variant.settings.mode);
+function SpeedFigure({ variant: { report, info }, name }: { variant: Variant; name: string }): VNode {
+  const { speed } = report.verdict;
+  return (
+    <Figure title="Speed" value={speed && format.gain(speed, 'faster', 'slower', 'about as fast')}>
+      {speed && <Pair name={name} change={speed} show={format.milliseconds} />}
+      {speed && <small>One run here, on 1 thread {atSizes(info, speed.shapes)}</small>}
+    </Figure>
+  );
+}
+
+function AgreementFigure({ verdict, name }: { verdict: Verdict; name: string }): VNode {
+  const { measure, value, accuracy, samples, heldOut } = verdict;
+  const { title, say, exactly, likeness } = MEASURES[measure];
+  const isGenerated = verdict.reasons.some(({ code }) => code === 'generated-inputs');
+  const noun = isGenerated ? 'generated input' : measure === 'frame-decisions' ? 'frame' : 'sample';
+  if (value === undefined) {
+    return (
+      <Figure title="Agreement">
+        <small>That needs examples to which the model gives an answer.</small>
+      </Figure>
+    );
+  }
+  return (
+    <Figure title="Agreement" value={say(value)}>
+      {accuracy ? (
+        <Pair name={name} change={accuracy} full={1} show={format.percent} />
+      ) : (
+        <Bar share={likeness(value)} />
+      )}
+      <small>
+        {accuracy && `Bars: accuracy on ${format.plural(accuracy.samples, 'labelled example')}. `}
+        {title}, on {format.plural(samples, noun)}
+        {heldOut && ' that took no part in making it'}
+        {exactly && value !== Infinity && `: ${exactly(value)}`}.
+      </small>
+    </Figure>
+  );
+}
+
+interface VerdictProps {
+  variant: Variant;
+  action?: ComponentChildren;
+  /** An outdated verdict loses its colour. */
+  isOutdated?: boolean;
+}
+
+export function VerdictView({ variant, action, isOutdated }: VerdictProps): VNode {
+  const { verdict, mode, choice } = variant.report;
+  const name = bitsOf(mode);
+  const tone = isOutdated ? 'plain' : TONES[verdict.grade];
   return (
     <>
       <div class={`verdict ${tone}`}>
         <ToneIcon tone={tone} size={28} />
         <div class="verdict-text" role="status" aria-label="Verdict">
-          <strong>{title}</strong>
-          <p>{text}</p>
+          <strong>
+            {isOutdated && 'With the earlier settings: '}
+            {GRADES[verdict.grade]}
+          </strong>
+          <p>{verdict.gains}</p>
+          <p>{verdict.summary}</p>
         </div>
         {action}
       </div>
-      {caveats.map((caveat) => (
-        <Note key={caveat} tone="warn">
-          {caveat}
+      {verdict.reasons.map(({ grade, message }) => (
+        <Note key={message} tone={grade === 'good' ? 'plain' : TONES[grade]}>
+          {format.sentence(message)}
         </Note>
       ))}
       <div class="figures">
-        <Figure title="Size" value={sizeChange(sizeRatio(variant))}>
-          <Pair
-            names={['Original', name]}
-            values={[variant.model.originalBytes, variant.saved.blob.size]}
-            show={format.bytes}
-          />
-          <small class="muted">The file that your users download</small>
-        </Figure>
+        <SizeFigure verdict={verdict} name={name} />
         <SpeedFigure variant={variant} name={name} />
-        <AgreementFigure variant={variant} name={name} />
+        <AgreementFigure verdict={verdict} name={name} />
       </div>
+      <p class="muted">
+        It has {countLayers(verdict)}. {choice}
+      </p>
     </>
   );
 }

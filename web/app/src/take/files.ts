@@ -1,15 +1,24 @@
-import * as format from '../format.js';
+import { tagOf } from '../measures.js';
+import type { Recipe } from '../recipe.js';
+import { enqueue, type JobContext } from '../state/queue.js';
 import type { Variant } from '../state/store.js';
-import { enqueue, type TaskContext } from '../state/tasks.js';
-import type { Folded } from '../work/types.js';
 
 /** Long enough for the browser to have read the file, even if it first asks where to put it. */
 const KEEP_MILLISECONDS = 5 * 60_000;
 
-export function fileNames(model: Folded, variant?: Variant): Record<'nfm' | 'onnx' | 'report', string> {
-  const stem = model.recipe.files[0].name.replace(/^.*\//, '').replace(/\.\w+$/, '') || 'model';
-  const base = `${stem}.${variant ? format.precisionOf(variant.settings.mode) : 'folded'}`;
-  return { nfm: `${base}.nfm`, onnx: `${base}.onnx`, report: `${base}.html` };
+export type FileNames = Record<'nfm' | 'onnx' | 'report' | 'settings' | 'archive', string>;
+
+/** Without a variant, those of the model that is only folded. */
+export function fileNames({ model }: Recipe, variant?: Variant): FileNames {
+  const stem = model.files[0]!.media.name.replace(/\.\w+$/, '') || 'model';
+  const base = `${stem}.${variant ? tagOf(variant.report.mode) : 'folded'}`;
+  return {
+    nfm: `${base}.nfm`,
+    onnx: `${base}.onnx`,
+    report: `${base}.html`,
+    settings: `${base}.netfold.json`,
+    archive: `${base}.recipe.zip`,
+  };
 }
 
 export function download(blob: Blob, name: string): void {
@@ -18,8 +27,10 @@ export function download(blob: Blob, name: string): void {
   setTimeout(() => URL.revokeObjectURL(href), KEEP_MILLISECONDS);
 }
 
-export function makeAndDownload(name: string, make: (context: TaskContext) => Promise<Blob>): void {
-  void enqueue({ kind: 'export', label: `Writing ${name}`, failure: `Could not write ${name}` }, async (context) =>
-    download(await make(context), name),
-  );
+export function makeAndDownload(name: string, make: (context: JobContext) => Promise<Blob>): void {
+  void enqueue({ kind: 'export', doing: `writing ${name}`, failure: `Could not write ${name}` }, async (context) => {
+    const blob = await make(context);
+    context.signal.throwIfAborted();
+    download(blob, name);
+  });
 }

@@ -1,31 +1,34 @@
-// One HTML file with no script and no outside resource. It holds none of the user's examples.
+// One HTML file with no script and no outside resource. It holds none of the user's examples, nor their names.
 import type { VNode } from 'preact';
 import { renderToString } from 'preact-render-to-string';
 import * as format from '../format.js';
 import { layerRows } from '../layer-rows.js';
-import type { Speed, Variant } from '../state/store.js';
-import { Checks } from '../steps/checks.js';
+import type { Recipe } from '../recipe.js';
+import type { Variant } from '../state/store.js';
+import { Checks, TuningNote } from '../steps/checks.js';
+import { EvidenceTable } from '../steps/evidence.js';
 import { FoldingTable, VerificationNote, WarningNotes } from '../steps/folding.js';
 import { LayerTable } from '../steps/layer-table.js';
-import { VariantTable } from '../steps/variant-table.js';
+import { describeVariant, VariantTable } from '../steps/variant-table.js';
 import { VerdictView } from '../steps/verdict.js';
 import styles from '../styles/report.css?inline';
 import { Facts, Row, Section, Table } from '../ui/blocks.js';
-import type { Folded } from '../work/types.js';
+import type { FileNames } from './files.js';
+import { sharedCommandOf } from './recipe-files.js';
 
 export interface Contents {
-  readonly model: Folded;
-  readonly foldingSpeed?: Speed;
+  readonly recipe: Recipe;
+  readonly names: FileNames;
   readonly variant?: Variant;
   readonly variants: readonly Variant[];
-  readonly command: string;
 }
 
-function Passes({ model: { passes, report, recipe } }: { model: Folded }): VNode {
+function Passes({ recipe: { model, settings } }: { recipe: Recipe }): VNode {
+  const { passes, report } = model;
   const rows = passes.map(({ name }) => {
     const remarks = report.passes.filter(({ pass }) => pass === name).flatMap((run) => run.remarks);
     const count = (wanted: string): string => format.count(remarks.filter(({ kind }) => kind === wanted).length);
-    if (recipe.skip.includes(name)) return <Row key={name} title={name} values={['switched off', '']} />;
+    if (settings.skip?.includes(name)) return <Row key={name} title={name} values={['switched off', '']} />;
     return remarks.length > 0 && <Row key={name} title={name} values={[count('changed'), count('declined')]} />;
   });
   return (
@@ -35,8 +38,9 @@ function Passes({ model: { passes, report, recipe } }: { model: Folded }): VNode
   );
 }
 
-function Report({ model, foldingSpeed, variant, variants, command }: Contents): VNode {
-  const title = `netfold report: ${model.recipe.files[0].name}`;
+function Report({ recipe, names, variant, variants }: Contents): VNode {
+  const { model } = recipe;
+  const title = `netfold report: ${model.files[0]!.media.name}`;
   return (
     <html lang="en">
       <head>
@@ -51,17 +55,19 @@ function Report({ model, foldingSpeed, variant, variants, command }: Contents): 
           {variant && (
             <Section id="result" title="Result">
               <VerdictView variant={variant} />
+              <TuningNote variant={variant} />
             </Section>
           )}
           <Section id="folding" title="Folding">
             <WarningNotes warnings={model.warnings} />
             <VerificationNote verification={model.report.verification} />
-            <FoldingTable model={model} speed={foldingSpeed} />
-            <Passes model={model} />
+            <FoldingTable model={model} />
+            <Passes recipe={recipe} />
           </Section>
           {variant && (
             <Section id="checks" title="Checks">
-              <Checks variant={variant} />
+              <Checks variant={variant} isShared />
+              {variant.report.preprocessing && <EvidenceTable evidence={variant.report.preprocessing} />}
             </Section>
           )}
           {variant && (
@@ -79,7 +85,8 @@ function Report({ model, foldingSpeed, variant, variants, command }: Contents): 
               facts={[
                 ['Date', new Date().toISOString().slice(0, 10)],
                 ['Browser', navigator.userAgent],
-                ['Command', <code>{command}</code>],
+                ['Settings', variant ? describeVariant(variant) : 'only folded'],
+                ['Command', <pre>{sharedCommandOf(recipe, names)}</pre>],
               ]}
             />
           </Section>

@@ -1,9 +1,32 @@
 // Code that runs a downloaded model as it is pasted.
-import type { ModelInfo } from 'netfold';
+import type { TaskKind } from 'netfold';
+import { type InputKind, inputKindOf } from '../media.js';
+import type { Info } from '../work/types.js';
 
-import type { Feeding } from '../work/types.js';
+/** The field of each task's answer, and an expression that tells of it in a line. */
+const ANSWERS: Record<TaskKind, readonly [field: string, line: string]> = {
+  classify: ['classes', 'classes[0].label ?? `class ${classes[0].index}`'],
+  detect: ['boxes', '`${boxes.length} boxes`'],
+  segment: ['mask', '`a mask of ${mask.width} by ${mask.height} pixels`'],
+  image: ['pixels', '`a picture of ${pixels.width} by ${pixels.height} pixels`'],
+  embed: ['vector', '`a vector of ${vector.length} numbers`'],
+  stream: ['frames', '`${frames.length} frames`'],
+  tensors: ['outputs', '`the outputs ${Object.keys(outputs)}`'],
+};
 
-const PREPROCESS = 'await preprocess(session, input)';
+/** What may be passed, and an input that needs no file. */
+const INPUTS: Record<InputKind, readonly [comment: string, input: string]> = {
+  image: [
+    'Pass a path, a URL, a File, an <img> or a <video>. This is one grey pixel.',
+    '{ width: 1, height: 1, data: Uint8Array.of(128, 128, 128, 255) }',
+  ],
+  audio: [
+    'Pass a path, a URL, a File or an AudioBuffer. This is silence.',
+    '{ sampleRate: 16000, samples: new Float32Array(SAMPLES) }',
+  ],
+  text: ['Text goes in an object, since a string is a path or a URL.', "{ text: 'Hello, world' }"],
+  tensors: ['Pass a .npz file, or { type, dims, data } for each input. This is noise.', 'generateFeeds(predictor)'],
+};
 
 /** A string literal that is also safe inside a script element. */
 function literal(text: string): string {
@@ -12,81 +35,53 @@ function literal(text: string): string {
     .replace(/['<]/g, (c) => (c === '<' ? '\\x3c' : "\\'"))}'`;
 }
 
-function answerLines({ outputs }: ModelInfo): string[] {
-  const [first] = outputs;
-  const sizes = first?.dims.filter((dim, axis) => dim !== 1 && (axis > 0 || typeof dim === 'number')) ?? [];
-  if (outputs.length !== 1 || sizes.length !== 1 || /^(int32|int64|bool|float16)$/.test(first!.type))
-    return ['  return outputs;'];
-  return [
-    `  const scores = outputs[${literal(first!.name)}].data;`,
-    '  const best = scores.indexOf(Math.max(...scores));',
-    '  return session.labels?.[best] ?? best;',
-  ];
+/** Vite copies a file into its build only if it is named in this form. */
+function opening(file: string): string[] {
+  const url = `./${file.replace(/[%#?\\]/g, encodeURIComponent)}`;
+  return [`const file = new URL(${literal(url)}, import.meta.url);`, 'const predictor = await createPredictor(file);'];
 }
 
-function definePredict(file: string, info: ModelInfo, feeds: string): string[] {
-  return [
-    `const session = await createSession(${literal(`./${file}`)});`,
-    '',
-    'async function predict(input) {',
-    `  const outputs = await session.run(${feeds});`,
-    ...answerLines(info),
-    '}',
-    '',
-  ];
-}
-
-function trial({ preprocessing }: Feeding): [comment: string, input: string] {
-  if (preprocessing?.kind === 'image') {
-    return [
-      'Pass a file, a URL, an <img>, a <video> or a canvas. This is one grey pixel.',
-      '{ width: 1, height: 1, data: Uint8Array.of(128, 128, 128, 255) }',
-    ];
-  }
-  if (preprocessing?.kind === 'audio') {
-    const { sampleRate, length } = preprocessing;
-    return [
-      'Pass a file, a URL or an AudioBuffer. This is silence.',
-      `{ sampleRate: ${sampleRate}, samples: new Float32Array(${length}) }`,
-    ];
-  }
-  return ['Pass { type, dims, data } for each input, by name. This is noise.', 'generateFeeds(session)'];
+/** Enough for two windows. */
+function silentSamples({ preprocessing: saved }: Info): number {
+  return 16_000 * (saved?.kind === 'audio' ? Math.ceil((2 * saved.length) / saved.sampleRate) : 1);
 }
 
 /** A module for Node or a bundler. */
-export function moduleSnippet(file: string, info: ModelInfo, feeding: Feeding): string {
-  const [helper, feeds] = feeding.preprocessing ? ['preprocess', PREPROCESS] : ['generateFeeds', 'input'];
-  const [comment, input] = trial(feeding);
-  const imports = ["import { createSession } from 'netfold/runtime';", `import { ${helper} } from 'netfold/data';`, ''];
+export function moduleSnippet(file: string, info: Info): string {
+  const kind = inputKindOf(info);
+  const [comment, input] = INPUTS[kind];
+  const [field] = ANSWERS[info.task.kind];
   return [
-    ...imports,
-    ...definePredict(file, info, feeds),
+    "import { createPredictor } from 'netfold/predict';",
+    ...(kind === 'tensors' ? ["import { generateFeeds } from 'netfold/data';"] : []),
+    '',
+    ...opening(file),
+    '',
     `// ${comment}`,
-    `const input = ${input};`,
-    'console.log(await predict(input));',
+    `const input = ${input.replace('SAMPLES', String(silentSamples(info)))};`,
+    `const { ${field} } = await predictor.predict(input);`,
+    `console.log(${field});`,
   ].join('\n');
 }
 
 /** A whole page, for a static server and no bundler. */
-export function pageSnippet(file: string, info: ModelInfo): string {
-  const script = [
-    "import { createSession } from './node_modules/netfold/dist/lib/runtime.js';",
-    "import { preprocess } from './node_modules/netfold/dist/lib/data.js';",
-    '',
-    ...definePredict(file, info, PREPROCESS),
-    "const picker = document.querySelector('input');",
-    'picker.disabled = false;',
-    'picker.onchange = async () => {',
-    '  const answer = await predict(picker.files[0]);',
-    '  console.log(answer);',
-    "  document.querySelector('output').value = typeof answer === 'object' ? 'See the console' : answer;",
-    '};',
-  ];
-  const head = [
+export function pageSnippet(file: string, info: Info): string {
+  const isText = inputKindOf(info) === 'text';
+  const [field, line] = ANSWERS[info.task.kind];
+  return [
     '<!doctype html>',
     '<meta charset="utf-8" />',
-    '<input type="file" disabled /> <output></output>',
+    `<input type="${isText ? 'text' : 'file'}" disabled /> <output></output>`,
     '<script type="module">',
-  ];
-  return [...head, ...script.map((line) => line && `  ${line}`), '</script>'].join('\n');
+    "  import { createPredictor } from './node_modules/netfold/dist/lib/predict.js';",
+    '',
+    ...opening(file).map((statement) => `  ${statement}`),
+    "  const input = document.querySelector('input');",
+    '  input.disabled = false;',
+    '  input.onchange = async () => {',
+    `    const { ${field} } = await predictor.predict(${isText ? '{ text: input.value }' : 'input.files[0]'});`,
+    `    document.querySelector('output').value = ${line};`,
+    '  };',
+    '</script>',
+  ].join('\n');
 }

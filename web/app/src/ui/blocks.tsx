@@ -1,6 +1,7 @@
 // Pieces that only show things. The saved report uses them too, so none may need a script.
 import { CircleCheck, CircleX, Info, TriangleAlert } from 'lucide-preact';
-import type { ComponentChildren, VNode } from 'preact';
+import { type ComponentChildren, createContext, type VNode } from 'preact';
+import { useContext } from 'preact/hooks';
 
 const ICONS = { good: CircleCheck, warn: TriangleAlert, bad: CircleX, plain: Info };
 
@@ -42,32 +43,52 @@ export function Section(props: Parent & { id: string; title: string; hint?: stri
   );
 }
 
-/** Scrolls sideways where it is too wide, also by keyboard. A heading that starts with ">" stands over numbers. */
+const Columns = createContext<readonly string[]>([]);
+/** On a phone, a table with more columns than this shows each row as a card. */
+const MOST_NARROW_COLUMNS = 3;
+
+const headingOf = (column = ''): string => column.replace(/^>/, '');
+
+/** A heading that starts with ">" stands over numbers. */
 export function Table({ label, columns, children }: Parent & { label: string; columns: readonly string[] }): VNode {
   return (
-    <div class="table" role="group" aria-label={label} tabIndex={0}>
+    <div
+      class={columns.length > MOST_NARROW_COLUMNS ? 'table wide' : 'table'}
+      role="group"
+      aria-label={label}
+      tabIndex={0}
+    >
       <table>
         <thead>
           <tr>
             {columns.map((column) => (
               <th key={column} scope="col" class={column.startsWith('>') ? 'number' : undefined}>
-                {column.replace(/^>/, '')}
+                {headingOf(column)}
               </th>
             ))}
           </tr>
         </thead>
-        <tbody>{children}</tbody>
+        <tbody>
+          <Columns.Provider value={columns}>{children}</Columns.Provider>
+        </tbody>
       </table>
     </div>
   );
 }
 
-export function Row({ title, values }: { title: ComponentChildren; values: readonly ComponentChildren[] }): VNode {
+interface RowProps {
+  title: ComponentChildren;
+  values: readonly ComponentChildren[];
+  isSelected?: boolean;
+}
+
+export function Row({ title, values, isSelected }: RowProps): VNode {
+  const columns = useContext(Columns).slice(1);
   return (
-    <tr>
+    <tr class={isSelected ? 'selected' : undefined}>
       <th scope="row">{title}</th>
       {values.map((value, i) => (
-        <td key={i} class="number">
+        <td key={i} class={columns[i]?.startsWith('>') ? 'number' : undefined} data-heading={headingOf(columns[i])}>
           {value}
         </td>
       ))}

@@ -1,7 +1,7 @@
 // The page's few controls. Each is a native element underneath, which brings the keyboard and screen readers with it.
 import { ChevronRight, type LucideIcon } from 'lucide-preact';
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useId, useState } from 'preact/hooks';
+import { useId, useState } from 'preact/hooks';
 
 interface Parent {
   children: ComponentChildren;
@@ -10,7 +10,7 @@ interface Parent {
 interface ButtonProps {
   children?: ComponentChildren;
   icon?: LucideIcon;
-  look?: 'primary' | 'quiet' | 'link';
+  look?: 'primary' | 'large' | 'quiet' | 'link';
   /** The name for screen readers, where the text alone is not enough. */
   label?: string;
   disabled?: boolean;
@@ -120,28 +120,28 @@ export function Select<Value extends string>(
   );
 }
 
-/** A list of numbers such as "0.5, 0.5, 0.5". It is handed over on Enter or on leaving the field, if it is one. */
+/**
+ * A list of numbers such as "0.5, 0.5, 0.5". It is handed over on Enter or on leaving the field, which from then on
+ * shows the value in use again. What is no number is handed over as NaN.
+ */
 export function Numbers({ label, value, disabled, onChange }: FieldProps<readonly number[]>): VNode {
   const id = useId();
-  const given = value.map((number) => Number(number.toPrecision(7))).join(', ');
-  const [text, setText] = useState(given);
-  useEffect(() => setText(given), [given]);
-  const numbers = text
-    .split(/[\s,;x×]+/)
-    .filter(Boolean)
-    .map(Number);
-  const valid = numbers.length > 0 && numbers.every(Number.isFinite);
+  const [typed, setTyped] = useState<string>();
+  function handOver(text: string): void {
+    setTyped(undefined);
+    const parts = text.split(/[\s,;x×()[\]]+/).filter(Boolean);
+    onChange(parts.length > 0 ? parts.map(Number) : [NaN]);
+  }
   return (
     <div class="field">
       <label for={id}>{label}</label>
       <input
         id={id}
         type="text"
-        value={text}
+        value={typed ?? value.map((number) => Number(number.toPrecision(7))).join(', ')}
         disabled={disabled}
-        aria-invalid={!valid}
-        onInput={(event) => setText(event.currentTarget.value)}
-        onChange={() => (valid ? onChange(numbers) : setText(given))}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+        onChange={(event) => handOver(event.currentTarget.value)}
       />
     </div>
   );

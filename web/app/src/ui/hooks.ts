@@ -1,5 +1,5 @@
-import { useEffect, useState } from 'preact/hooks';
-import { messageOf } from '../state/tasks.js';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import { messageOf } from '../state/notice.js';
 
 export interface Outcome<Value> {
   readonly value?: Value;
@@ -25,4 +25,10 @@ export function useOutcome<Value>(
     return () => controller.abort();
   }, inputs);
   return outcome;
+}
+
+export function useObjectUrl(blob: Blob | undefined): string | undefined {
+  const url = useMemo(() => blob && URL.createObjectURL(blob), [blob]);
+  useEffect(() => () => URL.revokeObjectURL(url ?? ''), [url]);
+  return url;
 }

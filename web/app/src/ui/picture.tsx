@@ -1,9 +1,9 @@
-import type { ModelInfo, Pixels } from 'netfold';
+import type { ModelInfo, Pixels, PreprocessingChoice } from 'netfold';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { toImageData } from '../pixels.js';
 import { tester } from '../work/remotes.js';
-import type { Envelope, Example, Feeding, Preview } from '../work/types.js';
+import type { Envelope, Subject } from '../work/types.js';
 import { useOutcome } from './hooks.js';
 
 /** Narrower pictures are enlarged without smoothing, which shows how little the model sees. */
@@ -17,7 +17,7 @@ export function Picture({ pixels, label }: { pixels: Pixels; label: string }): V
   return <canvas ref={canvas} class={classes} width={width} height={height} role="img" aria-label={label} />;
 }
 
-function Wave({ envelope: { low, high }, label }: { envelope: Envelope; label: string }): VNode {
+export function Wave({ envelope: { low, high }, label }: { envelope: Envelope; label: string }): VNode {
   const peak = Math.max(0.05, ...high, ...low.map(Math.abs));
   const strokes = low.map((value, x) => `M${x} ${-value / peak + 0.01}V${-high[x]! / peak - 0.01}`);
   return (
@@ -33,25 +33,18 @@ function Wave({ envelope: { low, high }, label }: { envelope: Envelope; label: s
   );
 }
 
-export function PreviewView({ preview, label }: { preview: Preview; label: string }): VNode {
-  if (preview.kind === 'image') return <Picture pixels={preview.pixels} label={label} />;
-  return <Wave envelope={preview.envelope} label={label} />;
-}
-
 /** An example as the model sees it. */
-export function Thumbnail(props: { info: ModelInfo; example: Example; feeding: Feeding; window?: number }): VNode {
-  const { info, example, feeding, window } = props;
+export function Thumbnail(props: { info: ModelInfo; subject: Subject; preprocessing?: PreprocessingChoice }): VNode {
+  const { info, subject, preprocessing } = props;
   const { value, problem } = useOutcome(
-    () => tester.call('preview', { info, example, feeding, window }),
-    [info, example, feeding, window],
+    () => tester.call('preview', { info, subject, preprocessing }),
+    [info, subject, JSON.stringify(preprocessing)],
   );
   return (
-    <span class={problem ? 'thumbnail unusable' : 'thumbnail'} title={problem ?? example.name}>
-      {value ? (
-        <PreviewView preview={value} label={example.name} />
-      ) : (
-        <small>{problem ? 'Not usable' : example.name}</small>
-      )}
+    <span class={problem ? 'thumbnail unusable' : 'thumbnail'} title={problem ?? subject.name}>
+      {value?.kind === 'image' && <Picture pixels={value.pixels} label={subject.name} />}
+      {value?.kind === 'audio' && <Wave envelope={value.envelope} label={subject.name} />}
+      {!value && <small>{problem ? 'Not usable' : subject.name}</small>}
     </span>
   );
 }

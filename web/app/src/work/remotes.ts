@@ -3,10 +3,13 @@ import { Remote } from './rpc.js';
 import type { TesterJobs } from './tester.worker.js';
 import type { WorkshopJobs } from './workshop.worker.js';
 
+const startWorkshop = (): Worker => new Worker(new URL('./workshop.worker.ts', import.meta.url), { type: 'module' });
+
 /** Long work on whole models. */
-export const workshop = new Remote<WorkshopJobs>(
-  () => new Worker(new URL('./workshop.worker.ts', import.meta.url), { type: 'module' }),
-);
+export const workshop = new Remote<WorkshopJobs>(startWorkshop);
+
+/** Looks for the preprocessing unasked, and so may be ended at any time. */
+export const scout = new Remote<WorkshopJobs>(startWorkshop);
 
 /** Short work on single examples, which should not wait for the workshop. */
 export const tester = new Remote<TesterJobs>(

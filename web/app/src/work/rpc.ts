@@ -76,6 +76,11 @@ export class Remote<Served extends Jobs> {
     }).finally(() => settled.abort()) as never;
   }
 
+  /** Frees the worker's memory, which WebAssembly never gives back. */
+  close(): void {
+    this.#end(new Error('the worker was closed'));
+  }
+
   #open(): Connection {
     const worker = this.start();
     worker.onerror = (event) => {

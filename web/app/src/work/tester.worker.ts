@@ -1,66 +1,101 @@
 // Shows what a model sees of one example, and what it answers.
-import type { ModelInfo, Port, Session, Tensor, Tensors } from 'netfold';
-import { previewPixels, toFloat32 } from 'netfold/data';
-import { createSession } from 'netfold/runtime';
-import { firstFeeds, samplesOf } from './feeding.js';
-import { envelopeOf, render, type Values } from './renderings.js';
+import type { ModelInfo, Prediction, Predictor, PreprocessingChoice } from 'netfold';
+import { decodeAudio, decodeImage, guessPreprocessing, openSamples, preprocess, previewPixels } from 'netfold/data';
+import { createPredictor, scoreOf } from 'netfold/predict';
+import { inputKindOf, textOf } from '../media.js';
+import { drawingOf, shrunk } from './drawings.js';
 import { serve } from './rpc.js';
-import type { Example, Feeding, Preview, Saved, Tested } from './types.js';
+import { envelopeOf } from './series.js';
+import type { Contender, Preview, Subject, Tested } from './types.js';
 
-const MOST_WINDOWS = 300;
+/** The two models of a result, and the float one with the draft's settings. */
+const MOST_KEPT = 3;
 
-const sessions = new Map<string, Session>();
+interface Opened {
+  readonly predictor: Predictor;
+  /** Of the subjects that were searched so far. */
+  readonly vectors: Map<string, Float32Array | undefined>;
+}
 
-async function sessionsOf(models: readonly Saved[]): Promise<Session[]> {
-  for (const [id, session] of sessions) {
-    if (models.some((model) => model.id === id)) continue;
-    session.dispose();
-    sessions.delete(id);
+/** The one used longest ago comes first. */
+const opened = new Map<string, Opened>();
+
+async function open({ saved, description, labelsFile }: Contender, info: ModelInfo): Promise<Opened> {
+  const labels = labelsFile ? (await openSamples(info, [], { labels: labelsFile })).labels : description?.labels;
+  const options = { ...description, labels };
+  const key = JSON.stringify([saved.id, options]);
+  const found = opened.get(key) ?? { predictor: await createPredictor(saved.blob, options), vectors: new Map() };
+  opened.delete(key);
+  opened.set(key, found);
+  for (const [oldest, { predictor }] of [...opened].slice(0, -MOST_KEPT)) {
+    predictor.dispose();
+    opened.delete(oldest);
   }
-  for (const { id, blob } of models) if (!sessions.has(id)) sessions.set(id, await createSession(blob));
-  return models.map(({ id }) => sessions.get(id)!);
+  return found;
 }
 
-function previewOf(info: ModelInfo, windows: Tensors[], { preprocessing }: Feeding): Preview | undefined {
-  const port = info.inputs.find(({ name }) => name === preprocessing?.input);
-  if (!port || !preprocessing) return undefined;
-  const tensors = windows.map((feeds) => feeds[port.name]!);
-  if (preprocessing.kind === 'image') return { kind: 'image', pixels: previewPixels(tensors[0]!, preprocessing, port) };
-  const samples = tensors.flatMap((tensor) => Array.from(toFloat32(tensor, port.quantization)));
-  return { kind: 'wave', envelope: envelopeOf(Float32Array.from(samples)) };
+/** The example as people see or hear it. Arrays have no such view. */
+async function previewOf(info: ModelInfo, subject: Subject): Promise<Preview | undefined> {
+  const [{ media }, text] = [subject, textOf(subject)];
+  if (text !== undefined) return { kind: 'text', text };
+  try {
+    if (inputKindOf(info) === 'audio') {
+      const { samples, sampleRate } = await decodeAudio(media as File);
+      return { kind: 'audio', envelope: envelopeOf(samples), seconds: samples.length / sampleRate };
+    }
+    const pixels = await decodeImage(media);
+    return { kind: 'image', width: pixels.width, height: pixels.height, pixels: await shrunk(pixels) };
+  } catch {
+    return undefined;
+  }
 }
 
-/** Of a sound: the one window, if that is given, and else as many as are tested. */
-async function preview(input: { info: ModelInfo; example: Example; feeding: Feeding; window?: number }) {
-  const { info, example, feeding, window } = input;
-  const samples = await samplesOf(info, [example], feeding);
-  const windows = await firstFeeds(samples, window === undefined ? MOST_WINDOWS : window + 1);
-  return previewOf(info, windows.slice(window), feeding);
+/** A picture as the model is given it, or a sound whole. Fails if the model cannot take it. */
+async function preview(input: { info: ModelInfo; subject: Subject; preprocessing?: PreprocessingChoice }) {
+  const { info, subject } = input;
+  const preprocessing = guessPreprocessing(info, input.preprocessing);
+  const feeds = await preprocess(info, subject.media, { preprocessing });
+  if (preprocessing?.kind !== 'image') return previewOf(info, subject);
+  const port = info.inputs.find(({ name }) => name === preprocessing.input)!;
+  const pixels = previewPixels(feeds[port.name]!, preprocessing, port);
+  return { kind: 'image', width: pixels.width, height: pixels.height, pixels } satisfies Preview;
 }
 
-function valuesOf(tensor: Tensor, { quantization }: Port): Values {
-  const whole = !quantization && !tensor.type.startsWith('float');
-  return { dims: tensor.dims, data: toFloat32(tensor, quantization), whole };
+function keyOf({ name, media }: Subject): string {
+  return media instanceof File ? `${name} ${media.size} ${media.lastModified}` : JSON.stringify(media);
 }
 
-async function test(input: { models: readonly Saved[]; example: Example; feeding: Feeding }): Promise<Tested> {
-  const { example, feeding } = input;
-  const opened = await sessionsOf(input.models);
-  const info = opened[0]!;
-  const samples = await samplesOf(info, [example], feeding);
-  const windows = await firstFeeds(samples, MOST_WINDOWS);
-  const labels = samples.labels ?? opened.at(-1)!.labels;
-  const answers = await Promise.all(opened.map((session) => Promise.all(windows.map((feeds) => session.run(feeds)))));
+/** The subject is not its own neighbour. */
+async function vectorsOf({ predictor, vectors }: Opened, among: readonly Subject[], subject: Subject) {
+  for (const other of among) {
+    if (vectors.has(keyOf(other))) continue;
+    const answer = await predictor.predict(other.media).catch(() => undefined);
+    vectors.set(keyOf(other), answer?.vector);
+  }
+  const own = 'data' in subject.media ? undefined : keyOf(subject);
+  return among.map((other) => (keyOf(other) === own ? undefined : vectors.get(keyOf(other))));
+}
 
-  const context = {
-    picture: feeding.preprocessing?.kind === 'image' ? feeding.preprocessing : undefined,
-    isClasses: (length: number) => info.outputs.length === 1 || length === labels?.length,
+export interface Trial {
+  readonly info: ModelInfo;
+  readonly contenders: readonly Contender[];
+  /** For an embedder: the examples among which the nearest are found. */
+  readonly among: readonly Subject[];
+}
+
+async function test({ info, contenders, among, subject }: Trial & { subject: Subject }): Promise<Tested> {
+  const [predictors, answers, vectors]: [Predictor[], Prediction[], (Float32Array | undefined)[][]] = [[], [], []];
+  for (const contender of contenders) {
+    const model = await open(contender, info);
+    predictors.push(model.predictor);
+    answers.push(await model.predictor.predict(subject.media));
+    vectors.push(await vectorsOf(model, among, subject));
+  }
+  return {
+    input: await previewOf(info, subject),
+    drawing: drawingOf({ predictors, answers, vectors }),
+    score: answers[1] && scoreOf(predictors[0]!.task, answers[0]!, answers[1]),
   };
-  const outputs = info.outputs.map(({ name }, position) => {
-    const values = answers.map((runs, i) => runs.map((run) => valuesOf(run[name]!, opened[i]!.outputs[position]!)));
-    return { name, dims: values[0]![0]!.dims, renderings: render(values, context) };
-  });
-  return { input: previewOf(info, windows, feeding), labels, windows: windows.length, outputs };
 }
 
 const jobs = { preview, test };

@@ -1,29 +1,44 @@
 // What passes between the page and its workers. The page keeps all of it, so a worker can be ended at any time.
 import type {
+  Box,
+  ClassScore,
   Comparison,
+  Description,
   ModelInfo,
+  NamedFile,
   PassInfo,
   Pixels,
-  Preprocessing,
+  PreprocessingReport,
   QuantizationReport,
-  QuantizeOptions,
   Report,
-  Sound,
+  Score,
+  Size,
   StepProfile,
   Summary,
+  Task,
+  TextInput,
+  TuningReport,
 } from 'netfold';
-import type { NamedFile } from 'netfold/data';
+import type { Settings } from '../../../recipe/settings.js';
 
-export interface FoldSettings {
-  readonly skip: readonly string[];
-  readonly shapes: Readonly<Record<string, readonly number[]>>;
+export interface GivenFile extends NamedFile<File> {
+  /** The same for files that came together. Absent if the file does not lie on the user's disk under this name. */
+  readonly drop?: string;
+  /** Set if its folder also holds a labels file. */
+  readonly besideLabels?: true;
 }
 
-/** All that is needed to make the folded model again. */
-export interface Recipe extends FoldSettings {
-  readonly id: number;
-  /** The model first, then its external data. */
-  readonly files: readonly [File, ...File[]];
+/** What a worker needs to fold a model. It keeps the last one, by `id`. */
+export interface FoldOrder {
+  readonly id: string;
+  readonly files: readonly GivenFile[];
+  readonly settings: Settings;
+}
+
+/** A whole recipe, with its examples named as the command would name them. */
+export interface Order extends FoldOrder {
+  readonly calibrate?: NamedFile<File>[];
+  readonly labels?: File;
 }
 
 /** A saved model. Workers cache by `id`, since a Blob that is posted twice arrives as two objects. */
@@ -32,9 +47,28 @@ export interface Saved {
   readonly blob: Blob;
 }
 
+export type Info = ModelInfo & { readonly task: Task };
+
+/** The sizes of each input, by name. */
+export type Shapes = Readonly<Record<string, readonly number[]>>;
+
+/** The milliseconds of a run, before and after folding. */
+export interface Race {
+  readonly before: number;
+  readonly after: number;
+  readonly shapes: Shapes;
+  readonly threads: number;
+  readonly threadsLimitedBecause?: string;
+}
+
+/** A model that cannot be timed is still worth having. */
+export type Speed = Race | { readonly failure: string };
+
 export interface Folded {
-  readonly recipe: Recipe;
-  readonly info: ModelInfo;
+  readonly id: string;
+  /** Those that were read: the model first, then its data and configuration. */
+  readonly files: readonly GivenFile[];
+  readonly info: Info;
   readonly original: Summary;
   readonly originalBytes: number;
   readonly summary: Summary;
@@ -42,52 +76,37 @@ export interface Folded {
   readonly report: Report;
   readonly passes: readonly PassInfo[];
   readonly saved: Saved;
+  readonly speed?: Speed;
 }
 
-export interface Example {
-  readonly name: string;
-  readonly media: File | Pixels | Sound;
-  readonly label?: number;
-}
-
-/** How an example becomes a model's inputs. */
-export interface Feeding {
-  readonly preprocessing?: Preprocessing;
-  /** Files that name the classes, or each example's class. The package finds them among the examples by name. */
-  readonly labelFiles: readonly NamedFile<File>[];
-}
-
-export interface QuantizeSettings extends Required<
-  Pick<QuantizeOptions, 'mode' | 'fallback' | 'observer' | 'rounding'>
-> {
-  readonly budget?: { readonly agreement?: number; readonly decibels?: number };
-  /** Whether kernels and precisions are chosen by timing them on this device. */
-  readonly tune: boolean;
-  /** The names of the layers that stay in float. */
-  readonly floatLayers: readonly string[];
-}
+export type Evidence = PreprocessingReport;
 
 export interface Quantized {
   readonly saved: Saved;
-  readonly info: ModelInfo;
+  readonly info: Info;
+  /** What the float model must be told, to take the same examples and answer in the same terms. */
+  readonly description: Description;
   readonly summary: Summary;
   readonly report: QuantizationReport;
-  /** Against the folded float model. Absent without examples. */
+  readonly tuning?: TuningReport;
+  /** Against the folded float model, on all the examples. Absent without any. */
   readonly comparison?: Comparison;
+  /** The steps of the float model and of this one. */
+  readonly profiles: { before: readonly StepProfile[]; after: readonly StepProfile[] };
 }
 
-export interface Timing {
-  /** Of one run, in the fastest turn. */
-  readonly milliseconds: number;
-  readonly steps: readonly StepProfile[];
+/** Something to run a model on. */
+export interface Subject {
+  readonly name: string;
+  readonly media: File | Pixels | TextInput;
 }
 
-/** Two models that were timed in turns. */
-export interface Race {
-  readonly before: Timing;
-  readonly after: Timing;
-  readonly threads: number;
-  readonly threadsLimitedBecause?: string;
+/** A model to run, and what it is told beyond what its file holds. */
+export interface Contender {
+  readonly name: string;
+  readonly saved: Saved;
+  readonly description?: Description;
+  readonly labelsFile?: File;
 }
 
 /** The lowest and the highest value in each stretch of a long series. */
@@ -96,13 +115,6 @@ export interface Envelope {
   readonly high: readonly number[];
   /** How many values a stretch holds. */
   readonly stride: number;
-}
-
-export type Preview = { kind: 'image'; pixels: Pixels } | { kind: 'wave'; envelope: Envelope };
-
-export interface ClassScore {
-  readonly index: number;
-  readonly probability: number;
 }
 
 export interface Series {
@@ -114,25 +126,45 @@ export interface Series {
   readonly max: number;
 }
 
-export type Rendering =
-  | { kind: 'classes'; top: ClassScore[] }
-  | { kind: 'picture'; pixels: Pixels }
-  /** `top` gives the share of the pixels that each class takes. */
-  | { kind: 'mask'; pixels: Pixels; top: ClassScore[] }
-  /** A table, such as a detector's boxes, has a series for each column. `notable` is the one to show first. */
-  | { kind: 'numbers'; columns: Series[]; notable: number };
+/** `pixels` may be smaller than the picture, whose own size is given beside them. */
+export type Photo = Size & { readonly kind: 'image'; readonly pixels: Pixels };
+export type Recording = { readonly kind: 'audio'; readonly envelope: Envelope; readonly seconds: number };
+export type Preview = Photo | Recording | { readonly kind: 'text'; readonly text: string };
 
-export interface TestedOutput {
+/** One output, with a series for each model. A table or a stream has one for each of its few columns. */
+export interface Plot {
   readonly name: string;
   readonly dims: readonly number[];
-  /** One for each model. */
-  readonly renderings: readonly Rendering[];
+  readonly columns: readonly (readonly Series[])[];
 }
+
+export interface Neighbour {
+  /** Its position among the subjects that were searched. */
+  readonly index: number;
+  readonly cosine: number;
+}
+
+/** A task's answers, ready to be drawn. `each` has an entry for each model. */
+export type Drawing =
+  | { readonly kind: 'classify'; readonly each: ClassScore[][] }
+  | { readonly kind: 'detect'; readonly each: Box[][] }
+  /** A class's `score` is its share of the picture. */
+  | { readonly kind: 'segment'; readonly each: { overlay: Pixels; classes: ClassScore[] }[] }
+  | { readonly kind: 'image'; readonly each: Pixels[] }
+  | { readonly kind: 'embed'; readonly each: Neighbour[][]; readonly length: number }
+  | { readonly kind: 'stream'; readonly plots: Plot[]; readonly seconds: number }
+  | { readonly kind: 'tensors'; readonly plots: Plot[] };
 
 export interface Tested {
   readonly input?: Preview;
-  readonly labels?: readonly string[];
-  /** How many runs the example took: a sound is cut into windows. */
-  readonly windows: number;
-  readonly outputs: readonly TestedOutput[];
+  readonly drawing: Drawing;
+  /** How close the second model's answer is to the first's. */
+  readonly score?: Score;
+}
+
+/** What was run, with the answers. */
+export interface Run extends Tested {
+  readonly subject: Subject;
+  readonly names: readonly string[];
+  readonly among: readonly Subject[];
 }

@@ -1,26 +1,30 @@
-// Folds, quantizes, times and exports models.
+// Folds, quantizes, times and exports models. What a recipe means is decided in web/recipe, as for the command.
 import {
+  choosePreprocessing,
   compare,
-  type Comparison,
   createSession,
+  type Feeds,
+  generateFeeds,
   listPasses,
   load,
   type Model,
+  type ModelFile,
   type ModelInfo,
-  type QuantizeOptions,
-  type Session,
+  type Progress,
+  type Resource,
+  type StepProfile,
+  timeInTurns,
 } from 'netfold';
-import { spread } from '../spread.js';
-import { asExported } from './as-exported.js';
-import { firstFeeds, samplesOf, typicalFeeds } from './feeding.js';
-import { race } from './race.js';
+import * as recipe from '../../../recipe/make.js';
+import { newId } from '../id.js';
 import { type Report, serve } from './rpc.js';
-import type { Example, Feeding, Folded, Quantized, QuantizeSettings, Race, Recipe, Saved } from './types.js';
+import type { Evidence, Folded, FoldOrder, GivenFile, Info, Order, Quantized, Race, Saved } from './types.js';
 
-/** Measuring every layer is slow, and a few examples show which of them stray. */
-const LAYER_EXAMPLES = 8;
+const PROFILED_RUNS = 5;
+const TIMING_MILLISECONDS = 500;
 
-const STAGES = {
+const STEPS: Readonly<Record<string, string>> = {
+  preprocessing: 'Finding the preprocessing',
   prepare: 'Preparing the model',
   calibrate: 'Calibrating on your examples',
   correct: 'Correcting rounding errors',
@@ -28,29 +32,27 @@ const STAGES = {
   search: 'Choosing layers to keep in float',
   tune: 'Timing the layers on this device',
   finish: 'Building the small model',
+  verdict: 'Judging the answers',
+  compare: 'Finding the examples that changed most',
 };
 
-interface Data {
-  readonly examples: readonly Example[];
-  readonly feeding: Feeding;
+function progressTo(report: Report): (progress: Progress & { part?: string }) => void {
+  return ({ step, part, done, total }) => report({ label: STEPS[part ?? step] ?? 'Working', done, total });
 }
 
-let current: { id: number; original: Model; folded: Model } | undefined;
+let current: { id: string; original: Model; folded: Model } | undefined;
 
-async function modelsOf(recipe: Recipe, report: Report): Promise<{ original: Model; folded: Model }> {
-  if (current?.id === recipe.id) return current;
+async function modelsOf({ id, files, settings }: FoldOrder, report: Report): Promise<NonNullable<typeof current>> {
+  if (current?.id === id) return current;
   current?.original.dispose();
   current?.folded.dispose();
   current = undefined;
 
-  const { id, files, skip, shapes } = recipe;
   report({ label: 'Reading the model' });
-  const original = await load(files[0], { externalData: files.slice(1) });
+  const original = await load(files.map(({ name, media }) => ({ name, media })));
   try {
     report({ label: 'Folding and verifying' });
-    const folded = await original.optimize({ skip, shapes, verify: true });
-    current = { id, original, folded };
-    return current;
+    return (current = { id, original, folded: await recipe.fold(original, { settings }) });
   } catch (error) {
     original.dispose();
     throw error;
@@ -58,28 +60,45 @@ async function modelsOf(recipe: Recipe, report: Report): Promise<{ original: Mod
 }
 
 /** Disposes what `open` gives once `use` is done with it. */
-async function withResource<Opened extends Model | Session, Result>(
+async function withResource<Opened extends Resource, Result>(
   open: Opened | Promise<Opened>,
-  use: (opened: Opened) => Promise<Result>,
+  use: (opened: Opened) => Result | Promise<Result>,
 ): Promise<Result> {
   const opened = await open;
-  return use(opened).finally(() => opened.dispose());
+  try {
+    return await use(opened);
+  } finally {
+    opened.dispose();
+  }
 }
 
-function infoOf({ inputs, outputs, metadata, preprocessing, labels }: ModelInfo): ModelInfo {
-  return { inputs, outputs, metadata, preprocessing, labels };
+function infoOf(model: Model): Info {
+  const { inputs, outputs, state, metadata, preprocessing, otherPreprocessing, labels, task } = model;
+  return { inputs, outputs, state, metadata, preprocessing, otherPreprocessing, labels, task };
 }
 
 async function save(model: Model): Promise<Saved> {
-  return { id: `${Date.now()} ${Math.random()}`, blob: new Blob([await model.save()]) };
+  return { id: newId(), blob: new Blob([await model.save()]) };
 }
 
-async function fold(recipe: Recipe, report: Report): Promise<Omit<Folded, 'recipe'>> {
-  const { original, folded } = await modelsOf(recipe, report);
+/** External data goes by the name that the model gives it, which may have more or fewer folders than the file's. */
+function givenAs({ name, bytes }: ModelFile, files: readonly GivenFile[]): GivenFile[] {
+  const base = (path: string): string | undefined => path.split(/[\\/]/).at(-1);
+  const exact = files.filter((file) => file.name === name);
+  return exact.length > 0 ? exact : files.filter((file) => base(file.name) === base(name) && file.media.size === bytes);
+}
+
+/** A file that is posted back is another object, so those that were read are given by their positions. */
+async function fold(order: FoldOrder, report: Report): Promise<Omit<Folded, 'files'> & { read: number[] }> {
+  const { original, folded } = await modelsOf(order, report);
+  const read = new Set(original.files.flatMap((file) => givenAs(file, order.files)));
+  const weights = original.files.filter(({ role }) => role !== 'config');
   return {
-    info: infoOf(folded),
-    original: original.format === 'onnx' ? asExported(original.summary()) : original.summary(),
-    originalBytes: recipe.files.reduce((sum, file) => sum + file.size, 0),
+    id: order.id,
+    read: [...read].map((file) => order.files.indexOf(file)),
+    info: await withResource(folded.describe({ task: order.settings.task }), infoOf),
+    original: original.summary('', { asExported: true }),
+    originalBytes: weights.reduce((sum, { bytes = 0 }) => sum + bytes, 0),
     summary: folded.summary(),
     warnings: folded.warnings,
     report: folded.report,
@@ -88,90 +107,93 @@ async function fold(recipe: Recipe, report: Report): Promise<Omit<Folded, 'recip
   };
 }
 
-function quantizeOptions({
-  mode,
-  rounding,
-  floatLayers,
-  budget,
-  fallback,
-  observer,
-}: QuantizeSettings): QuantizeOptions {
-  const modules = Object.fromEntries(floatLayers.map((name) => [name, { precision: 'float' } as const]));
-  return { mode, rounding, modules, fallback, observer, budget: fallback ? budget : undefined };
+/** Inputs of the size that the model will meet: a real example, or failing that a blank one, or noise. */
+async function typicalFeeds(info: ModelInfo, order: Order): Promise<Feeds> {
+  const blanks = [
+    { width: 1, height: 1, data: Uint8Array.of(100, 150, 200, 255) },
+    { sampleRate: 16_000, samples: new Float32Array(16_000).fill(0.1) },
+    { text: 'A sentence of about a dozen words, on which the model is timed.' },
+  ];
+  try {
+    const calibrate = [...(order.calibrate ?? []), ...blanks];
+    const settings = { ...order.settings, samples: undefined };
+    for await (const { feeds } of await recipe.samplesOf(info, { settings, calibrate })) return feeds;
+  } catch {
+    // The model takes none of these.
+  }
+  return generateFeeds(info);
 }
 
-/** Among several outputs, all but flat scores are states or a detector's grids, whose highest element means nothing. */
-function withoutFalseClasses(comparison: Comparison, { outputs }: ModelInfo): Comparison {
-  if (outputs.length === 1 || outputs.every(({ dims }) => dims.length <= 2)) return comparison;
-  const plain = comparison.outputs.map((output) => ({ ...output, agreement: undefined }));
-  const mostChanged = comparison.mostChanged.map((sample) => ({ ...sample, topClass: undefined }));
-  return { ...comparison, agreement: undefined, outputs: plain, mostChanged };
+async function profileOf(model: Model, order: Order): Promise<readonly StepProfile[]> {
+  const feeds = await typicalFeeds(model, order);
+  return withResource(model.createSession(), async (session) => {
+    return (await session.profile(feeds, { runs: PROFILED_RUNS })).steps;
+  }).catch(() => []);
 }
 
-async function measure(
-  [float, small]: [Model, Model],
-  examples: readonly Example[],
-  feeding: Feeding,
-  report: Report,
-): Promise<Comparison> {
-  const onProgress = (progress: { done: number; total?: number }): void =>
-    report({ label: 'Comparing the answers', ...progress });
-  const whole = await compare(float, small, await samplesOf(float, examples, feeding), { layers: false, onProgress });
-  report({ label: 'Measuring each layer' });
-  const variedFirst = [...new Set([...spread(examples, LAYER_EXAMPLES), ...examples])];
-  const few = await firstFeeds(await samplesOf(float, variedFirst, feeding), LAYER_EXAMPLES);
-  const { layers } = await compare(float, small, few);
-  return { ...withoutFalseClasses(whole, float), layers };
-}
-
-async function quantize(
-  { recipe, examples, feeding, settings }: Data & { recipe: Recipe; settings: QuantizeSettings },
-  report: Report,
-): Promise<Quantized> {
-  const { folded } = await modelsOf(recipe, report);
-  const samples = await samplesOf(folded, examples, feeding);
-  const quantizing = withResource(
-    folded.describe({ preprocessing: feeding.preprocessing, labels: samples.labels }),
-    (described) =>
-      described[settings.tune ? 'tune' : 'quantize']({
-        ...quantizeOptions(settings),
-        calibration: examples.length > 0 ? samples : undefined,
-        onProgress: ({ step, done, total }) => report({ label: STAGES[step], done, total }),
-      }),
-  );
-  return withResource(quantizing, async (small) => ({
-    comparison: examples.length > 0 ? await measure([folded, small], examples, feeding, report) : undefined,
-    saved: await save(small),
-    info: infoOf(small),
-    summary: small.summary(),
-    report: small.quantization!,
-  }));
-}
-
-/** Times `after` against `before`, which is a saved model or the one that a recipe starts from. */
-async function time(
-  { before, after, threads, examples, feeding }: Data & { before: Recipe | Saved; after: Saved; threads: number },
-  report: Report,
-): Promise<Race> {
-  const original = 'files' in before ? (await modelsOf(before, report)).original : undefined;
-  report({ label: 'Measuring speed on this device' });
-  const opening = original?.createSession({ threads }) ?? createSession((before as Saved).blob, { threads });
-  return withResource(opening, (first) =>
-    withResource(createSession(after.blob, { threads }), async (second) =>
-      race(first, second, await typicalFeeds(second, examples, feeding), report),
-    ),
-  );
-}
-
-/** The model as a file that carries the page's preprocessing and labels. */
-async function exportAs({ saved, feeding, format }: { saved: Saved; feeding: Feeding; format: 'nfm' | 'onnx' }) {
-  return withResource(load(saved.blob), async (model) => {
-    const { labels } = await samplesOf(model, [], feeding);
-    const described = model.describe({ preprocessing: feeding.preprocessing, labels });
-    return withResource(described, async () => new Blob([await described.save({ format })]));
+async function quantize(order: Order, report: Report): Promise<Quantized> {
+  const { folded } = await modelsOf(order, report);
+  const onProgress = progressTo(report);
+  return withResource(recipe.finish(folded, order, { onProgress }), async (small) => {
+    const quantization = small.quantization!;
+    const preprocessing = quantization.preprocessing?.preprocessing ?? small.preprocessing;
+    const description = { task: small.task, preprocessing, labels: small.labels };
+    return withResource(folded.describe(description), async (float) => {
+      const options = { ...recipe.dataOptionsOf(order), preprocessing, layers: false, onProgress };
+      const comparison = order.calibrate && (await compare(float, small, order.calibrate, options));
+      report({ label: 'Timing each layer' });
+      return {
+        saved: await save(small),
+        info: infoOf(small),
+        description,
+        summary: small.summary(),
+        report: { ...quantization, ranges: undefined },
+        tuning: small.report.tuning,
+        comparison,
+        profiles: { before: await profileOf(float, order), after: await profileOf(small, order) },
+      };
+    });
   });
 }
 
-const jobs = { fold, quantize, time, exportAs };
+/** Times the model before and after folding. */
+async function time({ threads, ...order }: Order & { threads: number }, report: Report): Promise<Race> {
+  const { original, folded } = await modelsOf(order, report);
+  report({ label: 'Measuring speed on this device' });
+  const feeds = await typicalFeeds(folded, order);
+  return withResource(original.createSession({ threads }), (first) =>
+    withResource(folded.createSession({ threads }), async (second) => {
+      const runs = [() => first.run(feeds), () => second.run(feeds)] as const;
+      const [{ median: before }, { median: after }] = await timeInTurns(runs, { milliseconds: TIMING_MILLISECONDS });
+      const shapes = Object.fromEntries(Object.entries(feeds).map(([name, { dims }]) => [name, [...dims]]));
+      return { before, after, shapes, threads: second.threads, threadsLimitedBecause: second.threadsLimitedBecause };
+    }),
+  );
+}
+
+/** Fails if the preprocessing or the labels do not fit the model. */
+async function check(order: Order, report: Report): Promise<void> {
+  await recipe.samplesOf((await modelsOf(order, report)).folded, order);
+}
+
+async function findPreprocessing(order: Order, report: Report): Promise<Evidence | undefined> {
+  const { folded } = await modelsOf({ ...order, settings: { ...order.settings, verify: false } }, report);
+  return withResource(folded.describe({ task: order.settings.task }), (model) =>
+    choosePreprocessing(model, order.calibrate ?? [], recipe.dataOptionsOf(order)),
+  );
+}
+
+type Format = 'nfm' | 'onnx';
+
+async function exportFolded({ order, format }: { order: Order; format: Format }, report: Report): Promise<Blob> {
+  const { folded } = await modelsOf(order, report);
+  return withResource(recipe.finish(folded, order), async (model) => new Blob([await model.save({ format })]));
+}
+
+async function exportOnnx(saved: Saved): Promise<Blob> {
+  return withResource(load(saved.blob), async (model) => new Blob([await model.save({ format: 'onnx' })]));
+}
+
+const jobs = { fold, quantize, time, check, findPreprocessing, exportFolded, exportOnnx };
 export type WorkshopJobs = typeof jobs;
 serve(jobs);

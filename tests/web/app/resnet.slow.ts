@@ -5,7 +5,7 @@ import { preprocess } from 'netfold/data';
 import { createSession } from 'netfold/runtime';
 import { describeWith, modelPath, sharedPath } from '../support/environment.js';
 import { scratchFolders } from '../support/helpers.js';
-import { button, quantize, save, useChromium } from './support.js';
+import { button, quantize, save, useChromium, verdictOf } from './support.js';
 
 const MODEL = process.env.NETFOLD_PAGE_MODEL ?? 'resnet18';
 const LONG = 900_000;
@@ -30,8 +30,7 @@ describeWith(['chromium', 'shared', 'models'], 'a pretrained ResNet on the page'
         .setInputFiles(photos.filter((_, i) => i % 10 === 0).map((name) => sharedPath('photos', name)));
       await quantize(page);
 
-      const verdict = await page.getByRole('status', { name: 'Verdict' }).innerText();
-      expect(Number(/answer on ([\d.]+)% of 100 examples/.exec(verdict)?.[1])).toBeGreaterThanOrEqual(90);
+      expect(Number(/top class ([\d.]+)%/.exec(await verdictOf(page))?.[1])).toBeGreaterThanOrEqual(90);
       const file = await save(button(page, 'Download int8 .nfm'), scratch());
       expect(statSync(file).size).toBeLessThan(statSync(modelPath(MODEL)).size / 3);
 

@@ -1,0 +1,3 @@
+import { testWalks } from './walk.js';
+
+testWalks([2, 3, 4], 4);

@@ -1,0 +1,3 @@
+import { testWalks } from './walk.js';
+
+testWalks([1], 1);

@@ -1,0 +1,22 @@
+// A first sorting of files, by name. The package then reads each by its content.
+import type { GivenFile } from './work/types.js';
+
+type Test = (file: GivenFile) => boolean;
+
+const named =
+  (extensions: RegExp): Test =>
+  ({ name }) =>
+    extensions.test(name);
+
+export const isModel = named(/\.(onnx|tflite|nfm)$/i);
+export const isVideo = named(/\.(mp4|m4v|mov|webm|ogv)$/i);
+/** Workers cannot decode these: only a window has an AudioContext. */
+export const isCompressedSound = named(/\.(mp3|m4a|aac|flac|og[ga]|opus|weba)$/i);
+export const isText = named(/\.(txt|[ct]sv|jsonl?|ndjson|names)$/i);
+/** What a tokenizer is made from. It looks like a list of sentences. */
+export const isVocabulary = named(/(^|\/)(vocab|merges)\.txt$/i);
+
+const isDecodable = named(/\.(jpe?g|jfif|png|webp|gif|bmp|avif|wav|np[yz])$/i);
+
+export const isMedia: Test = (file) =>
+  isDecodable(file) || isVideo(file) || isCompressedSound(file) || /^(image|audio|video)\//.test(file.media.type);
