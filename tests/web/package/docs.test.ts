@@ -26,7 +26,7 @@ beforeAll(async () => {
   writeFileSync(join(cwd, 'small.nfm'), await (await load(samplePath)).save());
 });
 
-test.each(['../README.md', 'api.md', 'data.md', 'deploying.md', 'tasks.md', 'tuning.md'])(
+test.each(['../README.md', 'api.md', 'data.md', 'deploying.md', 'tasks.md', 'tuning.md', 'verdict.md'])(
   'the JavaScript in %s runs',
   (page) => {
     const printed = examples(page, 'js').map((code) => node('--input-type=module', '-e', code));
