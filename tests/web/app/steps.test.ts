@@ -102,7 +102,7 @@ describeWith(['chromium'], 'the steps of the page', () => {
     expect(await answer('int8').getByRole('listitem').first().innerText()).toContain(classes[0].label);
 
     const asMade = await answer('Original').innerText();
-    await page.getByRole('radio', { name: 'The original, as now set up' }).check();
+    await page.getByRole('radio', { name: 'As now set up' }).check();
     await answer('int8').waitFor({ state: 'detached' });
     expect(await answer('Original').innerText()).not.toBe(asMade);
 

@@ -29,7 +29,8 @@ export function bytes(value: number): string {
 /** As the package's sentences do, so that nothing short of a limit reads as reaching it. */
 const roundedDown = (value: number): number => Math.floor(value * 10 + 1e-6) / 10;
 
-export const percent = (share: number): string => `${roundedDown(share * 100)}%`;
+export const percent = (share: number): string =>
+  share > 0 && share < 0.001 ? '<0.1%' : `${roundedDown(share * 100)}%`;
 export const decibels = (value: number): string => (value === Infinity ? 'exact' : `${roundedDown(value)} dB`);
 
 export function number(value: number): string {

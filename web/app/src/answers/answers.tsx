@@ -69,10 +69,7 @@ export function Answers({ run, isSmall = false, start }: { run: Run; isSmall?: b
       return <SideBySide run={run} each={drawing.each} show={(mask) => <Mask {...mask} photo={photo} />} />;
     case 'image': {
       const outputs = drawing.each.map((pixels, i) => ({ name: names[i]!, pixels }));
-      const { width, height } = outputs[0]!.pixels;
-      // An input of which the model saw only a part would not line up with its output.
-      const linesUp = photo && Math.abs(Math.log(photo.width / photo.height / (width / height))) < 0.02;
-      const inputs = linesUp ? [{ name: 'Input', pixels: photo.pixels }] : [];
+      const inputs = photo && !drawing.isCropped ? [{ name: 'Input', pixels: photo.pixels }] : [];
       return <PictureSlider pictures={[...inputs, ...outputs]} isSmall={isSmall} />;
     }
     case 'embed':

@@ -29,8 +29,8 @@ export async function takeLabels(info: ModelInfo, files: readonly GivenFile[]): 
   const { labelFiles = [], skipped } = await openSamples(info, files).catch(() => ({ labelFiles: [], skipped: [] }));
   const taken = labelFiles.flatMap((name) => files.filter((file) => file.name === name));
   const others = files.filter((file) => !taken.includes(file));
-  const folder = commonFolder(others);
-  const areInFolder = folder !== '' && taken.some(({ name }) => name.startsWith(folder));
+  const folder = commonFolder(others.filter((file) => !skipped.some(({ name }) => name === file.name)));
+  const areInFolder = folder !== '' && [...taken, ...skipped].some(({ name }) => name.startsWith(folder));
   const slots = await Promise.all(taken.map((file) => slotted(info, file)));
   return {
     examples: areInFolder ? others.map((file) => ({ ...file, besideLabels: true })) : others,

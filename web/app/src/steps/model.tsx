@@ -139,12 +139,12 @@ function SpeedSettings({ model }: { model: Folded }): VNode {
       <div class="row bottom">
         <Select
           label="Threads"
-          value={String(threads.value)}
+          value={String(race?.threads ?? threads.value)}
           options={Object.fromEntries(counts.map((count) => [count, String(count)]))}
           disabled={!crossOriginIsolated || isQueued('speed')}
           onChange={(count) => measureSpeed(Number(count))}
         />
-        <Button disabled={isQueued('speed')} onClick={() => measureSpeed(threads.value)}>
+        <Button disabled={isQueued('speed')} onClick={() => measureSpeed(race?.threads ?? threads.value)}>
           Measure again
         </Button>
       </div>

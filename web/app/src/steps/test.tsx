@@ -21,7 +21,7 @@ import { Outdated } from './outdated.js';
 const TYPING_MILLISECONDS = 250;
 const TESTED = [
   ['result', 'The result'],
-  ['draft', 'The original, as now set up'],
+  ['draft', 'As now set up'],
 ] as const;
 
 /** The latest run on the camera's picture, while `on`. Each frame waits for the one before. */

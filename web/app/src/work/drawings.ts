@@ -1,6 +1,6 @@
 // Makes the package's answers small enough to post and ready to draw.
 import type { ClassScore, Mask, Pixels, Prediction, Predictor, Size, Tensors } from 'netfold';
-import { toFloat32 } from 'netfold/data';
+import { guessPreprocessing, toFloat32 } from 'netfold/data';
 import { classColor, toImageData } from '../pixels.js';
 import { columnsOf, joined, seriesOf } from './series.js';
 import type { Drawing, Neighbour, Plot } from './types.js';
@@ -86,8 +86,11 @@ export function drawingOf({ predictors, answers, vectors }: Answered): Drawing {
       return { kind, each: answers.map(({ boxes }) => boxes) };
     case 'segment':
       return { kind, each: answers.map(({ mask }) => maskOf(mask, labels)) };
-    case 'image':
-      return { kind, each: answers.map(({ pixels }) => pixels) };
+    case 'image': {
+      const preprocessing = guessPreprocessing(predictors[0]!);
+      const isCropped = preprocessing?.kind === 'image' && preprocessing.resize === 'crop';
+      return { kind, each: answers.map(({ pixels }) => pixels), isCropped };
+    }
     case 'embed': {
       const each = answers.map(({ vector }, model) => nearest(vector, vectors[model]!));
       return { kind, each, length: answers[0]!.vector.length };

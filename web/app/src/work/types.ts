@@ -150,7 +150,8 @@ export type Drawing =
   | { readonly kind: 'detect'; readonly each: Box[][] }
   /** A class's `score` is its share of the picture. */
   | { readonly kind: 'segment'; readonly each: { overlay: Pixels; classes: ClassScore[] }[] }
-  | { readonly kind: 'image'; readonly each: Pixels[] }
+  /** `isCropped` is set if the models saw only a part of the input. */
+  | { readonly kind: 'image'; readonly each: Pixels[]; readonly isCropped: boolean }
   | { readonly kind: 'embed'; readonly each: Neighbour[][]; readonly length: number }
   | { readonly kind: 'stream'; readonly plots: Plot[]; readonly seconds: number }
   | { readonly kind: 'tensors'; readonly plots: Plot[] };
