@@ -146,7 +146,8 @@ export interface LayerReport {
   activation?: ActivationReport;
 }
 
-export type LintCheck = native.LintCheck;
+/** The verdict finds `uniform-samples`, and the quantizer the others. */
+export type LintCheck = native.LintCheck | 'uniform-samples';
 
 export interface LintFinding {
   check: LintCheck;
