@@ -14,7 +14,7 @@ export interface TimingOptions extends TaskOptions {
   readonly warmUp?: number;
 }
 
-/** The milliseconds of one run, over all turns. The median is the figure to show. */
+/** The milliseconds of one run, over all turns. The median is the figure to show, unless the turns are few. */
 export interface Timing {
   readonly median: number;
   readonly min: number;

@@ -36,7 +36,7 @@ function findingOn(used: RankedPreprocessing, { ranked, pictures, isGiven }: Sea
   const tied = ranked.filter((each) => each !== used && !isBeaten(each)).map(nameOf);
   if (tied.length === 0) return `${judged} it is clearly the best.`;
   if (isGiven) return `${judged} no other is clearly better.`;
-  return `${judged} it ties with ${tied.join(', ')}.`;
+  return `${judged} it ties with ${new Intl.ListFormat('en-GB').format(tied)}.`;
 }
 
 /** What was given is kept whatever the evidence. A guess gives way only to one that is clearly better. */

@@ -51,7 +51,7 @@ function remeasured(searched: BudgetReport, own: Budget, findings: Findings, hel
   const missed = others.flatMap(([what, kept, asked, shown]) =>
     kept! < asked! ? ` It keeps only ${shown(kept!)} ${what}, where the budget asks for ${shown(asked!)}.` : [],
   );
-  const facts = `on ${tellSamples(findings, heldOut)} the model ${tell(show(value))}, and the budget asks for ${show(limit)}.`;
+  const facts = `on ${tellSamples(findings, heldOut)} the model ${tell(value)}, and the budget asks for ${show(limit)}.`;
   if (tally.weight === 0) return withMiss(report, 'The budget cannot be shown to be met: there is nothing to compare.');
   if (value < limit || missed.length > 0 || searched.ruined) {
     return withMiss(report, `The budget is not met: ${facts}${missed.join('')}`);

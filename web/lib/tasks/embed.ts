@@ -42,7 +42,7 @@ function taskFor(model: ModelInfo, port: Port): EmbedTask {
   if (!tokenPortsOf(model)) return { ...task, pooling: port.dims.length === 4 ? 'mean' : 'cls' };
   const doubt =
     'No file says how the tokens are pooled, so their mean is taken, as sentence-transformers then does. ' +
-    "Some models, such as BGE, need the task { kind: 'embed', pooling: 'cls' }.";
+    'Some models, such as BGE, take the first token instead. For those, set the pooling of the task to "cls".';
   return { ...task, pooling: 'mean', doubt };
 }
 

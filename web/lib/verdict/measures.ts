@@ -13,7 +13,7 @@ export interface MeasureFacts {
   readonly alike: number;
   readonly show: (value: number) => string;
   /** Goes on from "It". */
-  readonly tell: (shown: string) => string;
+  readonly tell: (value: number) => string;
 }
 
 /** Equal answers are infinitely many decibels apart, which no mean can take. */
@@ -26,36 +26,41 @@ export const percent = (share: number): string => `${floored(share * 100, 1)}%`;
 export const decibels = (value: number): string => (value === Infinity ? 'infinite dB' : `${floored(value, 1)} dB`);
 export const fraction = (value: number): string => floored(value, 4);
 
+/** The size of an error that is so many decibels below the signal. */
+const errorAt = (value: number): string => `${Number((100 * 10 ** (-value / 20)).toPrecision(2))}%`;
+
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export const MEASURES: Record<Measure, MeasureFacts> = {
   'top-class': {
     ...{ scale: 'share', good: 0.95, bad: 0.9, alike: 0.95, show: percent },
-    tell: (shown) => `gives the original's top class ${shown} of the time`,
+    tell: (value) => `gives the original's top class ${percent(value)} of the time`,
   },
   'matched-boxes': {
     ...{ scale: 'share', good: 0.9, bad: 0.8, alike: 0.8, show: percent },
-    tell: (shown) => `matches ${shown} of the boxes that it or the original finds`,
+    tell: (value) => `matches ${percent(value)} of the boxes that it or the original finds`,
   },
   'frame-decisions': {
     ...{ scale: 'share', good: 0.97, bad: 0.92, alike: 0.99, show: percent },
-    tell: (shown) => `makes the original's decision in ${shown} of the frames`,
+    tell: (value) => `makes the original's decision in ${percent(value)} of the frames`,
   },
   'mask-overlap': {
     ...{ scale: 'fraction', good: 0.9, bad: 0.8, alike: 0.9, show: percent },
-    tell: (shown) => `gives masks that overlap the original's by ${shown}`,
+    tell: (value) => `gives masks that overlap the original's by ${percent(value)}`,
   },
   cosine: {
     ...{ scale: 'fraction', good: 0.99, bad: 0.96, alike: 0.98, show: fraction },
-    tell: (shown) => `gives vectors whose cosine with the original's is ${shown}`,
+    tell: (value) => `gives vectors whose cosine with the original's is ${fraction(value)}`,
   },
   psnr: {
     ...{ scale: 'decibels', good: 35, bad: 28, alike: 30, show: decibels },
-    tell: (shown) => `gives pictures whose PSNR against the original's is ${shown}`,
+    tell: (value) =>
+      `gives pictures that differ from the original's by ${errorAt(value)}, a PSNR of ${decibels(value)}`,
   },
   decibels: {
     ...{ scale: 'decibels', good: 20, bad: 12, alike: 25, show: decibels },
-    tell: (shown) => `gives outputs whose signal-to-noise ratio against the original's is ${shown}`,
+    tell: (value) =>
+      `gives outputs that differ from the original's by ${errorAt(value)}, a signal-to-noise ratio of ${decibels(value)}`,
   },
 };
 

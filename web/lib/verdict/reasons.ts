@@ -44,7 +44,7 @@ const answersDiffer: Check = ({ tally }) => {
   if (!measured || grade === 'good') return undefined;
   const { good, show, tell } = MEASURES[tally.measure];
   const mayBeChance = measured.interval[1] >= good ? ' That may be chance: more samples would tell.' : '';
-  const message = `It ${tell(show(measured.value))}, where ${show(good)} would be good.${mayBeChance} ${CLOSER}`;
+  const message = `It ${tell(measured.value)}, where ${show(good)} would be good.${mayBeChance} ${CLOSER}`;
   return reason('answers-differ', grade!, message);
 };
 

@@ -1,6 +1,7 @@
 // Runs an original and a new model on the same samples, as a user's sessions would.
 import { convertFeeds } from '../compare/feeds.js';
 import { NetfoldError } from '../errors.js';
+import { isNode } from '../platform.js';
 import { type CarriedSample, createRunner, type Runner } from '../state/carry.js';
 import { answerOf } from '../tasks/index.js';
 import { timeInTurns } from '../timing.js';
@@ -9,8 +10,8 @@ import type { Verdict } from './types.js';
 
 export type Costs = Pick<Verdict, 'size' | 'memory' | 'speed'>;
 
-/** A speed that is good to a tenth is enough, and quantizing a small model should stay quick. */
-const TIMING = { milliseconds: 100, warmUp: 50 };
+/** A speed that is good to a tenth is enough, and quantizing a small model should stay quick. A browser's turns are longer. */
+const TIMING = isNode ? { milliseconds: 100, warmUp: 50 } : { milliseconds: 500 };
 
 export class SideBySide {
   #first: Tensors | undefined;
@@ -59,7 +60,8 @@ export class SideBySide {
       const [before, after] = await timeInTurns([() => a.run({ feeds: forA }), () => b.run({ feeds: forB })], TIMING);
       const bytesOf = ({ session }: Runner): number => session.memory().weights + session.memory().activations;
       const shapes = Object.fromEntries(Object.entries(forA).map(([name, { dims }]) => [name, dims]));
-      const speed = { before: before.median, after: after.median, shapes };
+      // Of so few turns, other work on the device may slow most, and the median would then claim a gain or a loss.
+      const speed = { before: before.min, after: after.min, shapes };
       return { size, memory: { before: bytesOf(a), after: bytesOf(b) }, speed };
     } catch (error) {
       if (this.#first || !(error instanceof NetfoldError)) throw error;

@@ -52,7 +52,7 @@ function tellLikeness(findings: Findings, heldOut: boolean | undefined): string 
   const interval = low === high ? '' : ` (on other such data, probably ${low} to ${high})`;
   const neighbours = tally.neighbours();
   const kept = neighbours === undefined ? '' : ` It keeps ${percent(neighbours)} of each one's nearest neighbours.`;
-  return `${on} it ${tell(show(measured.value))}${interval}.${kept}`;
+  return `${on} it ${tell(measured.value)}${interval}.${kept}`;
 }
 
 export function verdictOn(
