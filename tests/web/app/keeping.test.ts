@@ -23,6 +23,7 @@ import {
   save,
   sheet,
   unfold,
+  unpackRecipe,
   useChromium,
   verdictOf,
 } from './support.js';
@@ -44,6 +45,7 @@ describeWith(['chromium'], 'the work on the page', () => {
       'second.onnx': readFileSync(samplePath),
       'holiday.bin': Buffer.alloc(5e6),
       'labels.txt': sheet.labels.join('\n'),
+      'table.csv': `file,label\n0.png,${sheet.labels[sheet.classes[0]]}\n1.png,${sheet.labels[sheet.classes[3]]}\n`,
     });
   });
 
@@ -58,9 +60,8 @@ describeWith(['chromium'], 'the work on the page', () => {
   });
 
   test("the sample puts the user's photos aside, and their own model gets them back", async () => {
-    await button(page, 'Try a detector').click();
+    await pressAndCancel(button(page, 'Try a detector'), page, 'Quantizing');
     await hasExamples(100);
-    await button(page, 'Cancel').click();
     await button(page, 'Back to your 8 examples').waitFor();
     await dropPaths(page, inProject('first.onnx', 'holiday.bin', 'labels.txt'));
     await hasExamples(8);
@@ -95,6 +96,13 @@ describeWith(['chromium'], 'the work on the page', () => {
     await pressAndCancel(() => dropPaths(page, inProject('second.onnx')), page, 'Measuring speed');
     expect(await card(page, 'Your model').innerText()).toContain('first.onnx');
     expect(await button(page, /^Download/).count()).toBe(1);
+  });
+
+  test('photos that are given again leave the result up to date', async () => {
+    await page.getByLabel('Calibration files').setInputFiles(inProject('a/0.png', 'b/0.png'));
+    await idle(page);
+    await hasExamples(12);
+    expect(await page.getByText('Out of date').count()).toBe(0);
   });
 
   test('all of it survives a reload', async () => {
@@ -140,8 +148,8 @@ describeWith(['chromium'], 'the work on the page', () => {
       await new Promise((resolve) => (counted.onsuccess = resolve));
       return counted.result;
     };
-    expect(await page.evaluate(countFiles)).toBe(0);
     await reload(page);
+    expect(await page.evaluate(countFiles)).toBe(0);
     await button(page, 'Try the sample').waitFor();
   });
 
@@ -153,6 +161,26 @@ describeWith(['chromium'], 'the work on the page', () => {
     const fromPage = await save(button(page, 'Save first.folded.nfm'), scratch());
     expect(readFileSync(join(project, 'first.folded.nfm')).equals(readFileSync(fromPage))).toBe(true);
     expect(await load(fromPage)).toMatchObject({ labels: sheet.labels, preprocessing: { mean: [127.5] } });
+  });
+
+  test('with a list of classes and a table of files, the command keeps the order of the list', async () => {
+    await dropPaths(page, inProject('a', 'table.csv'));
+    await page.locator('summary', { hasText: 'labels.txt, table.csv' }).waitFor();
+    await quantize(page);
+    const folder = await unpackRecipe(page, scratch());
+    const { report } = runCommand(await commandOf(page), folder);
+    expect((await load(join(folder, 'first.int8.nfm'))).labels).toEqual(sheet.labels);
+    expect(report.quantization.verdict.accuracy.samples).toBe(2);
+    expect(await card(page, 'Result').innerText()).toContain('accuracy on 2 labelled examples');
+  });
+
+  test('the report does not name an example that got no label, and keeps the lines of its command', async () => {
+    expect(await card(page, 'Result').innerText()).toContain('2.png');
+    const report = await page.context().newPage();
+    await report.setContent(readFileSync(await save(button(page, 'Save first.int8.html'), scratch()), 'utf8'));
+    const text = await report.locator('body').innerText();
+    expect(text).toMatch(/Not every example got a label[^]*netfold optimize first\.onnx \\\n {2}--output/);
+    expect(text).not.toContain('.png');
   });
 
   test.each([

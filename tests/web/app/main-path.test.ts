@@ -6,7 +6,7 @@ import { preprocess } from 'netfold/data';
 import { createSession } from 'netfold/runtime';
 import { describeWith } from '../support/environment.js';
 import { samplePath, scratchFolders } from '../support/helpers.js';
-import { AFFINE_WEIGHTS, affineModel } from '../support/onnx-writer.js';
+import { AFFINE_WEIGHTS, affineModel, writeOnnx } from '../support/onnx-writer.js';
 import {
   appears,
   button,
@@ -125,5 +125,24 @@ describeWith(['chromium'], 'the main path of the page', () => {
     expect(await verdictOf(page)).toMatch(/^Check it/);
     const session = await createSession(readFileSync(await save(button(page, 'Download float16 .nfm'), folder)));
     expect(session.inputs[0].dims).toEqual([4, 2]);
+
+    await button(page, 'Unpin').click();
+    await card(page, 'Result').getByText('before you changed the pinned sizes').waitFor();
+    await quantize(page);
+    await openTab(page, 'Trade-offs');
+    await cellsOf(page, /Variant 1.*x pinned to 4 × 2/);
+    await cellsOf(page, /Variant 2.*Timed with x of \d+ × 2/);
+  });
+
+  test('a size that is a long formula is shown as dynamic', async () => {
+    const page = await open();
+    const model = writeOnnx({
+      inputs: { left: ['float32', ['rows_on_the_left', 2]], right: ['float32', ['rows_on_the_right', 2]] },
+      outputs: { both: ['float32', ['rows', 2]] },
+      nodes: [{ op: 'Concat', inputs: ['left', 'right'], output: 'both', integers: { axis: 0 } }],
+    });
+    await dropPaths(page, [join(scratch({ 'join.onnx': model }), 'join.onnx')]);
+    await unfold(page, 'Inputs and outputs');
+    expect(await card(page, 'Your model').innerText()).toMatch(/rows_on_the_left × 2[^]*both float32, dynamic × 2/);
   });
 });

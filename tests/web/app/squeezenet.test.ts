@@ -9,16 +9,15 @@ import { button, cellsOf, quantize, save, sharedPhotos, unfold, useChromium } fr
 describeWith(['chromium', 'shared'], 'SqueezeNet on the page', () => {
   const open = useChromium();
   const scratch = scratchFolders();
+  const model = sharedPath('models', 'squeezenet_fp32.onnx');
+  const photos = (step) => sharedPhotos(step).map((name) => sharedPath('photos', name));
 
   test('with 50 photos and no setting touched, its file classifies other photos as well as with the right preset', async () => {
-    const model = sharedPath('models', 'squeezenet_fp32.onnx');
     const page = await open();
     // However fast the machine is, a page that never touches WebAssembly itself cannot be frozen by it.
     await page.evaluate(() => delete (globalThis as any).WebAssembly);
     await page.getByLabel('Model file').setInputFiles(model);
-    await page
-      .getByLabel('Calibration files')
-      .setInputFiles(sharedPhotos(20).map((name) => sharedPath('photos', name)));
+    await page.getByLabel('Calibration files').setInputFiles(photos(20));
     await quantize(page);
     await unfold(page, 'Preprocessing');
     expect((await cellsOf(page, /^caffe/))[1]).toBe('Best');
@@ -39,5 +38,16 @@ describeWith(['chromium', 'shared'], 'SqueezeNet on the page', () => {
     const expected = await countRight(known);
     expect(expected).toBeGreaterThan(20);
     expect(await countRight(downloaded)).toBeGreaterThanOrEqual(expected - 2);
+  });
+
+  test('a way to resize that was chosen first is kept, and the fields show the scaling that is then found', async () => {
+    const page = await open();
+    await page.getByLabel('Model file').setInputFiles(model);
+    await unfold(page, 'Preprocessing');
+    await page.getByLabel('Resize').selectOption('letterbox');
+    await page.getByLabel('Calibration files').setInputFiles(photos(100));
+    await cellsOf(page, /^caffe/);
+    expect(await page.getByLabel('Resize').inputValue()).toBe('letterbox');
+    expect(await page.getByLabel('Then divide by (std)').inputValue()).toBe('1, 1, 1');
   });
 });

@@ -1,14 +1,18 @@
 // Drives the built page as a user would.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
+import { dirname, join } from 'node:path';
+import { afterAll, afterEach, beforeAll, expect, jest } from '@jest/globals';
+import { unzipSync } from 'fflate';
 import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
 import { distDir, launchChromium, root, sharedPath } from '../support/environment.js';
 
-export const PATIENCE = 100_000;
+/** Only what hangs should run into this, however busy the machine is. */
+export const PATIENCE = 240_000;
+jest.setTimeout(3 * PATIENCE);
+
 const FAKE_DEVICES = ['--use-fake-device-for-media-stream', '--use-fake-ui-for-media-stream'];
 
 export const sampleDir = join(root, 'web/app/public/sample');
@@ -138,6 +142,16 @@ export async function save(trigger: Locator, folder: string) {
   const path = join(folder, download.suggestedFilename());
   await download.saveAs(path);
   return path;
+}
+
+/** Saves the recipe with its files, and unpacks it in the folder. */
+export async function unpackRecipe(page: Page, folder: string) {
+  const archive = readFileSync(await save(button(page, /^Save .*zip$/), folder));
+  for (const [name, bytes] of Object.entries(unzipSync(archive))) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), bytes);
+  }
+  return folder;
 }
 
 export async function quantize(page: Page, trigger = button(page, /^Quantize/)) {

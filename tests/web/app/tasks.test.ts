@@ -12,11 +12,15 @@ import {
   appears,
   button,
   card,
+  commandOf,
+  dropPaths,
   expectAccessible,
   groupOf,
   idle,
   openTab,
+  PATIENCE,
   quantize,
+  runCommand,
   save,
   useChromium,
   verdictOf,
@@ -146,9 +150,9 @@ describeWith(['chromium'], 'the tasks on the page', () => {
     symlinkSync(root, at('node_modules/netfold'));
   });
 
-  async function give(model: string[], example: string) {
+  async function give(model: string, example: string) {
     await button(page, 'Clear everything').click();
-    await page.getByLabel('Model file').setInputFiles(model.map(at));
+    await page.getByLabel('Model file').setInputFiles(at(model));
     await page.getByLabel('Calibration files').setInputFiles(at(example));
     await quantize(page);
   }
@@ -156,7 +160,8 @@ describeWith(['chromium'], 'the tasks on the page', () => {
   async function onSite(folder: string, use: (site: Page) => Promise<unknown>, logs: string[] = []) {
     const server = await serveStatic(new Map([['site', folder]]), { isolated: false });
     const site = await (await page.context().browser()!.newContext()).newPage();
-    site.on('console', (message) => logs.push(message.text()));
+    site.setDefaultTimeout(PATIENCE);
+    site.on('console', (message) => message.type() === 'log' && logs.push(message.text()));
     await site.goto(`${server.url}site/`);
     await use(site).finally(() => (server.close(), site.context().close()));
   }
@@ -211,12 +216,16 @@ describeWith(['chromium'], 'the tasks on the page', () => {
     symlinkSync(at('node_modules'), join(folder, 'node_modules'));
     runNode([join(root, 'node_modules/vite/bin/vite.js'), 'build', '--base=./', '--logLevel=error'], { cwd: folder });
     const logs: string[] = [];
-    await onSite(join(folder, 'dist'), async (site) => logs.length > 0 || site.waitForEvent('console'), logs);
+    await onSite(
+      join(folder, 'dist'),
+      async (site) => logs.length > 0 || site.waitForEvent('console', () => logs.length > 0),
+      logs,
+    );
     expect(logs[0]).toMatch(/^\[/);
   });
 
   test('a mask lies over the photo', async () => {
-    await give(['segmenter.onnx'], 'dark.png');
+    await give('segmenter.onnx', 'dark.png');
     const mask = answer().getByRole('img', { name: 'The mask' });
     await mask.waitFor();
     expect(await mask.boundingBox()).toEqual(await answer().getByRole('img', { name: 'The photo' }).boundingBox());
@@ -228,7 +237,8 @@ describeWith(['chromium'], 'the tasks on the page', () => {
   });
 
   test('a picture is shown at its full size, with a zoom and a slider', async () => {
-    await give(['swapper.onnx'], 'dark.png');
+    await give('swapper.onnx', 'dark.png');
+    expect(await verdictOf(page)).toMatch(/differ from the original's by [\d.]+%, a PSNR of|the original's outputs/);
     const picture = tested().getByRole('img', { name: 'int8' });
     await picture.waitFor();
     const [red, , blue] = await pixelOf(picture, 25, 17);
@@ -248,7 +258,7 @@ describeWith(['chromium'], 'the tasks on the page', () => {
   });
 
   test('a sound is shown whole on an axis of seconds, with a player', async () => {
-    await give(['listener.onnx'], 'long.wav');
+    await give('listener.onnx', 'long.wav');
     await tested().getByRole('img', { name: 'Axis of 320 seconds' }).waitFor();
     const points = await tested().locator('polyline.after').getAttribute('points');
     const loud = points!
@@ -267,7 +277,12 @@ describeWith(['chromium'], 'the tasks on the page', () => {
   });
 
   test('an embedder has a text box, and shows the nearest examples', async () => {
-    await give(['embedder.onnx', 'tokenizer.json'], 'sentences.txt');
+    await page.getByLabel('Model file').setInputFiles(at('embedder.onnx'));
+    await page.getByLabel('Calibration files').setInputFiles(at('sentences.txt'));
+    await page.getByText('give its tokenizer.json first').waitFor();
+    await page.getByLabel('Model file').setInputFiles(at('tokenizer.json'));
+    await page.getByLabel('Calibration files').setInputFiles(at('sentences.txt'));
+    await quantize(page);
     expect(await card(page, 'Your examples').innerText()).toContain('4 examples');
     await page.getByLabel('Text to test').fill('Kitten');
     await tested().getByText('Your text').waitFor();
@@ -278,6 +293,18 @@ describeWith(['chromium'], 'the tasks on the page', () => {
     await card(page, 'Result').getByRole('group', { name: 'Answer of int8' }).nth(3).waitFor();
     await expectAccessible(page);
     await expectSnippetsToRun(/Float32Array\(32\)/, 'a dog', 'a vector of 32 numbers');
+  });
+
+  test("texts that lie in the model's folder are named in the command, apart from its other files", async () => {
+    const names = ['embedder.onnx', 'tokenizer.json', 'sentences.txt'];
+    const folder = scratch({
+      ...Object.fromEntries(names.map((name) => [`hub/${name}`, FILES[name]])),
+      'hub/vocab.txt': WORDS.join('\n'),
+    });
+    await button(page, 'Clear everything').click();
+    await dropPaths(page, [join(folder, 'hub')]);
+    await quantize(page);
+    expect(runCommand(await commandOf(page), folder).report.quantization.samples).toBe(4);
   });
 
   test('classes and plain tensors have their snippets too', async () => {

@@ -1,8 +1,7 @@
 // Takes seeded random steps on the page. After each, the download, the figures and the shown command must agree.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { unzipSync } from 'fflate';
 import { load } from 'netfold';
 import { describeWith, sharedPath } from '../support/environment.js';
 import { scratchFolders } from '../support/helpers.js';
@@ -14,6 +13,7 @@ import {
   groupOf,
   idle,
   openTab,
+  PATIENCE,
   pressAndCancel,
   quantize,
   reload,
@@ -21,6 +21,7 @@ import {
   save,
   sharedPhotos,
   unfold,
+  unpackRecipe,
   useChromium,
 } from './support.js';
 
@@ -109,17 +110,7 @@ export function testWalks(seeds: number[], rounds: number) {
       };
 
       /** Examples from several folders are in no one place on the disk, so the page hands them over. */
-      async function folderFor({ folders }) {
-        if (folders.length === 1) return project;
-        const folder = scratch();
-        for (const [name, bytes] of Object.entries(
-          unzipSync(readFileSync(await save(button(page, /^Save .*zip$/), scratch()))),
-        )) {
-          mkdirSync(dirname(join(folder, name)), { recursive: true });
-          writeFileSync(join(folder, name), bytes);
-        }
-        return folder;
-      }
+      const folderFor = async ({ folders }) => (folders.length === 1 ? project : unpackRecipe(page, scratch()));
 
       async function check() {
         await idle(page);
@@ -177,6 +168,6 @@ export function testWalks(seeds: number[], rounds: number) {
       }
     }
 
-    test.each(seeds)('from the seed %i', walk, rounds * 240_000);
+    test.each(seeds)('from the seed %i', walk, rounds * 3 * PATIENCE);
   });
 }

@@ -35,8 +35,9 @@ function initializer([name, { dims, data, location }]) {
   return message({ 1: dims, 2: TYPES.float32, 8: name, ...contents });
 }
 
-function node({ op, inputs, output, name = output }) {
-  return message({ 1: inputs, 2: output, 3: name, 4: op });
+function node({ op, inputs, output, name = output, integers = {} }) {
+  const attributes = Object.entries(integers).map(([key, value]) => message({ 1: key, 3: value, 20: 2 }));
+  return message({ 1: inputs, 2: output, 3: name, 4: op, 5: attributes });
 }
 
 /** Ports are `name: [type, dims]`, and weights `name: { dims, data }` or `name: { dims, location }`. */

@@ -13,8 +13,8 @@ export const isVideo = named(/\.(mp4|m4v|mov|webm|ogv)$/i);
 /** Workers cannot decode these: only a window has an AudioContext. */
 export const isCompressedSound = named(/\.(mp3|m4a|aac|flac|og[ga]|opus|weba)$/i);
 export const isText = named(/\.(txt|[ct]sv|jsonl?|ndjson|names)$/i);
-/** What a tokenizer is made from. It looks like a list of sentences. */
-export const isVocabulary = named(/(^|\/)(vocab|merges)\.txt$/i);
+/** A model's tokenizer or configuration. A vocabulary would otherwise pass for a list of sentences. */
+export const isCompanion = named(/(^|\/)((vocab|merges)\.txt|(tokenizer|modules|\w*config\w*)\.json)$/i);
 
 const isDecodable = named(/\.(jpe?g|jfif|png|webp|gif|bmp|avif|wav|np[yz])$/i);
 

@@ -15,6 +15,10 @@ function timesOf(profile: readonly StepProfile[]): (layer: LayerReport) => numbe
   return ({ sources }) => sources.map((source) => bySource.get(source)).find(Boolean)?.milliseconds;
 }
 
+/** Ranking the layers takes many runs, so the quantizer does that only where it needs to. */
+export const areRanked = (rows: readonly LayerRow[]): boolean =>
+  rows.some(({ errorShare }) => errorShare !== undefined);
+
 export function layerRows({ report, profiles }: Variant): LayerRow[] {
   const [before, after] = [timesOf(profiles.before), timesOf(profiles.after)];
   return report.layers.map((layer) => ({

@@ -9,6 +9,8 @@ interface Wording {
   readonly say: (value: number) => string;
   /** The technical figure that follows the plain one, where they differ. */
   readonly exactly?: (value: number) => string;
+  /** What the measure forgives, and the user may yet see. */
+  readonly caveat?: string;
   /** From 0 to 1, for a bar or an axis. */
   readonly likeness: (value: number) => number;
   /** The budgets that are offered. */
@@ -32,13 +34,16 @@ const error = (title: string, figure: string): Wording => ({
 
 export const MEASURES: Record<Measure, Wording> = {
   'top-class': share('The top class', 'the same'),
-  'matched-boxes': share('The boxes', 'matched'),
+  'matched-boxes': {
+    ...share('The boxes', 'matched'),
+    caveat: 'A box that only just misses the lowest score still matches, though it is not drawn.',
+  },
   'mask-overlap': share('The masks', 'overlap'),
   'frame-decisions': share('The decision', 'the same'),
   cosine: {
     ...share('The vectors', 'alike'),
     exactly: (value) => `cosine ${(Math.floor(value * 1e4) / 1e4).toFixed(4)}`,
-    budgets: { min: 0.95, max: 0.999, step: 0.001 },
+    budgets: { min: 0.95, max: 0.9999, step: 0.0001 },
   },
   psnr: error('The pixels', 'PSNR'),
   decibels: error('The numbers', 'signal to noise'),

@@ -22,7 +22,7 @@ export function inputKindOf(info: ModelInfo): InputKind {
 
 /** A Blob has a `text` too, which is a method. */
 export function textOf({ media }: Subject): string | undefined {
-  return 'text' in media && typeof media.text === 'string' ? media.text : undefined;
+  return !(media instanceof Blob) && 'text' in media ? media.text : undefined;
 }
 
 export const fileOf = (name: string, ...parts: BlobPart[]): GivenFile => ({ name, media: new File(parts, name) });

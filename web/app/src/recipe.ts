@@ -2,6 +2,7 @@
 import { writeSettings } from '../../recipe/file.js';
 import { DATA_FLAGS, QUANTIZE_FLAGS } from '../../recipe/flags.js';
 import type { Paths, Settings, SettingsFile } from '../../recipe/settings.js';
+import { isText } from './file-kinds.js';
 import type { Folded, GivenFile, Order } from './work/types.js';
 
 /** The list of the classes, and the table of each example's class. */
@@ -45,7 +46,9 @@ interface Place {
 export function placeOf(examples: readonly GivenFile[]): Place {
   const areUnchanged = examples.every(({ drop }) => drop !== undefined);
   const folder = commonFolder(examples);
-  if (areUnchanged && folder && examples.every(({ drop }) => drop === examples[0]!.drop)) {
+  // Texts may lie in the model's own folder, where the command would take the vocabulary for more of them.
+  const isWhole = examples.every(({ drop }) => drop === examples[0]!.drop) && !examples.every(isText);
+  if (areUnchanged && folder && isWhole) {
     return { paths: [folder], prefix: folder, isGathered: false };
   }
   if (areUnchanged && examples.length <= MOST_NAMED_FILES) {

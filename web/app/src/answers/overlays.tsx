@@ -31,7 +31,7 @@ function BoxMark({ box, photo, isTagged }: { box: Box; photo: Photo; isTagged: b
     top: share(box.y, photo.height),
     width: share(box.width, photo.width),
     height: share(box.height, photo.height),
-    zIndex: Math.round(box.score * 100),
+    '--rank': Math.round(box.score * 100),
     '--color': cssColor(box.index),
   };
   const text = `${format.className(box)}, ${Math.floor(box.score * 100)}%`;

@@ -1,13 +1,13 @@
 // Sorts the files that the user gives into a model, examples and settings.
 import { type FileOrFolder, listFiles } from 'netfold/data';
-import { isMedia, isModel, isText } from '../file-kinds.js';
+import { isCompanion, isMedia, isModel, isText } from '../file-kinds.js';
 import { newId } from '../id.js';
 import type { GivenFile } from '../work/types.js';
 import { openExamples, tellOfUnused } from './examples.js';
 import { incomplete, openModel, openSettings } from './model.js';
 import { complain } from './notice.js';
 import { isQueued } from './queue.js';
-import { isSettingsFile } from './settings-file.js';
+import { takeSettingsFile } from './settings-file.js';
 import { model } from './store.js';
 
 export async function listed(items: Iterable<FileOrFolder>): Promise<GivenFile[]> {
@@ -29,16 +29,14 @@ const mayBeExample = (file: GivenFile): boolean => isMedia(file) || isText(file)
 
 async function sort(all: readonly GivenFile[]): Promise<void> {
   if (all.length === 0) throw new Error('there are no files in it');
-  const areSettings = await Promise.all(all.map(isSettingsFile));
-  const settings = all[areSettings.indexOf(true)];
-  const files = all.filter((_, i) => !areSettings[i]);
+  const { settingsFile, files } = await takeSettingsFile(all);
   const [examples, unknown] = [files.filter(mayBeExample), files.filter((file) => !mayBeExample(file))];
 
   // Unknown files are tried as a model, of which the package then says what it is, unless there is one to lose.
   const mayStart = incomplete.value.length > 0 || (!model.value && !isQueued('model'));
-  if (files.some(isModel) || (mayStart && examples.length === 0 && unknown.length > 0))
-    return openModel(files, settings);
-  if (settings) openSettings(settings);
+  if (files.some(isModel) || (mayStart && examples.length === 0 && unknown.length > 0)) return openModel(all);
+  if (settingsFile) openSettings(settingsFile);
+  if (files.length > 0 && files.every(isCompanion)) return openModel(files);
   if (examples.length > 0) openExamples(examples);
   else if (unknown.length > 0) tellOfUnused(unknown, 'If one is a model by another name, pick it under Model file.');
 }

@@ -15,23 +15,29 @@ function byPath(a: GivenFile, b: GivenFile): number {
   return first < second ? -1 : 1;
 }
 
-/** A file that has changed on the disk can no longer be read, and counts as an earlier state of the new one. */
-async function isReplacedBy(earlier: GivenFile, added: GivenFile): Promise<boolean> {
-  if (isText(added) && earlier.drop !== added.drop) return true;
+/** What stands for two files of one name, or nothing if both are to stay. */
+async function oneOf(earlier: GivenFile, added: GivenFile): Promise<File | undefined> {
   const bytesOf = async ({ media }: GivenFile): Promise<Uint8Array> => new Uint8Array(await media.arrayBuffer());
   const old = await bytesOf(earlier).catch(() => undefined);
-  if (!old) return true;
-  return old.length === added.media.size && (await bytesOf(added)).every((byte, i) => byte === old[i]);
+  // A file that has changed on the disk can no longer be read, and counts as an earlier state of the new one.
+  if (!old) return added.media;
+  const areEqual = old.length === added.media.size && (await bytesOf(added)).every((byte, i) => byte === old[i]);
+  // With the earlier object, the results that were made from it stay up to date.
+  if (areEqual) return earlier.media;
+  return isText(added) && earlier.drop !== added.drop ? added.media : undefined;
 }
 
 /** The same file twice counts once. Another file of the same name is numbered, as in "cat (2).jpg". */
 async function merged(earlier: readonly GivenFile[], added: readonly GivenFile[]): Promise<GivenFile[]> {
   const byName = new Map(earlier.map((file) => [file.name, file]));
+  async function place(given: GivenFile, copy = 1): Promise<GivenFile> {
+    const file = copy === 1 ? given : { name: given.name.replace(/(\.[^./]*)?$/, ` (${copy})$1`), media: given.media };
+    const namesake = byName.get(file.name);
+    const media = namesake ? await oneOf(namesake, given) : given.media;
+    return media ? { ...file, media } : place(given, copy + 1);
+  }
   for (const given of added) {
-    let file = given;
-    for (let copy = 2; byName.has(file.name) && !(await isReplacedBy(byName.get(file.name)!, given)); copy++) {
-      file = { name: given.name.replace(/(\.[^./]*)?$/, ` (${copy})$1`), media: given.media };
-    }
+    const file = await place(given);
     byName.set(file.name, file);
   }
   return [...byName.values()].sort(byPath);
@@ -40,6 +46,13 @@ async function merged(earlier: readonly GivenFile[], added: readonly GivenFile[]
 export function tellOfUnused(files: readonly GivenFile[], why: string): void {
   const names = format.list(files.map(({ name }) => name));
   notice.value = { tone: 'warn', title: `${format.plural(files.length, 'file')} not used`, text: `${names}. ${why}` };
+}
+
+export function tellOfStrays(strays: readonly GivenFile[], info: ModelInfo | undefined): void {
+  if (strays.length === 0 || !info) return;
+  const mayTakeText = inputKindOf(info) === 'tensors';
+  const advice = 'If this model takes text, give its tokenizer.json first, and then the texts again.';
+  tellOfUnused(strays, mayTakeText ? advice : 'This model takes no text, and these are not its labels.');
 }
 
 /** Earlier examples and labels, with these files added. A new labels file takes the place of one of its kind. */
@@ -80,7 +93,7 @@ export async function adding(files: readonly GivenFile[], context: JobContext): 
   const replaces = sampleCredit.value !== undefined && !files.every(isText);
   const earlier = replaces ? { examples: [], labels: { classes: labels.classes } } : { examples, labels };
   const { strays, ...next } = await withFiles(earlier, files, model.value?.info, context);
-  if (strays.length > 0) tellOfUnused(strays, 'This model takes no text, and these are not its labels.');
+  tellOfStrays(strays, model.value?.info);
   const areSame = next.examples.length === examples.length && next.examples.every((file, i) => file === examples[i]);
   return changeDraft(() => (areSame ? { labels: next.labels } : next));
 }

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import type { Settings } from '../../../recipe/settings.js';
-import { isMedia, isModel, isText, isVocabulary } from '../file-kinds.js';
+import { isCompanion, isMedia, isModel, isText } from '../file-kinds.js';
 import * as format from '../format.js';
 import { newId } from '../id.js';
 import { inputKindOf } from '../media.js';
@@ -8,11 +8,11 @@ import { type Draft, foldSettingsOf, orderOf } from '../recipe.js';
 import { workshop } from '../work/remotes.js';
 import type { JobError } from '../work/rpc.js';
 import type { Folded, GivenFile } from '../work/types.js';
-import { withFiles } from './examples.js';
+import { tellOfStrays, tellOfUnused, withFiles } from './examples.js';
 import { withoutLabels } from './labels.js';
 import { notice } from './notice.js';
 import { enqueue, type JobContext } from './queue.js';
-import { readSettingsFile } from './settings-file.js';
+import { readSettingsFile, takeSettingsFile } from './settings-file.js';
 import { timeFolding } from './speed.js';
 import * as store from './store.js';
 
@@ -63,18 +63,40 @@ async function open(files: readonly GivenFile[], settings: Settings, context: Jo
   const model = await fold(candidates, settings, context);
   const unread = files.filter(({ name }) => !model.files.some((read) => read.name === name));
   const mayBeText = (file: GivenFile): boolean =>
-    isText(file) && !isVocabulary(file) && (inputKindOf(model.info) !== 'text' || !/\.json$/i.test(file.name));
+    isText(file) && !isCompanion(file) && (inputKindOf(model.info) !== 'text' || !/\.json$/i.test(file.name));
   const extras = unread.filter((file) => isMedia(file) || mayBeText(file));
-  const { examples, labels } = await withFiles(inherited(model, extras.some(isMedia)), extras, model.info, context);
+  const earlier = inherited(model, extras.some(isMedia));
+  const { examples, labels, strays } = await withFiles(earlier, extras, model.info, context);
+  // A model's folder holds many files that are of no use here, and only those given as examples are missed.
+  const missed = strays.filter(({ media }) => earlier.examples.some((file) => file.media === media));
+  tellOfStrays(missed, model.info);
   const draft = { model, examples, labels, settings };
   return starting({ draft: { ...draft, model: await timed(draft, context) }, variants: [] });
 }
 
+/** A file picker shows one folder, and the hub keeps a model in another than its tokenizer, which so comes later. */
+async function addCompanions(given: readonly GivenFile[], context: JobContext): Promise<store.Change | undefined> {
+  const draft = store.recipe.value;
+  if (!draft) throw new Error('it belongs to a model, so give it with the model or after it');
+  const kept = draft.model.files.filter(({ name }) => !given.some((file) => file.name === name));
+  const folded = await fold([...kept, ...given], draft.settings, context);
+  if (given.some((file) => folded.files.includes(file))) {
+    const model = await timed({ ...draft, model: folded }, context);
+    return store.changeDraft(() => ({ model }));
+  }
+  const warning = folded.warnings.find((each) => !draft.model.warnings.includes(each));
+  tellOfUnused(given, warning ?? 'This model has no use for that.');
+  return undefined;
+}
+
 /** Opens a model with whatever came with it: its data and configuration, examples, labels and a settings file. */
-export function openModel(given: readonly GivenFile[], settingsFile?: GivenFile): void {
-  const files = given.some(isModel) ? given : [...incomplete.value, ...given];
-  const { name } = (files.find(isModel) ?? files[0]!).media;
+export function openModel(given: readonly GivenFile[]): void {
+  const all = given.some(isModel) ? given : [...incomplete.value, ...given];
+  const { name } = (all.find(isModel) ?? all[0]!).media;
   void enqueue({ kind: 'model', doing: `opening ${name}`, failure: `Could not open ${name}` }, async (context) => {
+    if (all.every(isCompanion)) return addCompanions(all, context);
+    const { settingsFile, files } = await takeSettingsFile(all);
+    if (files.length === 0) throw new Error('it holds settings, which are opened under Options');
     const earlier = store.model.value ? store.DEFAULT_SETTINGS : store.settings.value;
     const settings = settingsFile ? (await readSettingsFile(settingsFile)).settings : earlier;
     incomplete.value = [];

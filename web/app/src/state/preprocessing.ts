@@ -14,29 +14,36 @@ import { changeProject, commit, model, project, recipe, settings } from './store
 /** Whoever gives a model and examples often presses Quantize at once, which searches too. */
 const PAUSE_MILLISECONDS = 700;
 
-export const withoutPreprocessing = (given: Settings): Settings =>
-  without(
-    given,
-    Object.keys(DATA_FLAGS).filter((name) => name !== 'task'),
-  );
+export const withoutPreprocessing = (given: Settings): Settings => without(given, Object.keys(DATA_FLAGS));
+
+/** Whoever gives only a size or a way to resize leaves the package to find how pixels are scaled. */
+const statesScaling = ({ preset, mean, std }: Settings): boolean => (preset ?? mean ?? std) !== undefined;
 
 /** All that a search depends on. */
 function searchedPart(whole: Recipe): Recipe {
   const { task, shape } = whole.settings;
-  return { ...whole, settings: { task, shape } };
+  const held = Object.entries(statesScaling(whole.settings) ? {} : whole.settings).filter(
+    ([name]) => name in DATA_FLAGS,
+  );
+  return { ...whole, settings: { ...Object.fromEntries(held), task, shape } };
 }
 
 /** What the draft's examples say, if that has been found out. A variant that searched has found it out too. */
 export const evidence = computed((): Evidence | undefined => {
   const { found, variants } = project.value;
-  const searched = variants.filter((variant) => !preprocessingOf(variant.recipe.settings));
+  const searched = variants.filter((variant) => !statesScaling(variant.recipe.settings));
   const known = [...searched.map(({ recipe, report }) => ({ recipe, evidence: report.preprocessing })), found];
   const isOfDraft = (other: Recipe): boolean =>
     differences(searchedPart(other), searchedPart(recipe.value!)).length === 0;
   return recipe.value && known.findLast((each) => each?.evidence && isOfDraft(each.recipe))?.evidence;
 });
 
-export const isChosen = computed(() => preprocessingOf(settings.value) !== undefined);
+const isLeftOpen = computed(() => {
+  const { info } = model.value ?? {};
+  return info && inputKindOf(info) === 'image' && !info.preprocessing && !statesScaling(settings.value);
+});
+
+export const isChosen = computed(() => !isLeftOpen.value && preprocessingOf(settings.value) !== undefined);
 
 /** The settings that give what was found. */
 function settingsOf({ origin, preset, preprocessing }: Evidence): DataSettings {
@@ -67,11 +74,7 @@ export const floatRecipe = computed(
 );
 
 const isIdle = computed(() => jobs.value.length === 0);
-const wantsSearch = computed(() => {
-  const { info } = model.value ?? {};
-  const isOpen = info && inputKindOf(info) === 'image' && !info.preprocessing && !isChosen.value;
-  return isOpen && !evidence.value && recipe.value!.examples.length > 0;
-});
+const wantsSearch = computed(() => isLeftOpen.value && !evidence.value && recipe.value!.examples.length > 0);
 const failed = signal<Recipe | undefined>(undefined);
 
 export const isSearching = computed(() => wantsSearch.value && failed.value !== recipe.value);

@@ -25,13 +25,21 @@ async function objectIn(file: File): Promise<Record<string, unknown>> {
 }
 
 /** By its name, or else by holding valid settings and nothing else. */
-export async function isSettingsFile({ name, media }: GivenFile): Promise<boolean> {
+async function isSettingsFile({ name, media }: GivenFile): Promise<boolean> {
   if (!/\.json$/i.test(name)) return false;
   if (/(^|[./])netfold( ?\(\d+\))?\.json$/i.test(name)) return true;
   const settings = await objectIn(media)
     .then((json) => readSettings(json, name))
     .catch(() => ({}));
   return Object.keys(settings).length > 0;
+}
+
+/** The first settings file among these, and the files that are none. */
+export async function takeSettingsFile(
+  all: readonly GivenFile[],
+): Promise<{ settingsFile?: GivenFile; files: GivenFile[] }> {
+  const areSettings = await Promise.all(all.map(isSettingsFile));
+  return { settingsFile: all[areSettings.indexOf(true)], files: all.filter((_, i) => !areSettings[i]) };
 }
 
 export async function readSettingsFile({

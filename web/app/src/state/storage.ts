@@ -118,7 +118,8 @@ async function save(): Promise<void> {
 /** Restores the stored work, and from then on stores each change. */
 export async function keepWork(): Promise<void> {
   addEventListener('beforeunload', (event) => {
-    if (work.value !== NO_WORK && (work.value !== stored || unsavedBecause.value)) event.preventDefault();
+    const isUnsaved = work.value !== NO_WORK && (work.value !== stored || unsavedBecause.value);
+    if (isUnsaved || jobs.value.length > 0) event.preventDefault();
   });
   otherTabs.onmessage = () => {
     if (work.value !== NO_WORK) unsavedBecause.value = 'Another tab has stored its own work since your last change';

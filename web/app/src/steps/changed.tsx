@@ -2,7 +2,7 @@ import type { SampleComparison } from 'netfold';
 import type { VNode } from 'preact';
 import { Answers } from '../answers/answers.js';
 import * as format from '../format.js';
-import { sayInFull } from '../measures.js';
+import { MEASURES, sayInFull } from '../measures.js';
 import { exampleOf } from '../recipe.js';
 import type { Variant } from '../state/store.js';
 import { chosenSubject, run, trialOfVariant } from '../state/test.js';
@@ -48,7 +48,10 @@ function Change({ subject, time, variant }: Changed & { variant: Variant }): VNo
 export function MostChanged({ variant }: { variant: Variant }): VNode {
   return (
     <>
-      <p class="muted">The examples on which the two models differ most. Pick a name to see it larger, under Test.</p>
+      <p class="muted">
+        The examples on which the two models differ most. Pick a name to see it larger, under Test.{' '}
+        {MEASURES[variant.report.verdict.measure].caveat}
+      </p>
       <ul class={`changed ${variant.info.task.kind}`} key={variant.saved.id}>
         {changedOf(variant).map((changed) => (
           <Change key={changed.subject.name} {...changed} variant={variant} />

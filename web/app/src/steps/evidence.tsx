@@ -40,7 +40,7 @@ export function EvidenceTable({ evidence: { ranked, samples } }: { evidence: Evi
         ))}
       </Table>
       <small>
-        Each was run on {format.plural(samples, 'picture')}, and scored by {SCORES[ranked[0]!.evidence]}.
+        Each was run on up to {format.plural(samples, 'picture')}, and scored by {SCORES[ranked[0]!.evidence]}.
       </small>
     </>
   );

@@ -110,9 +110,8 @@ export function ExamplesCard(): VNode {
       )}
       {kind === 'tensors' && (
         <Note>
-          This model's input is no picture, plain sound or text that it has a tokenizer for. Save some real inputs with
-          NumPy: a .npy file each, or a .npz file each where there are several inputs. For a model of text, drop it
-          again together with its tokenizer.json.
+          If this is a model of text, drop its tokenizer.json on this page. Otherwise, as it takes no picture or plain
+          sound, save some real inputs with NumPy: a .npy file each, or a .npz file each where there are several inputs.
         </Note>
       )}
       {info && <Previews info={info} />}

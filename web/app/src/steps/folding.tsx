@@ -17,6 +17,11 @@ export function atSizes({ inputs }: ModelInfo, shapes: Shapes = {}): string {
   return each.length > 0 ? `with ${format.list(each)}` : '';
 }
 
+export function TimedAt({ info, shapes }: { info: ModelInfo; shapes?: Shapes }): VNode | null {
+  const sizes = atSizes(info, shapes);
+  return sizes ? <small>Timed {sizes}.</small> : null;
+}
+
 function multiplyAdds({ totals }: Summary): string {
   return `${totals.multiplyAddsExact ? '' : '≥ '}${format.roughly(totals.multiplyAdds)}`;
 }

@@ -1,7 +1,7 @@
 // Shown on the page and in the saved report.
 import type { ComponentChildren, VNode } from 'preact';
 import * as format from '../format.js';
-import type { LayerRow } from '../layer-rows.js';
+import { areRanked, type LayerRow } from '../layer-rows.js';
 import { PRECISIONS } from '../measures.js';
 import { Bar, Row, Table } from '../ui/blocks.js';
 
@@ -22,13 +22,30 @@ interface LayerTableProps {
 const orDash = (value: number | undefined, show: (value: number) => string): string =>
   value === undefined ? '–' : show(value);
 
+function Share({ share }: { share?: number }): VNode {
+  return (
+    <span class="share">
+      <Bar share={share ?? 0} />
+      {orDash(share, format.percent)}
+    </span>
+  );
+}
+
+/** A layer in a branch that was not taken has no time. */
+function timesOf({ millisecondsBefore: before, millisecondsAfter: after }: LayerRow): string {
+  return (before ?? after) === undefined
+    ? '–'
+    : [before, after].map((time) => orDash(time, format.milliseconds)).join(' → ');
+}
+
 export function LayerTable({
   rows,
   selected,
   name = (row) => <code>{row.name}</code>,
   action,
 }: LayerTableProps): VNode {
-  const columns = ['Layer', 'Precision', 'Share of the error', '>Time before and after'];
+  const hasShares = areRanked(rows);
+  const columns = ['Layer', 'Precision', ...(hasShares ? ['Share of the error'] : []), '>Time before and after'];
   return (
     <Table label="Layers" columns={action ? [...columns, '>Change'] : columns}>
       {rows.map((row, i) => (
@@ -45,13 +62,8 @@ export function LayerTable({
               <span class={row.int8 ? 'pill accent' : 'pill'}>{PRECISIONS[row.precision]}</span>
               {row.reason && <small>{REASONS[row.reason]}</small>}
             </>,
-            <span class="share">
-              <Bar share={row.errorShare ?? 0} />
-              {orDash(row.errorShare, format.percent)}
-            </span>,
-            [row.millisecondsBefore, row.millisecondsAfter]
-              .map((time) => orDash(time, format.milliseconds))
-              .join(' → '),
+            ...(hasShares ? [<Share share={row.errorShare} />] : []),
+            timesOf(row),
             ...(action ? [action(row)] : []),
           ]}
         />

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { type LayerRow, layerRows } from '../layer-rows.js';
+import { areRanked, type LayerRow, layerRows } from '../layer-rows.js';
 import { quantize } from '../state/quantize.js';
 import { isQueued } from '../state/queue.js';
 import { settings, type Variant } from '../state/store.js';
 import { Button, Segmented } from '../ui/controls.js';
 import { usePaged } from '../ui/paged.js';
+import { TimedAt } from './folding.js';
 import { Histogram } from './histogram.js';
 import { LayerTable } from './layer-table.js';
 
@@ -52,15 +53,15 @@ export function Layers({ variant }: { variant: Variant }): VNode {
     <>
       <div class="row">
         <p class="muted grow">
-          Keeping a layer in float takes away its share of this model's error, and costs size and time.
-          {rows.every(({ errorShare }) => errorShare === undefined) &&
-            ' The shares were not measured for this variant.'}
+          {areRanked(rows)
+            ? "Keeping a layer in float takes away its share of this model's error, and costs size and time."
+            : 'Keeping a layer in float costs size and time. To see which layers cause the error, set a budget under Trade-offs.'}
         </p>
         <Segmented
           label="Order"
           value={order}
           options={[
-            ['error', 'Most error'],
+            ['error', areRanked(rows) ? 'Most error' : 'Kept first'],
             ['time', 'Slowest'],
             ['run', 'In order'],
           ]}
@@ -74,6 +75,7 @@ export function Layers({ variant }: { variant: Variant }): VNode {
         name={name}
         action={(row) => <KeepButton row={row} variant={variant} />}
       />
+      <TimedAt info={variant.info} shapes={variant.profiles.shapes} />
       {more}
     </>
   );

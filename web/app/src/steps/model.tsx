@@ -28,8 +28,7 @@ const POOLINGS = { mean: 'Mean of the tokens', cls: 'First token (cls)', last: '
 
 function TaskSettings({ task }: { task: Task }): VNode {
   const { kind, doubt } = task;
-  const change = (fields: Partial<Task>): void =>
-    refold({ task: { ...settings.value.task, kind, ...fields } as Partial<Task> });
+  const change = (fields: Partial<Task>): void => refold({ task: { ...settings.value.task, kind, ...fields } });
   return (
     <Disclosure title="Task" note={`${TASKS[kind].toLowerCase()}${doubt ? ' (a guess)' : ''}`}>
       {doubt && <Note tone="warn">{doubt}</Note>}

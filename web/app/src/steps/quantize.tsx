@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import type { Settings } from '../../../recipe/settings.js';
 import * as format from '../format.js';
 import { bitsOf } from '../measures.js';
+import { foldSettingsOf } from '../recipe.js';
 import { METHODS, OBSERVERS, ROUNDINGS, sayFurtherSettings } from '../settings-words.js';
 import { openSettings, refold } from '../state/model.js';
 import { missing, quantize } from '../state/quantize.js';
@@ -13,7 +14,10 @@ import { Button, Checkbox, Disclosure, FileButton, Select } from '../ui/controls
 /** Settings that have no control of their own: the budget, the kept layers, and what a settings file brought. */
 function FurtherSettings(): VNode | null {
   const further = sayFurtherSettings(settings.value, variant.value?.report.verdict.measure);
-  const remove = (undone: Settings): void => ('keep' in undone || 'verify' in undone ? refold : editSettings)(undone);
+  const remove = (undone: Settings): void => {
+    const foldsAlike = foldSettingsOf({ ...settings.value, ...undone }) === foldSettingsOf(settings.value);
+    (foldsAlike ? editSettings : refold)(undone);
+  };
   if (further.length === 0) return null;
   return (
     <ul class="chips" aria-label="Further settings">

@@ -14,11 +14,12 @@ import { Tabs } from '../ui/tabs.js';
 import { workshop } from '../work/remotes.js';
 import { Outdated } from './outdated.js';
 
+/** On a phone, a long name breaks at its dots. */
 function FileRow({ name, about, onSave }: { name: string; about: string; onSave: (name: string) => void }): VNode {
   return (
     <li>
       <div>
-        <strong>{name}</strong> <small>{about}</small>
+        <strong>{name.split(/(?=\.)/).map((part) => [<wbr />, part])}</strong> <small>{about}</small>
       </div>
       <Button icon={Download} label={`Save ${name}`} onClick={() => onSave(name)}>
         Save

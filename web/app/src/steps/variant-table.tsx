@@ -6,6 +6,7 @@ import { countLayers, MEASURES } from '../measures.js';
 import { saySettings } from '../settings-words.js';
 import type { Variant } from '../state/store.js';
 import { Row, Table } from '../ui/blocks.js';
+import { TimedAt } from './folding.js';
 
 const GRADES = { good: 'Good', check: 'Check', bad: 'Bad' };
 
@@ -50,6 +51,7 @@ export function VariantTable({ variants, name = ({ number }) => `Variant ${numbe
         const title = (
           <>
             {name(variant)} <small>{describeVariant(variant)}</small>
+            <TimedAt info={variant.info} shapes={speed?.shapes} />
           </>
         );
         return <Row key={variant.number} title={title} values={values} />;

@@ -1,5 +1,5 @@
 // The package's verdict and its figures. Shown on the page and in the saved report.
-import type { Change, Grade, Verdict } from 'netfold';
+import type { Change, Grade, Reason, Verdict } from 'netfold';
 import type { ComponentChildren, VNode } from 'preact';
 import * as format from '../format.js';
 import { bitsOf, countLayers, MEASURES } from '../measures.js';
@@ -69,7 +69,7 @@ function SpeedFigure({ variant: { report, info }, name }: { variant: Variant; na
 
 function AgreementFigure({ verdict, name }: { verdict: Verdict; name: string }): VNode {
   const { measure, value, accuracy, samples, heldOut } = verdict;
-  const { title, say, exactly, likeness } = MEASURES[measure];
+  const { title, say, exactly, caveat, likeness } = MEASURES[measure];
   const isGenerated = verdict.reasons.some(({ code }) => code === 'generated-inputs');
   const noun = isGenerated ? 'generated input' : measure === 'frame-decisions' ? 'frame' : 'sample';
   if (value === undefined) {
@@ -90,7 +90,7 @@ function AgreementFigure({ verdict, name }: { verdict: Verdict; name: string }):
         {accuracy && `Bars: accuracy on ${format.plural(accuracy.samples, 'labelled example')}. `}
         {title}, on {format.plural(samples, noun)}
         {heldOut && ' that took no part in making it'}
-        {exactly && value !== Infinity && `: ${exactly(value)}`}.
+        {exactly && value !== Infinity && `: ${exactly(value)}`}. {caveat}
       </small>
     </Figure>
   );
@@ -101,10 +101,17 @@ interface VerdictProps {
   action?: ComponentChildren;
   /** An outdated verdict loses its colour. */
   isOutdated?: boolean;
+  /** No example is named. */
+  isShared?: boolean;
 }
 
-export function VerdictView({ variant, action, isOutdated }: VerdictProps): VNode {
-  const { verdict, mode, choice } = variant.report;
+/** The package shows why labels do not match by naming a file. */
+const withoutNames = ({ code, message }: Reason): string =>
+  code === 'unmatched-labels' ? 'Not every example got a label.' : message;
+
+export function VerdictView({ variant, action, isOutdated, isShared }: VerdictProps): VNode {
+  const { verdict, mode, choice, layers } = variant.report;
+  const spared = layers.filter(({ reason }) => reason === 'budget').length;
   const name = bitsOf(mode);
   const tone = isOutdated ? 'plain' : TONES[verdict.grade];
   return (
@@ -121,9 +128,9 @@ export function VerdictView({ variant, action, isOutdated }: VerdictProps): VNod
         </div>
         {action}
       </div>
-      {verdict.reasons.map(({ grade, message }) => (
-        <Note key={message} tone={grade === 'good' ? 'plain' : TONES[grade]}>
-          {format.sentence(message)}
+      {verdict.reasons.map((reason) => (
+        <Note key={reason.code} tone={reason.grade === 'good' ? 'plain' : TONES[reason.grade]}>
+          {format.sentence(isShared ? withoutNames(reason) : reason.message)}
         </Note>
       ))}
       <div class="figures">
@@ -132,7 +139,9 @@ export function VerdictView({ variant, action, isOutdated }: VerdictProps): VNod
         <AgreementFigure verdict={verdict} name={name} />
       </div>
       <p class="muted">
-        It has {countLayers(verdict)}. {choice}
+        {choice} It has {countLayers(verdict)}.
+        {spared > 0 &&
+          ` To meet the budget, ${format.plural(spared, 'layer')} kept more precision. A lower budget gains speed or size.`}
       </p>
     </>
   );

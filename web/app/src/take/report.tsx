@@ -7,7 +7,7 @@ import type { Recipe } from '../recipe.js';
 import type { Variant } from '../state/store.js';
 import { Checks, TuningNote } from '../steps/checks.js';
 import { EvidenceTable } from '../steps/evidence.js';
-import { FoldingTable, VerificationNote, WarningNotes } from '../steps/folding.js';
+import { FoldingTable, TimedAt, VerificationNote, WarningNotes } from '../steps/folding.js';
 import { LayerTable } from '../steps/layer-table.js';
 import { describeVariant, VariantTable } from '../steps/variant-table.js';
 import { VerdictView } from '../steps/verdict.js';
@@ -54,7 +54,7 @@ function Report({ recipe, names, variant, variants }: Contents): VNode {
           <h1>{title}</h1>
           {variant && (
             <Section id="result" title="Result">
-              <VerdictView variant={variant} />
+              <VerdictView variant={variant} isShared />
               <TuningNote variant={variant} />
             </Section>
           )}
@@ -73,6 +73,7 @@ function Report({ recipe, names, variant, variants }: Contents): VNode {
           {variant && (
             <Section id="layers" title="Layers">
               <LayerTable rows={layerRows(variant)} />
+              <TimedAt info={variant.info} shapes={variant.profiles.shapes} />
             </Section>
           )}
           {variants.length > 1 && (

@@ -40,7 +40,7 @@ async function previewOf(info: ModelInfo, subject: Subject): Promise<Preview | u
   if (text !== undefined) return { kind: 'text', text };
   try {
     if (inputKindOf(info) === 'audio') {
-      const { samples, sampleRate } = await decodeAudio(media as File);
+      const { samples, sampleRate } = await decodeAudio(media);
       return { kind: 'audio', envelope: envelopeOf(samples), seconds: samples.length / sampleRate };
     }
     const pixels = await decodeImage(media);

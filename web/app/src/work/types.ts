@@ -91,8 +91,8 @@ export interface Quantized {
   readonly tuning?: TuningReport;
   /** Against the folded float model, on all the examples. Absent without any. */
   readonly comparison?: Comparison;
-  /** The steps of the float model and of this one. */
-  readonly profiles: { before: readonly StepProfile[]; after: readonly StepProfile[] };
+  /** The steps of the float model and of this one, for inputs of these shapes. */
+  readonly profiles: { before: readonly StepProfile[]; after: readonly StepProfile[]; shapes?: Shapes };
 }
 
 /** Something to run a model on. */

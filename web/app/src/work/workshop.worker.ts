@@ -2,7 +2,6 @@
 import {
   choosePreprocessing,
   compare,
-  createSession,
   type Feeds,
   generateFeeds,
   listPasses,
@@ -18,7 +17,7 @@ import {
 import * as recipe from '../../../recipe/make.js';
 import { newId } from '../id.js';
 import { type Report, serve } from './rpc.js';
-import type { Evidence, Folded, FoldOrder, GivenFile, Info, Order, Quantized, Race, Saved } from './types.js';
+import type { Evidence, Folded, FoldOrder, GivenFile, Info, Order, Quantized, Race, Saved, Shapes } from './types.js';
 
 const PROFILED_RUNS = 5;
 const TIMING_MILLISECONDS = 500;
@@ -124,11 +123,15 @@ async function typicalFeeds(info: ModelInfo, order: Order): Promise<Feeds> {
   return generateFeeds(info);
 }
 
-async function profileOf(model: Model, order: Order): Promise<readonly StepProfile[]> {
-  const feeds = await typicalFeeds(model, order);
+const shapesOf = (feeds: Feeds): Shapes =>
+  Object.fromEntries(Object.entries(feeds).map(([name, { dims }]) => [name, [...dims]]));
+
+/** A model that cannot be timed is still worth having. */
+async function profileOf(model: Model, order: Order): Promise<{ steps: readonly StepProfile[]; shapes?: Shapes }> {
   return withResource(model.createSession(), async (session) => {
-    return (await session.profile(feeds, { runs: PROFILED_RUNS })).steps;
-  }).catch(() => []);
+    const feeds = await typicalFeeds(model, order);
+    return { steps: (await session.profile(feeds, { runs: PROFILED_RUNS })).steps, shapes: shapesOf(feeds) };
+  }).catch(() => ({ steps: [] }));
 }
 
 async function quantize(order: Order, report: Report): Promise<Quantized> {
@@ -142,6 +145,7 @@ async function quantize(order: Order, report: Report): Promise<Quantized> {
       const options = { ...recipe.dataOptionsOf(order), preprocessing, layers: false, onProgress };
       const comparison = order.calibrate && (await compare(float, small, order.calibrate, options));
       report({ label: 'Timing each layer' });
+      const [before, after] = [await profileOf(float, order), await profileOf(small, order)];
       return {
         saved: await save(small),
         info: infoOf(small),
@@ -150,7 +154,7 @@ async function quantize(order: Order, report: Report): Promise<Quantized> {
         report: { ...quantization, ranges: undefined },
         tuning: small.report.tuning,
         comparison,
-        profiles: { before: await profileOf(float, order), after: await profileOf(small, order) },
+        profiles: { before: before.steps, after: after.steps, shapes: after.shapes },
       };
     });
   });
@@ -164,9 +168,9 @@ async function time({ threads, ...order }: Order & { threads: number }, report: 
   return withResource(original.createSession({ threads }), (first) =>
     withResource(folded.createSession({ threads }), async (second) => {
       const runs = [() => first.run(feeds), () => second.run(feeds)] as const;
-      const [{ median: before }, { median: after }] = await timeInTurns(runs, { milliseconds: TIMING_MILLISECONDS });
-      const shapes = Object.fromEntries(Object.entries(feeds).map(([name, { dims }]) => [name, [...dims]]));
-      return { before, after, shapes, threads: second.threads, threadsLimitedBecause: second.threadsLimitedBecause };
+      const [{ min: before }, { min: after }] = await timeInTurns(runs, { milliseconds: TIMING_MILLISECONDS });
+      const { threads, threadsLimitedBecause } = second;
+      return { before, after, shapes: shapesOf(feeds), threads, threadsLimitedBecause };
     }),
   );
 }
