@@ -111,7 +111,7 @@ const withoutNames = ({ code, message }: Reason): string =>
 
 export function VerdictView({ variant, action, isOutdated, isShared }: VerdictProps): VNode {
   const { verdict, mode, choice, layers } = variant.report;
-  const spared = layers.filter(({ reason }) => reason === 'budget').length;
+  const sparesLayers = layers.some(({ reason }) => reason === 'budget');
   const name = bitsOf(mode);
   const tone = isOutdated ? 'plain' : TONES[verdict.grade];
   return (
@@ -140,8 +140,7 @@ export function VerdictView({ variant, action, isOutdated, isShared }: VerdictPr
       </div>
       <p class="muted">
         {choice} It has {countLayers(verdict)}.
-        {spared > 0 &&
-          ` To meet the budget, ${format.plural(spared, 'layer')} kept more precision. A lower budget gains speed or size.`}
+        {sparesLayers && ' Some keep more precision to meet the budget, and a lower one would gain speed or size.'}
       </p>
     </>
   );
