@@ -12,6 +12,7 @@ const recipes = scratchFolders()(RECIPE_MODELS);
 const BUDGET_BYTES = 450_000;
 
 const holdsTokenizer = (file) => file.endsWith('.js') && readFileSync(file, 'utf8').includes('TemplateProcessing');
+const holdsJinja = (file) => file.endsWith('.js') && readFileSync(file, 'utf8').includes('raise_exception');
 
 describeWith(['chromium'], 'what a page downloads to run a .nfm', () => {
   let browser, folder;
@@ -21,6 +22,7 @@ describeWith(['chromium'], 'what a page downloads to run a .nfm', () => {
     writeFileSync(join(folder, 'model.nfm'), await model.save());
     model.dispose();
     writeFileSync(join(folder, 'text.nfm'), await (await load(join(recipes, 'sentiment'))).save());
+    writeFileSync(join(folder, 'chat.nfm'), await (await load(join(recipes, 'SmolLM2-135M-Instruct'))).save());
     browser = await launchChromium();
   });
   afterAll(async () => {
@@ -52,21 +54,27 @@ describeWith(['chromium'], 'what a page downloads to run a .nfm', () => {
   });
 
   test.each([
-    ['model.nfm', '{ width: 1, height: 1, data: new Uint8Array(4) }', 10, 0],
-    ['text.nfm', '{ text: "A fine film." }', 2, 1],
-  ])('has the tokenizer only where text is given: %s', async (name, input, classes, tokenizers) => {
-    const server = await serveStatic(new Map(Object.entries({ dist: distDir, models: folder })));
-    try {
-      const page = await browser.newPage();
-      await page.goto(server.url);
-      const answer = await page.evaluate(`(async () => {
+    ['model.nfm', '{ width: 1, height: 1, data: new Uint8Array(4) }', { classes: 10 }, [0, 0]],
+    ['text.nfm', '{ text: "A fine film." }', { classes: 2 }, [1, 0]],
+    ['chat.nfm', '{ text: "A fine film." }, { maxTokens: 3 }', { tokens: 3 }, [1, 0]],
+    ['chat.nfm', '{ messages: [{ role: "user", content: "A film?" }] }', { tokens: 4 }, [1, 1]],
+  ])(
+    'has the tokenizer only for text, and Jinja only for messages: %s, %s',
+    async (name, input, lengths, libraries) => {
+      const server = await serveStatic(new Map(Object.entries({ dist: distDir, models: folder })));
+      try {
+        const page = await browser.newPage();
+        await page.goto(server.url);
+        const answer = await page.evaluate(`(async () => {
         const { createPredictor } = await import('/dist/lib/predict.js');
         return (await createPredictor('/models/${name}')).predict(${input});
       })()`);
-      expect(answer.classes).toHaveLength(classes);
-    } finally {
-      server.close();
-    }
-    expect([...server.served.keys()].filter(holdsTokenizer)).toHaveLength(tokenizers);
-  });
+        for (const [field, length] of Object.entries(lengths)) expect(answer[field]).toHaveLength(length);
+      } finally {
+        server.close();
+      }
+      const served = [...server.served.keys()];
+      expect([holdsTokenizer, holdsJinja].map((holds) => served.filter(holds).length)).toEqual(libraries);
+    },
+  );
 });

@@ -23,7 +23,8 @@ export function dataOptionsOf(flags: DataFlags): DataOptions {
 
 export function showPreprocessing(preprocessing: Preprocessing): string {
   if (preprocessing.kind === 'audio') {
-    const { length, sampleRate, hop = length } = preprocessing;
+    const { length, sampleRate, hop = length, melBands } = preprocessing;
+    if (melBands) return `log-mel of ${melBands} bands, for up to ${length / sampleRate} s at ${sampleRate} Hz`;
     return `${length} samples at ${sampleRate} Hz${hop < length ? `, ${hop} of them new in each window` : ''}`;
   }
   const { width, height, resize, color, mean, std } = preprocessing;

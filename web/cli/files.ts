@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { mkdir, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { NetfoldError } from 'netfold';
+import { type Model, NetfoldError } from 'netfold';
 import { refuseUsage } from './exit.js';
 
 const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
@@ -14,6 +14,12 @@ export function reasonOf(error: unknown): string {
 
 function failTo(verb: string, path: string, error: unknown): never {
   throw new NetfoldError('io', `could not ${verb} ${JSON.stringify(path)}: ${reasonOf(error)}`, { cause: error });
+}
+
+/** The bytes of the model's file, or of its encoder's and its decoder's. Undefined for a download. */
+export function sizeOfGraphs({ files }: Model): number | undefined {
+  const sizes = files.filter(({ role }) => role === 'model').map(({ bytes }) => bytes ?? NaN);
+  return sizes.reduce((sum, size) => sum + size, 0) || undefined;
 }
 
 export async function readBytes(path: string): Promise<Uint8Array> {

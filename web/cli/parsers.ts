@@ -18,6 +18,7 @@ function parser<Value>(read: (text: string, earlier?: never) => Value): (text: s
 
 export const number = parser(values.number);
 export const count = parser(values.count);
+export const wholeNumber = parser((text) => (text === '0' ? 0 : values.count(text)));
 export const share = parser(values.share);
 export const shape = parser(values.shape);
 export const threads = parser((text) => (text === 'auto' ? text : values.count(text)));

@@ -40,24 +40,29 @@ process.stdout.on('error', stopPrinting);
 // A warning that cannot be shown does not undo the work.
 process.stderr.on('error', () => undefined);
 
-function printLines(lines: readonly string[]): void {
+function write(text: string): void {
   clearProgress();
   try {
     // Node's stream for a file writes what fits on the disk, and drops the rest in silence.
-    if (process.stdout instanceof Socket) process.stdout.write(textOf(lines));
-    else writeFileSync(STANDARD_OUTPUT, textOf(lines));
+    if (process.stdout instanceof Socket) process.stdout.write(text);
+    else writeFileSync(STANDARD_OUTPUT, text);
   } catch (error) {
     stopPrinting(error as Error);
   }
 }
 
 export function print(...lines: string[]): void {
-  printLines(lines);
+  write(textOf(lines));
+}
+
+/** A part of a text that is still being written. Its line breaks and tabs are its own. */
+export function printPiece(text: string): void {
+  write(text.replace(/[^\n\t]+/g, safe));
 }
 
 /** Text whose line breaks are its own, such as the IR. */
 export function printText(text: string): void {
-  printLines(text.trimEnd().split('\n'));
+  write(textOf(text.trimEnd().split('\n')));
 }
 
 /** To standard error, which leaves standard output to the result. */

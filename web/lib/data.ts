@@ -11,6 +11,8 @@ export { presets } from './data/presets.js';
 export { openSamples, preprocess } from './data/samples.js';
 export { readTexts } from './data/texts.js';
 export { type ErrorCode, NetfoldError } from './errors.js';
+export { writesText } from './tasks/methods.js';
+export { takesMessages } from './text/chat.js';
 export { takesText } from './text/ports.js';
 export type * from './types/data.js';
 export type * from './types/tensor.js';

@@ -14,8 +14,8 @@ export const DESCRIPTION_CHECKS: Record<keyof Description, Check> = {
 };
 
 /** The model as it would be with these entries too. */
-export function withEntries({ inputs, outputs, state, metadata }: ModelInfo, entries: Entries): ModelInfo {
-  return new Described({ inputs, outputs, state, metadata: { ...metadata, ...Object.fromEntries(entries) } });
+export function withEntries({ metadata, ...ports }: ModelInfo, entries: Entries): ModelInfo {
+  return new Described({ ...ports, metadata: { ...metadata, ...Object.fromEntries(entries) } });
 }
 
 /** Whether a size is given for a model that would otherwise run at each picture's own. */

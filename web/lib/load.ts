@@ -1,11 +1,13 @@
 import { Companions, modelFileOf } from './companions/companions.js';
 import { describeByFiles } from './companions/describe.js';
+import { encoderShapesOf } from './companions/hub.js';
 import { pickFiles } from './companions/pick.js';
 import { findExternalData, nameSources } from './external-data.js';
 import { LoadedModel } from './model.js';
 import { type Check, checkOptions, taskChecks } from './options.js';
-import type { LoadOptions, Model, ModelSource, Source } from './types/index.js';
+import type { LoadOptions, Model, ModelFile, ModelSource, NamedFile, Source } from './types/index.js';
 import type { Handle } from './wasm/contract.js';
+import type { ModelHandle } from './wasm/engine.js';
 import type { FileContents, OptimizerModule } from './wasm/native.js';
 import { optimizerEngine } from './wasm/optimizer.js';
 import { type Intake, receive } from './wasm/receive.js';
@@ -24,41 +26,58 @@ const namedFiles: Check = [
 
 /**
  * Reads an ONNX, TFLite or .nfm model, told by its content. Of a folder or several files, one is the model, and the
- * others may be its external data, its settings and its tokenizer.
+ * others may be its external data, its settings and its tokenizer. An encoder and its decoder become two methods.
  */
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   checkOptions('load', options, { externalData: namedFiles, ...taskChecks });
   const picked = await pickFiles(source);
-  const main = picked.model.media;
   const given = [
     ...nameSources(options.externalData),
     ...picked.others.map(({ name, media }) => [name, media] as const),
   ];
   const starting = optimizerEngine();
 
-  const copies: FileHandle[] = [];
+  const temporary: Handle[] = [];
   const copy = async (contents: Source): Promise<FileHandle> => {
     const file = await receive(contents, options, starting, INTAKE);
-    copies.push(file);
+    temporary.push(file);
     return file;
   };
-  const file = await copy(main);
-  const engine = await starting;
-  try {
+  const files: ModelFile[] = [];
+  const read = async ({ name, media }: NamedFile) => {
+    const file = await copy(media);
+    const engine = await starting;
     const contents = (): FileContents => engine.call((module) => module.contentsOf(file));
     const { format, externalData: locations } = contents();
-    const files = [await modelFileOf('model', picked.model.name, main)];
+    files.push(await modelFileOf('model', name, media));
     const externalData: [string, FileHandle][] = [];
-    for (const [location, data] of await findExternalData(main, locations, given, options.signal)) {
+    for (const [location, data] of await findExternalData(media, locations, given, options.signal)) {
       externalData.push([location, await copy(data)]);
       files.push(await modelFileOf('data', location, data));
     }
-    const handle = engine.call((module) => module.load(file, externalData));
-    const model = new LoadedModel({ engine, handle, origin: { files, warnings: [] } }, format, { passes: [] });
+    return { format, contents, handle: engine.call((module) => module.load(file, externalData)) };
+  };
+  const withDecoders = async (encoder: ModelHandle, companions: Companions): Promise<ModelHandle> => {
+    temporary.push(encoder);
+    const decoders: ModelHandle[] = [];
+    for (const decoder of picked.decoders) {
+      const { handle } = await read(decoder);
+      temporary.push(handle);
+      decoders.push(handle);
+    }
+    const shapes = await encoderShapesOf(companions);
+    return (await starting).call((module) => module.withDecoders(encoder, decoders, shapes));
+  };
+
+  try {
+    const { format, contents, handle: first } = await read(picked.model);
+    const engine = await starting;
     // An .nfm file holds all that it needs, and must mean here what it means to the runtime.
     const companions = new Companions(picked, format !== 'nfm', options.signal);
+    const handle = picked.decoders.length > 0 ? await withDecoders(first, companions) : first;
+    const model = new LoadedModel({ engine, handle, origin: { files, warnings: [] } }, format, { passes: [] });
     return await describeByFiles(model, companions, format === 'tflite' ? () => contents().view : undefined);
   } finally {
-    for (const each of copies) engine.release(each);
+    for (const each of temporary) (await starting).release(each);
   }
 }

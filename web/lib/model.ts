@@ -21,6 +21,7 @@ import { createSession } from './runtime.js';
 import { settleTask } from './tasks/settle.js';
 import { SavedFile } from './saved-file.js';
 import { encodeFeeds } from './tensor.js';
+import { addTotals } from './totals.js';
 import { tune } from './tune/tune.js';
 import type { TuneOptions } from './tune/types.js';
 import type {
@@ -37,6 +38,7 @@ import type {
   SummaryOptions,
   Task,
   TextOptions,
+  Totals,
 } from './types/index.js';
 import type { ModelInfo } from './wasm/native.js';
 
@@ -177,6 +179,10 @@ export class LoadedModel extends Described implements Model {
     const summary = engine.call((module) => module.summaryOf(handle, method));
     const isAsImported = this.format === 'onnx' && this.passes.length === 0;
     return options.asExported && isAsImported ? asExported(summary) : summary;
+  }
+
+  totals(options?: SummaryOptions): Totals {
+    return this.methods.map((method) => this.summary(method, options).totals).reduce(addTotals);
   }
 
   toText(options: TextOptions = {}): string {

@@ -2,14 +2,16 @@ import { decodeImage } from './data/decode.js';
 import { type Fed, Feeder } from './data/feeder.js';
 import { DESCRIPTION_CHECKS, entriesOf, withEntries } from './description.js';
 import { fail, throwIfCancelled } from './errors.js';
+import { Generator } from './generation/generator.js';
 import { deepFreeze, Described } from './info.js';
 import { anything, aSignal, type Check, checkOptions, isRecord, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
 import { createSession } from './runtime.js';
-import { KEEPS, type OwnSessionOptions } from './state/inside.js';
+import { KEEPS, LOADS_ALL, type OwnSessionOptions } from './state/inside.js';
 import { Listener } from './state/listener.js';
 import { aShare } from './tasks/definition.js';
 import { answerOf } from './tasks/index.js';
+import { hasDecoder, writesText } from './tasks/methods.js';
 import { chooseTask, definitionOf, taskOf } from './tasks/table.js';
 import { isFeeds } from './tensor.js';
 import type {
@@ -42,19 +44,22 @@ const CHECKS: Record<keyof PredictorOptions, Check> = {
 class SessionPredictor extends Described implements Predictor {
   readonly #feeds: Feeds | undefined;
   readonly #listener: Listener | undefined;
+  readonly #generator: Generator | undefined;
 
   constructor(
     readonly session: Session,
     readonly task: Task,
-    { state, metadata }: ModelInfo,
+    { state, methods, metadata }: ModelInfo,
     feeds: Feeds | undefined,
   ) {
-    super({ inputs: session.inputs, outputs: session.outputs, state, metadata });
+    super({ inputs: session.inputs, outputs: session.outputs, state, methods, metadata });
     this.#feeds = feeds;
     if (task.kind === 'stream') this.#listener = new Listener(session, new Feeder(this, { feeds }, false));
+    if (writesText(task)) this.#generator = new Generator(session, { ...(this as ModelInfo), task }, feeds);
   }
 
   async predict(input: PredictInput, options: PredictOptions = {}): Promise<Prediction> {
+    if (this.#generator) return (await this.#generator.answer(input, options)) as Prediction;
     checkOptions('predict', options, { threshold: aShare, signal: aSignal });
     const { threshold, signal } = options;
     const task = threshold === undefined ? this.task : chooseTask(this, this.task, { threshold });
@@ -86,6 +91,7 @@ class SessionPredictor extends Described implements Predictor {
   }
 
   dispose(): void {
+    this.#generator?.decoder.dispose();
     this.session.dispose();
   }
 
@@ -111,12 +117,19 @@ export async function createPredictor<Kind extends TaskKind = TaskKind>(
     [model, chosen] = [withEntries(info, entries), given ?? saved];
     const { state = [] } = model;
     const isFixed = state.some(({ input }) => Object.hasOwn(feeds ?? {}, input));
-    const keepsAll = (chosen.kind === 'stream' && !isFixed) || sessionOptions.stateful;
+    const keepsAll = (chosen.kind === 'stream' && !isFixed) || writesText(chosen) || sessionOptions.stateful;
     return state.filter(({ hidden }) => keepsAll || hidden);
   };
-  const ownOptions: OwnSessionOptions = { ...sessionOptions, [KEEPS]: keeps };
+  const ownOptions: OwnSessionOptions = {
+    ...sessionOptions,
+    [KEEPS]: keeps,
+    [LOADS_ALL]: options.method === undefined,
+  };
   const session = await createSession(source, ownOptions);
   try {
+    if (hasDecoder(chosen) && options.method !== undefined) {
+      fail('invalid-argument', 'this task runs an encoder and its decoder, so leave out the option method');
+    }
     const predictor = new SessionPredictor(session, deepFreeze(chosen), model, feeds);
     definitionOf(chosen).checkDecodable?.(chosen);
     return predictor as unknown as Predictor<Kind>;

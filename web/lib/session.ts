@@ -3,7 +3,7 @@ import { messageOf } from './errors.js';
 import { Described } from './info.js';
 import { aCount, aFlag, aString, type Check, checkOptions, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
-import { KEEPS, type OwnSessionOptions, portsWithout } from './state/inside.js';
+import { HOLD, KEEPS, LOADS_ALL, OPEN, type OwnSession, type OwnSessionOptions, portsWithout } from './state/inside.js';
 import { decodeTensor, encodeFeeds } from './tensor.js';
 import type {
   Feeds,
@@ -58,11 +58,12 @@ function free({ host, handle }: State): void {
   else host.engine.release(handle);
 }
 
-class RuntimeSession extends Described implements Session {
+class RuntimeSession extends Described implements OwnSession {
   readonly build: string;
   readonly threads: number;
   readonly threadsLimitedBecause: string | undefined;
   readonly #owned: Owned<State>;
+  #held: readonly string[] = [];
 
   constructor(host: Host, handle: SessionHandle, options: OwnSessionOptions) {
     const info = host.engine.call((module) => module.infoOf(handle));
@@ -85,9 +86,24 @@ class RuntimeSession extends Described implements Session {
   // A run never yields, which is why calls may overlap and feeds may be reused.
   async run(feeds: Feeds): Promise<Tensors> {
     const { host, handle } = this.#owned.state;
-    const encoded = encodeFeeds(this.inputs, feeds);
+    const open = this.inputs.filter(({ name }) => !this.#held.includes(name));
+    const encoded = encodeFeeds(open, feeds);
     const outputs = host.engine.call((module) => module.run(handle, encoded));
     return Object.fromEntries(outputs.map((output, i) => [this.outputs[i]?.name, decodeTensor(output)])) as Tensors;
+  }
+
+  [HOLD](feeds: Feeds): void {
+    const { host, handle } = this.#owned.state;
+    const ports = this.inputs.filter(({ name }) => Object.hasOwn(feeds, name));
+    const encoded = encodeFeeds(ports, feeds);
+    host.engine.call((module) => module.hold(handle, encoded));
+    this.#held = Object.keys(encoded);
+  }
+
+  [OPEN](method: string): OwnSession {
+    const { host, handle } = this.#owned.state;
+    const opened = host.engine.call((module) => module.openMethod(handle, method));
+    return sessionOf({ ...host, stop: undefined }, opened, { stateful: true });
   }
 
   reset(): void {
@@ -124,6 +140,16 @@ class RuntimeSession extends Described implements Session {
   }
 }
 
+/** Takes the handle over. */
+function sessionOf(host: Host, handle: SessionHandle, options: OwnSessionOptions): OwnSession {
+  try {
+    return new RuntimeSession(host, handle, options);
+  } catch (error) {
+    host.engine.release(handle);
+    throw error;
+  }
+}
+
 async function findHost(wanted: number | 'auto'): Promise<Host> {
   let limitedBecause: string | undefined;
   if (wanted !== 1) {
@@ -151,16 +177,12 @@ export async function createSession(source: Source, options: SessionOptions = {}
     const [receiver, host] = await Promise.all([receiving, finding]);
     let handle: SessionHandle;
     try {
-      handle = host.engine.call((module) => module.createSession(receiver, options.method ?? '', host.threads));
+      const { method = '', [LOADS_ALL]: loadsAll = false } = options as OwnSessionOptions;
+      handle = host.engine.call((module) => module.createSession(receiver, method, host.threads, loadsAll));
     } finally {
       host.engine.release(receiver);
     }
-    try {
-      return new RuntimeSession(host, handle, options);
-    } catch (error) {
-      host.engine.release(handle);
-      throw error;
-    }
+    return sessionOf(host, handle, options);
   } catch (error) {
     finding.then((host) => host.stop?.()).catch(() => undefined);
     throw error;

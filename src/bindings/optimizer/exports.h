@@ -28,6 +28,7 @@ inline constexpr std::tuple kOptimizerExports{
     Export<appendToFile>{"appendToFile"},
     Export<contentsOf>{"contentsOf"},
     Export<load>{"load"},
+    Export<withDecoders>{"withDecoders"},
     Export<save>{"save"},
     Export<readSaved>{"readSaved"},
     Export<infoOf>{"infoOf"},

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "bindings/js.h"
 #include "format/writer/writer.h"
+#include "pipeline/encoder_decoder.h"
 #include "pipeline/export.h"
 #include "pipeline/load.h"
 
@@ -64,6 +65,10 @@ inline Model load(IncomingFile& file, std::vector<std::pair<std::string, Incomin
   // JavaScript goes on to read a TFLite file's metadata. An ONNX file is handed over, and so needs no aligned copies.
   if (formatOf(bytes) == Format::Onnx) file = {};
   return loadModel(std::move(bytes), data);
+}
+
+inline Model withDecoders(const Model& encoder, std::vector<Model*> decoders, std::map<std::string, Ints> shapes) {
+  return joinEncoderAndDecoder(encoder, decoders, shapes);
 }
 
 /// What is left to read of a file. It shares the model's weights.

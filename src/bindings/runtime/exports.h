@@ -4,6 +4,7 @@
 #include "bindings/export.h"
 #include "bindings/tensors.h"
 #include "runtime/kernels/device.h"
+#include "runtime/loaded_file.h"
 #include "runtime/state.h"
 
 namespace netfold::js {
@@ -12,11 +13,19 @@ using EncodedFeeds = std::map<std::string, EncodedTensor>;
 
 /// A session, and the memory into which its feeds are copied.
 struct FedSession {
+  FedSession(std::shared_ptr<LoadedFile> loaded, const std::string& method)
+      : file(std::move(loaded)),
+        session(file, {.method = method}),
+        declaredState(file->method(method).declared.state) {}
+
+  std::shared_ptr<LoadedFile> file;
   Session session;
   std::vector<StatePair> declaredState;
   StateKeeper keeper{session};
   std::vector<Feed> feeds;
   std::vector<Buffer> storage;
+  /// Fed in every run.
+  std::map<std::string, Tensor> held;
 
   /// Reuses the memory of the run before.
   std::span<const Feed> stage(const EncodedFeeds& given) {
@@ -33,6 +42,7 @@ struct FedSession {
       encoded.bytes.copyTo(staged.mutableData());
       feeds.push_back({.name = name, .tensor = tensor, .isPadded = true});
     }
+    for (const auto& [name, tensor] : held) feeds.push_back({.name = name, .tensor = tensor.view(), .isPadded = true});
     return feeds;
   }
 };
@@ -50,14 +60,26 @@ inline bool receive(format::Receiver& receiver, Bytes piece) {
   return receiver.isWhole();
 }
 
-inline auto createSession(format::Receiver& receiver, std::string method, int threads) {
+/// With `loadsAll`, the file's other methods can be opened later.
+inline auto createSession(format::Receiver& receiver, std::string method, int threads, bool loadsAll) {
   format::File file = format::read(receiver.finish());
-  const auto chosen =
-      method.empty() ? file.methods.begin() : std::ranges::find(file.methods, method, &format::Method::name);
-  std::vector<StatePair> state = chosen == file.methods.end() ? std::vector<StatePair>() : chosen->state;
-  // NOLINTNEXTLINE(modernize-make-unique): a session cannot be moved.
-  return std::unique_ptr<FedSession>(
-      new FedSession{{std::move(file), {.method = method, .threads = threads}}, std::move(state)});
+  std::vector<std::string> names{method};
+  if (loadsAll) std::ranges::transform(file.methods, std::back_inserter(names), &format::Method::name);
+  auto loaded = std::make_shared<LoadedFile>(std::move(file), names, SessionOptions{.threads = threads});
+  return std::make_unique<FedSession>(std::move(loaded), method);
+}
+
+inline auto openMethod(FedSession& fed, std::string method) { return std::make_unique<FedSession>(fed.file, method); }
+
+/// Replaces the feeds that every run gets, such as an encoder's result.
+inline void hold(FedSession& fed, EncodedFeeds feeds) {
+  fed.held.clear();
+  for (const auto& [name, encoded] : feeds) {
+    const TensorView view = encoded.emptyView();
+    Buffer bytes = Buffer::allocate(view.byteSize());
+    encoded.bytes.copyTo(bytes.mutableData());
+    fed.held.try_emplace(name, view.type, view.shape, std::move(bytes));
+  }
 }
 
 inline Info sessionInfoOf(const FedSession& fed) {
@@ -75,6 +97,7 @@ inline MemoryUse memoryOf(const FedSession& fed) {
   MemoryUse use = fed.session.memory();
   use.activations += fed.keeper.bytes();
   for (const Buffer& staged : fed.storage) use.activations += staged.size();
+  for (const auto& [name, tensor] : fed.held) use.activations += tensor.buffer().size();
   return use;
 }
 
@@ -88,6 +111,8 @@ inline constexpr std::tuple kRuntimeExports{
     Export<createReceiver>{"createReceiver"},
     Export<receive>{"receive"},
     Export<createSession>{"createSession"},
+    Export<openMethod>{"openMethod"},
+    Export<hold>{"hold"},
     Export<sessionInfoOf>{"infoOf"},
     Export<memoryOf>{"memoryOf"},
     Export<keepInside>{"keepInside"},

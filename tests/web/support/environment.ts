@@ -7,6 +7,7 @@ import { findChromium, findShared, root, setting, which } from '../../../tools/l
 import { findArmNode } from '../../../tools/setup/arm-node.js';
 import { modelPath } from '../../../tools/setup/models.js';
 import { findPython } from '../../../tools/setup/python.js';
+import { canSpeak } from '../../../tools/setup/speech.js';
 
 export { cacheDir, distDir, root } from '../../../tools/lib/paths.js';
 export { modelPath };
@@ -25,6 +26,7 @@ const NEEDS = {
   python: { met: python, remedy: SET_UP },
   models: { met: existsSync(modelPath('resnet18')), remedy: SET_UP },
   chromium: { met: chromiumPath, remedy: 'install Chromium, or name it in NETFOLD_CHROMIUM' },
+  speech: { met: canSpeak(), remedy: 'install espeak-ng and sox' },
   firefox: { met: firefoxPath, remedy: 'install Firefox' },
   webkit: {
     met: which('WebKitWebDriver') && which('xvfb-run') && which('xauth'),

@@ -98,6 +98,62 @@ function textModel(classes?: number) {
   });
 }
 
+/** A decoder without a cache, whose next word follows from the last one alone. */
+function wordChain(words: string[], next: Record<string, string>) {
+  const data = words.flatMap((word) => words.map((other) => (other === next[word] ? 20 : 0)));
+  return writeOnnx({
+    inputs: { input_ids: ['int64', [1, 'length']] },
+    outputs: { logits: ['float32', [1, 'length', words.length]] },
+    weights: { rows: { dims: [words.length, words.length], data } },
+    nodes: [{ op: 'Gather', inputs: ['rows', 'input_ids'], output: 'logits' }],
+  });
+}
+
+const inFolder = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, each]) => [`${folder}/${name}`, each]));
+
+/** Answers "the fine cat" to a message. After a text, it never stops. */
+export const chatFolder = (folder: string) =>
+  inFolder(folder, {
+    'model.onnx': wordChain(WORDS, {
+      '[CLS]': 'the',
+      the: 'fine',
+      fine: 'cat',
+      cat: '[PAD]',
+      '[SEP]': 'film',
+      film: 'film',
+    }),
+    'vocab.txt': WORDS.join('\n'),
+    'config.json': '{"architectures": ["LlamaForCausalLM"], "eos_token_id": 0, "max_position_embeddings": 2000}',
+    'chat_template.jinja': '{% for message in messages %}{{ message.content }} [SEP] {% endfor %}[CLS]',
+  });
+
+const SPOKEN = [
+  ...WORDS,
+  ...'endoftext startoftranscript en translate transcribe nospeech notimestamps'
+    .split(' ')
+    .map((name) => `<|${name}|>`),
+];
+
+/** Hears "the cat" in every two seconds. */
+export const whisperFolder = (folder: string) =>
+  inFolder(folder, {
+    'onnx/encoder_model.onnx': writeOnnx({
+      inputs: { input_features: ['float32', ['batch', 'bands', 'frames']] },
+      outputs: { last_hidden_state: ['float32', ['batch', 'bands', 32]] },
+      weights: { w: { dims: [200, 32], data: Array.from({ length: 6400 }, (_, i) => Math.sin(i * i)) } },
+      nodes: [{ op: 'MatMul', inputs: ['input_features', 'w'], output: 'last_hidden_state' }],
+    }),
+    'onnx/decoder_model.onnx': wordChain(SPOKEN, { '<|notimestamps|>': 'the', the: 'cat', cat: '<|endoftext|>' }),
+    'vocab.txt': SPOKEN.join('\n'),
+    'config.json': JSON.stringify({
+      model_type: 'whisper',
+      num_mel_bins: 80,
+      max_source_positions: 100,
+      is_multilingual: true,
+    }),
+  });
+
 /** The files that the recipes in docs/tasks.md name. */
 export const RECIPE_MODELS = {
   'detector.onnx': detectorModel(),
@@ -113,4 +169,6 @@ export const RECIPE_MODELS = {
   'sentiment/model.onnx': textModel(2),
   'sentiment/vocab.txt': WORDS.join('\n'),
   'sentiment/config.json': '{"id2label": {"0": "NEGATIVE", "1": "POSITIVE"}}',
+  ...chatFolder('SmolLM2-135M-Instruct'),
+  ...whisperFolder('whisper-tiny'),
 };

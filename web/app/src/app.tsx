@@ -1,4 +1,5 @@
 import { Moon, ScanSearch, ShieldCheck, Sparkles, Sun } from 'lucide-preact';
+import { writesText } from 'netfold/data';
 import type { VNode } from 'preact';
 import { isQueued } from './state/queue.js';
 import { trySample } from './state/sample.js';
@@ -14,6 +15,7 @@ import { ResultCard } from './steps/result.js';
 import { StorageNote, Unsaved } from './steps/storage.js';
 import { TakeCard } from './steps/take.js';
 import { TestCard } from './steps/test.js';
+import { WritingCard } from './steps/writing.js';
 import { Button } from './ui/controls.js';
 
 function TopBar(): VNode {
@@ -81,7 +83,7 @@ export function App(): VNode {
         </div>
         {variant.value && <ResultCard variant={variant.value} />}
         {folded && <InsideCard model={folded} />}
-        {folded && <TestCard model={folded} />}
+        {folded && (writesText(folded.info.task) ? <WritingCard model={folded} /> : <TestCard model={folded} />)}
         {folded && <TakeCard />}
       </main>
       <footer>

@@ -14,7 +14,9 @@ export const isVideo = named(/\.(mp4|m4v|mov|webm|ogv)$/i);
 export const isCompressedSound = named(/\.(mp3|m4a|aac|flac|og[ga]|opus|weba)$/i);
 export const isText = named(/\.(txt|[ct]sv|jsonl?|ndjson|names)$/i);
 /** A model's tokenizer or configuration. A vocabulary would otherwise pass for a list of sentences. */
-export const isCompanion = named(/(^|\/)((vocab|merges)\.txt|(tokenizer|modules|\w*config\w*)\.json)$/i);
+export const isCompanion = named(
+  /(^|\/)((vocab|merges)\.txt|(tokenizer|modules|\w*config\w*)\.json|chat_template\.(jinja|json))$/i,
+);
 
 const isDecodable = named(/\.(jpe?g|jfif|png|webp|gif|bmp|avif|wav|np[yz])$/i);
 

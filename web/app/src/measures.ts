@@ -40,6 +40,8 @@ export const MEASURES: Record<Measure, Wording> = {
   },
   'mask-overlap': share('The masks', 'overlap'),
   'frame-decisions': share('The decision', 'the same'),
+  'next-token': share('The next token', 'the same'),
+  'matched-words': share('The words', 'the same'),
   cosine: {
     ...share('The vectors', 'alike'),
     exactly: (value) => `cosine ${(Math.floor(value * 1e4) / 1e4).toFixed(4)}`,

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { load, type Model, type Port, type Summary } from 'netfold';
 import { showTask } from '../answers.js';
 import { showPreprocessing } from '../data.js';
+import { sizeOfGraphs } from '../files.js';
 import { plural, showBytes, showCount, showNumber, showSources, showType, table } from '../format.js';
 import { print, printJson, printText, showProgress } from '../terminal.js';
 
@@ -43,7 +44,8 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
   );
   if (model.files.length > 1) print(`Files: ${model.files.map(({ name }) => name).join(', ')}`);
   for (const warning of model.warnings) print(`Warning: ${warning}`);
-  if (model.methods.length > 1) print(`Methods: ${model.methods.join(', ')}`);
+  if (model.methods.length > 1)
+    print(`Methods: ${model.methods.join(', ')}. This shows ${summary.method}; see --method.`);
   if (model.passes.length > 0) print(`Passes applied: ${model.passes.join(', ')}`);
   print(`Task: ${showTask(model.task)}${model.task.doubt ? `. ${model.task.doubt}` : ''}`);
   if (model.preprocessing) print(`Preprocessing: ${showPreprocessing(model.preprocessing)}`);
@@ -67,7 +69,7 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
 async function inspect(path: string, flags: Flags): Promise<void> {
   const model = await load(path, { onProgress: showProgress });
   const summary = model.summary(flags.method, { asExported: true });
-  const bytes = model.files[0]?.bytes;
+  const bytes = sizeOfGraphs(model);
   if (flags.json) {
     const { files, format, methods, passes, warnings, metadata, task, preprocessing, labels } = model;
     const ir = flags.ir ? model.toText() : undefined;

@@ -8,7 +8,7 @@ import { quantizes, type SettingsFile } from '../../recipe/settings.js';
 import { addDataFlags, showPreprocessing, warnOfSkipped } from '../data.js';
 import { ExitCode, refuseUsage } from '../exit.js';
 import { dataOf } from '../feeds.js';
-import { checkOutput, readBytes, readText, writeAtomically } from '../files.js';
+import { checkOutput, readBytes, readText, sizeOfGraphs, writeAtomically } from '../files.js';
 import { plural, showBytes, showDecibels, showMilliseconds, showSources } from '../format.js';
 import { addFlags } from '../parsers.js';
 import { describeQuantization, failsBudget } from '../quantize.js';
@@ -122,8 +122,8 @@ async function optimize(path: string, _flags: unknown, command: Command): Promis
   const loaded = await load(path, { onProgress: showProgress });
   inputs.push(...loaded.files.map((file) => file.path));
   for (const written of [output, flags.saveRanges]) if (written !== undefined) await checkOutput(written, inputs);
-  const { nodes } = loaded.summary('', { asExported: true }).totals;
-  const before = { path, bytes: loaded.files[0]?.bytes, nodes };
+  const { nodes } = loaded.totals({ asExported: true });
+  const before = { path, bytes: sizeOfGraphs(loaded), nodes };
   const model = await transform(loaded, flags);
   const saved = await model.saveAsStream({ format });
   const { ranges, budget } = model.report.quantization ?? {};
@@ -131,7 +131,7 @@ async function optimize(path: string, _flags: unknown, command: Command): Promis
     await writeAtomically(flags.saveRanges, ranges ?? refuseUsage('--save-ranges needs --calibrate, in static mode'));
   }
   await writeAtomically(output, saved);
-  const after = { path: output, bytes: (await stat(output)).size, nodes: model.summary().totals.nodes };
+  const after = { path: output, bytes: (await stat(output)).size, nodes: model.totals().nodes };
   printResult(before, after, model, flags);
   if (failsBudget(flags, budget)) process.exitCode = ExitCode.checkFailed;
 }

@@ -16,6 +16,7 @@ import {
   type Source,
   takesText,
   type Tensors,
+  writesText,
 } from 'netfold';
 import { TASK_FLAGS } from '../../recipe/flags.js';
 import type { TaskSettings } from '../../recipe/settings.js';
@@ -30,8 +31,9 @@ import { toNpy, toNpz } from '../npz.js';
 import { addFlags, count } from '../parsers.js';
 import { addSessionFlags, nfmOf, openSession, type SessionFlags } from '../session.js';
 import { print, printJson, warn } from '../terminal.js';
+import { addWritingFlags, refuseIdleFlags, write, type WritingFlags } from '../writing.js';
 
-interface Flags extends DataFlags, SessionFlags, TaskSettings {
+interface Flags extends DataFlags, SessionFlags, TaskSettings, WritingFlags {
   output?: string;
   top: number;
   json?: boolean;
@@ -102,10 +104,23 @@ function failFor(name: string, error: unknown): never {
   throw new NetfoldError(error.code, `${JSON.stringify(name)}: ${error.message}`);
 }
 
+async function printTexts(predictor: Predictor, inputs: Input[], flags: Flags): Promise<void> {
+  if (flags.output !== undefined) refuseUsage('the answer is text, which is printed; redirect it to save it');
+  const results: object[] = [];
+  for (const { name, media } of inputs) {
+    if (inputs.length > 1 && !flags.json) print(`${name}:`);
+    const answer = await write(predictor, media, flags, !flags.json).catch((error: unknown) => failFor(name, error));
+    results.push({ input: name, ...answer });
+  }
+  if (flags.json) printJson({ task: predictor.task, ...(inputs.length === 1 ? results[0] : { results }) });
+}
+
 async function runOnMedia(nfm: Source, session: Session, inputs: Input[], feeds: Feeds, flags: Flags): Promise<void> {
   const predictor = await openPredictor(nfm, session, feeds, flags);
   if (inputs.some(({ name }) => isMedia(name))) warnOfGuess(predictor);
   const { task, labels } = predictor;
+  refuseIdleFlags(task, flags);
+  if (writesText(task)) return printTexts(predictor, inputs, flags);
   if (draws(flags) && !DRAWN_TASKS.includes(task.kind)) {
     refuseUsage(
       `the answer of the task "${task.kind}" cannot be drawn; name another with --task, or save an .npz file`,
@@ -165,5 +180,5 @@ export function addRun(program: Command): void {
     .option('--top <n>', 'how many classes to show', count, 5)
     .option('--json', 'print the answer, and the outputs in full, as JSON')
     .action(run);
-  addDataFlags(addFlags(command, TASK_FLAGS));
+  addDataFlags(addWritingFlags(addFlags(command, TASK_FLAGS)));
 }

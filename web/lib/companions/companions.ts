@@ -91,7 +91,8 @@ export class Companions {
         if (((await sizeOf(media)) ?? 0) > MAX_BYTES) throw new Error('it is larger than the limit of 64 MiB');
         const bytes = await readSource(media, { signal: this.signal });
         const parsed = parse(bytes);
-        if (parsed !== undefined) this.files.push(await modelFileOf('config', name, media));
+        const isNew = parsed !== undefined && !this.files.some((file) => file.name === name);
+        if (isNew) this.files.push(await modelFileOf('config', name, media));
         return parsed;
       });
       if (result !== undefined) return result;

@@ -2,11 +2,13 @@
 import { pictureInputOf } from '../data/guess.js';
 import { guessPreprocessing } from '../data/preprocessing.js';
 import { quote } from '../errors.js';
-import { isListOf, isRecord, isString } from '../options.js';
+import { isListOf, isRecord, isSize, isString } from '../options.js';
+import { hasDecoder, writesText } from '../tasks/methods.js';
 import { chooseTask, classCountOf } from '../tasks/table.js';
 import { tokenPortsOf } from '../text/ports.js';
 import type { ImagePreprocessing, Model, Pooling, Task, TaskChoice } from '../types/index.js';
 import { type Companions, type Findings, type Json, parseJson, parseObject } from './companions.js';
+import { parseWhisperExtractor, readGeneration } from './generation.js';
 import { fitSize, fromImageProcessor, fromTimm } from './image-processor.js';
 import { readTokenizer } from './tokenizer.js';
 
@@ -14,6 +16,7 @@ const CONFIG_KEYS = ['model_type', 'architectures', 'id2label', 'pretrained_cfg'
 const WIDTH_KEYS = ['hidden_size', 'hidden_sizes', 'dim', 'd_model', 'projection_dim'];
 const HEADS = [
   [/For(Sequence|Image|Audio)Classification/, 'classify'],
+  [/ForCausalLM|LMHeadModel/, 'generate'],
   [/ForObjectDetection/, 'detect'],
   [/ForSemanticSegmentation/, 'segment'],
   [/ForImageSuperResolution/, 'image'],
@@ -29,7 +32,7 @@ const POOLINGS = new Map<string, Pooling>([
 ]);
 
 /** Many programs have a config.json, so one without these keys is not the model's. */
-function parseConfig(bytes: Uint8Array): Json | undefined {
+export function parseConfig(bytes: Uint8Array): Json | undefined {
   const json = parseJson(bytes);
   return isRecord(json) && CONFIG_KEYS.some((key) => key in json) ? json : undefined;
 }
@@ -58,6 +61,7 @@ function givesFeatures(config: Json, model: Model): boolean {
 function taskOfConfig(config: Json, model: Model): Task | undefined {
   const architecture = isListOf(config.architectures, isString) ? (config.architectures[0] ?? '') : '';
   const kind = HEADS.find(([head]) => head.test(architecture))?.[1];
+  if (hasDecoder(model.task) || (kind === 'generate' && !tokenPortsOf(model))) return undefined;
   if (!kind || model.task.kind === 'embed' || (kind === 'embed' && !givesFeatures(config, model))) return undefined;
   const isMultiLabel = kind === 'classify' && config.problem_type === 'multi_label_classification';
   const choice = (isMultiLabel ? { kind, multiLabel: true } : { kind }) as TaskChoice;
@@ -67,7 +71,7 @@ function taskOfConfig(config: Json, model: Model): Task | undefined {
 function fromConfig(config: Json, model: Model): { task?: Task; labels?: string[] } {
   const task = taskOfConfig(config, model);
   const settled = { ...model, task: task ?? model.task };
-  const labels = settled.task.kind === 'embed' ? undefined : labelsOf(config);
+  const labels = settled.task.kind === 'embed' || writesText(settled.task) ? undefined : labelsOf(config);
   const count = classCountOf(settled);
   if (labels && count !== undefined && labels.length !== count) {
     throw new Error(`it names ${labels.length} classes, but the model scores ${count}`);
@@ -106,6 +110,13 @@ async function withPooling(task: Task, companions: Companions): Promise<Task | u
   return pooling && { kind: 'embed', output: task.output, pooling };
 }
 
+/** Whisper's encoder takes one shape alone, which its exports leave open. */
+export async function encoderShapesOf(companions: Companions): Promise<Record<string, number[]>> {
+  const config = await companions.read('config.json', parseConfig);
+  const { model_type: type, num_mel_bins: bands, max_source_positions: positions } = config ?? {};
+  return type === 'whisper' && isSize(bands) && isSize(positions) ? { input_features: [1, bands, 2 * positions] } : {};
+}
+
 export async function fromHub(model: Model, companions: Companions): Promise<Findings> {
   const config = await companions.read('config.json', parseConfig);
   const stated =
@@ -121,10 +132,20 @@ export async function fromHub(model: Model, companions: Companions): Promise<Fin
     if (isRecord(timm))
       preprocessing ??= await companions.attempt('The pretrained_cfg in "config.json"', () => settle(fromTimm(timm)));
   }
+  const features = model.inputs.find(({ name }) => name === 'input_features');
+  if (features) {
+    preprocessing ??= await companions.read('preprocessor_config.json', (bytes) => {
+      const settings = parseWhisperExtractor(bytes);
+      return settings && guessPreprocessing(model, { ...settings, input: features.name });
+    });
+  }
+  const task = stated?.task ?? model.task;
+  const generation = await readGeneration(companions, task, config);
+  const hasTokens = tokenPortsOf(model) !== undefined || writesText(task);
   return {
     labels: stated?.labels,
     preprocessing,
-    task: (await withPooling(stated?.task ?? model.task, companions)) ?? stated?.task,
-    metadata: tokenPortsOf(model) && (await readTokenizer(companions, config)),
+    task: (await withPooling(task, companions)) ?? generation.task ?? stated?.task,
+    metadata: { ...generation.metadata, ...(hasTokens && (await readTokenizer(companions, config))) },
   };
 }

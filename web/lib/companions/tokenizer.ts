@@ -108,5 +108,8 @@ export async function readTokenizer(companions: Companions, modelConfig?: Json):
     ...(await companions.read('sentence_bert_config.json', parseObject)),
     ...(await companions.read('config_sentence_transformers.json', parseObject)),
   };
-  return tokenizerEntries(tokenizer, config, modelConfig, sentence);
+  const template =
+    (await companions.read('chat_template.jinja', decodeText)) ??
+    (await companions.read('chat_template.json', parseObject))?.chat_template;
+  return tokenizerEntries(tokenizer, template ? { ...config, chat_template: template } : config, modelConfig, sentence);
 }

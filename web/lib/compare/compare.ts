@@ -11,7 +11,7 @@ import { foldedPreprocessingOf } from '../quantize/pixels.js';
 import { encodeSample, withCarriedState } from '../state/carry.js';
 import type { Data, Model, ModelInfo } from '../types/index.js';
 import { type Findings, reasonsFor } from '../verdict/reasons.js';
-import { SideBySide } from '../verdict/side-by-side.js';
+import { type Both, openBoth } from '../verdict/side-by-side.js';
 import { Tally } from '../verdict/tally.js';
 import { haveSamePrecisions, verdictOn } from '../verdict/verdict.js';
 import { convertFeeds } from './feeds.js';
@@ -29,12 +29,13 @@ const CHECKS: Record<keyof CompareOptions, Check> = {
 
 /** Calibration saves the preprocessing and the labels in the quantized model alone, but they hold for both. */
 function describedLike(a: Model, b: Model): ModelInfo & Pick<Model, 'task'> {
-  const { inputs, outputs, state, metadata } = a;
+  const { inputs, outputs, state, methods, metadata } = a;
   const preprocessing = a.preprocessing ?? foldedPreprocessingOf(b) ?? b.preprocessing;
   const otherPreprocessing = a.otherPreprocessing ?? b.otherPreprocessing;
   const isUnsure = a.task.doubt !== undefined || a.task.kind === 'tensors';
   const task = isUnsure && b.outputs.length === outputs.length ? b.task : a.task;
-  return { inputs, outputs, state, metadata, preprocessing, otherPreprocessing, labels: a.labels ?? b.labels, task };
+  const labels = a.labels ?? b.labels;
+  return { inputs, outputs, state, methods, metadata, preprocessing, otherPreprocessing, labels, task };
 }
 
 /** What quantizing found out about the preprocessing still holds, if that is the one in use. */
@@ -70,7 +71,7 @@ export async function compare(a: Model, b: Model, data: Data, options: CompareOp
 
   const handles = [stateOf(a).handle, stateOf(b).handle] as const;
   const comparison = engine.call((module) => module.startComparing(...handles, layers));
-  let both: SideBySide | undefined;
+  let both: Both | undefined;
   try {
     const preprocessing = await checkPreprocessing(a, b, { samples, pacer: new Pacer({ signal: options.signal }) });
     const tally = new Tally(described.task);
@@ -80,7 +81,7 @@ export async function compare(a: Model, b: Model, data: Data, options: CompareOp
       const { feeds, name, label, time, text } = sample;
       const encoded = [encodeSample(a, sample), encodeSample(b, sample, convertFeeds(feeds, a, b))] as const;
       const result = engine.call((module) => module.compareSample(comparison, ...encoded));
-      both ??= await SideBySide.open(a, b, {
+      both ??= await openBoth(a, b, {
         ...described,
         preprocessing: samples.preprocessing ?? described.preprocessing,
       });

@@ -48,11 +48,11 @@ function filterTable(): Float32Array {
 }
 
 /** How many of a track's samples on each side go into one resampled sample. */
-function radiusOf(step: number): number {
+export function radiusOf(step: number): number {
   return step === 1 ? 0 : ZERO_CROSSINGS / (PASS_BAND * Math.min(1, 1 / step));
 }
 
-function resample(track: Track, sampleRate: number): Track {
+export function resample(track: Track, sampleRate: number): Track {
   if (track.sampleRate === sampleRate) return track;
   const filter = filterTable();
   const step = track.sampleRate / sampleRate;
@@ -84,7 +84,7 @@ interface Recording {
   readonly windows: number;
 }
 
-function append(head: Track, tail: Track): Track {
+export function append(head: Track, tail: Track): Track {
   const read = (start: number, end: number): Float32Array => {
     const seam = Math.min(Math.max(head.length, start), end);
     const samples = new Float32Array(end - start);
@@ -96,7 +96,7 @@ function append(head: Track, tail: Track): Track {
 }
 
 /** Copies the samples from `first` on, so that the caller may reuse its array. */
-function endOf(track: Track, first: number): Track {
+export function endOf(track: Track, first: number): Track {
   const samples = track.read(first, track.length).slice();
   return { ...track, read: (start, end) => samples.subarray(start - first, end - first) };
 }

@@ -1,10 +1,15 @@
 // Turns one piece of media into a model's feeds.
 import { fail, kindOf, NetfoldError, quote } from '../errors.js';
 import { isSource, readSource } from '../source.js';
+import { continuesText } from '../tasks/methods.js';
+import { taskOf } from '../tasks/table.js';
 import { checkFeeds, countOf, isTensorLike } from '../tensor.js';
+import { isChat } from '../text/chat.js';
 import { takesText, tokenPortsOf } from '../text/ports.js';
+import { samplesOfPrompt } from '../text/prompt.js';
 import { isText, textToFeeds } from '../text/tokenize.js';
 import type {
+  ChatInput,
   DataOptions,
   Feeds,
   Media,
@@ -30,6 +35,7 @@ import { parseNpz } from './npz.js';
 import { fromNumbers } from './numbers.js';
 import { choiceFor, guessPreprocessing, portNamed, resolvePreprocessing } from './preprocessing.js';
 import { sniff } from './sniff.js';
+import { SpeechWindows } from './speech.js';
 import { isState } from './streaming.js';
 import { decodeText, isTextFile } from './text-encoding.js';
 import { type Timed, Timeline, zeroStateFor } from './timeline.js';
@@ -41,6 +47,8 @@ export interface Fed extends Timed {
   readonly row?: number;
   /** The picture that it was made from. */
   readonly picture?: Pixels;
+  /** Its own part of a text. */
+  readonly text?: string;
 }
 
 export class Feeder {
@@ -48,7 +56,7 @@ export class Feeder {
   preprocessing: Preprocessing | undefined;
   /** Set for a stream whose state netfold carries. */
   readonly timeline: Timeline | undefined;
-  #windows: Windows | undefined;
+  #windows: Windows | SpeechWindows | undefined;
   /** One for each input that was given media of its own. */
   readonly #byInput = new Map<string, Feeder>();
 
@@ -120,7 +128,7 @@ export class Feeder {
   }
 
   async *#feedOne(media: Media): AsyncGenerator<Fed, void> {
-    if (isText(media)) return yield* this.#feedText(media);
+    if (isText(media) || isChat(media)) return yield* this.#feedText(media);
     const contents = isSource(media) ? await this.#read(media) : undefined;
     const format = contents && sniff(contents);
     const kind = contents ? format?.kind : decodedKindOf(media);
@@ -168,8 +176,14 @@ export class Feeder {
   }
 
   /** Fixed feeds keep their say. */
-  async *#feedText(text: TextInput): AsyncGenerator<Fed, void> {
-    yield { feeds: { ...(await textToFeeds(this.info, text)), ...this.options.feeds } };
+  async *#feedText(text: TextInput | ChatInput): AsyncGenerator<Fed, void> {
+    const { info, options } = this;
+    if (continuesText(taskOf(info))) {
+      for await (const fed of samplesOfPrompt(info, text)) yield { ...fed, feeds: { ...fed.feeds, ...options.feeds } };
+      return;
+    }
+    if (isChat(text)) fail('invalid-input', 'the model does not chat; give it { text }');
+    yield { feeds: { ...(await textToFeeds(info, text)), ...options.feeds } };
   }
 
   async *#tensorsOf(
@@ -179,7 +193,7 @@ export class Feeder {
   ): AsyncGenerator<Timed & { tensor: Tensor; picture?: Pixels }, void> {
     const port = portNamed(this.info, preprocessing.input);
     if (preprocessing.kind === 'audio') {
-      this.#windows ??= new Windows(preprocessing, port);
+      this.#windows ??= new (preprocessing.melBands ? SpeechWindows : Windows)(preprocessing, port);
       return yield* this.#windows.of(await openAudio(media));
     }
     const pictures = isVideo ? videoFrames(media as Uint8Array, { signal: this.options.signal }) : [decodeImage(media)];

@@ -1,6 +1,7 @@
 // What a model's ports suggest about its data.
 import { isFloat, isReal } from '../tensor.js';
 import type { AudioPreprocessing, Dim, ImagePreprocessing, ModelInfo, Port } from '../types/index.js';
+import { MEL_HOP } from './log-mel.js';
 import { presets } from './presets.js';
 import { DTLN_HOP, isDtln, isSileroWithContext, SILERO_HOP, SILERO_WINDOW, takesFeatures } from './streaming.js';
 
@@ -17,6 +18,7 @@ const DEFAULT_SIDE = 224;
 const MIN_SIDE = 8;
 const DEFAULT_SAMPLE_RATE = 16_000;
 const MIN_CLIP_SAMPLES = 4000;
+const WHISPER_FRAMES = 3000;
 
 /** As a batch is, when one sample is run. */
 export const isOne = (size: Dim): boolean => size === 1 || typeof size === 'string';
@@ -55,9 +57,16 @@ export function takesSound(port: Port): boolean {
   return isReal(port) && port.dims.length >= 1 && port.dims.length <= 3 && port.dims.slice(0, -1).every(isOne);
 }
 
+/** Of the input through which Whisper hears. */
+export function melBandsOf({ name, dims: [, bands, frames, ...others] }: Port): number | undefined {
+  const fits = name === 'input_features' && (bands === 80 || bands === 128) && frames !== undefined;
+  return fits && others.length === 0 ? bands : undefined;
+}
+
 /** Stricter than `takesSound`, for when nothing else says that the model listens. */
 export function looksLikeSound(port: Port, info: ModelInfo): boolean {
   const { inputs, state = [] } = info;
+  if (melBandsOf(port)) return true;
   if (state.length > 0) return takesSound(port) && !takesFeatures(port, info);
   const length = port.dims.at(-1) ?? 0;
   return (
@@ -115,6 +124,12 @@ export function guessImage(port: Port, info: ModelInfo, layout: Layout, usual: U
 
 export function guessAudio(port: Port, info: ModelInfo, given: Partial<AudioPreprocessing> = {}): AudioPreprocessing {
   const { sampleRate = DEFAULT_SAMPLE_RATE } = given;
+  const melBands = given.melBands ?? melBandsOf(port);
+  if (melBands !== undefined) {
+    const frames = port.dims.at(-1);
+    const length = given.length ?? (typeof frames === 'number' ? frames : WHISPER_FRAMES) * MEL_HOP;
+    return { kind: 'audio', input: port.name, sampleRate, length, melBands };
+  }
   const scaled = (samples: number): number => Math.round((samples * sampleRate) / DEFAULT_SAMPLE_RATE);
   const [isStream, hasContext] = [Boolean(info.state?.length), isSileroWithContext(info)];
   const isVoiceDetector = hasContext || info.inputs.some(isSampleRateInput);

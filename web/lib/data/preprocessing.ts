@@ -16,6 +16,7 @@ import type {
   Size,
 } from '../types/index.js';
 import { guessAudio, guessImage, imageDimsOf, imageLayoutOf, looksLikeSound, takesSound } from './guess.js';
+import { MEL_HOP } from './log-mel.js';
 import { presets } from './presets.js';
 import { dataInputsOf, takesFeatures } from './streaming.js';
 
@@ -52,6 +53,7 @@ const CHECKS = {
     sampleRate: upTo(768_000),
     length: upTo(2 ** 27),
     hop: upTo(2 ** 27),
+    melBands: upTo(512),
   },
 } satisfies Record<Kind, Record<string, Check>>;
 
@@ -93,14 +95,17 @@ function guess(info: ModelInfo, settings: Settings, kind: Kind | undefined): Pre
   const mayListen = (input: Port): boolean =>
     takesSound(input) && (!takesFeatures(input, info) || kindImpliedBy(settings) === 'audio');
   const port = ports.find((input) => looksLikeSound(input, info)) ?? (kind ? ports.find(mayListen) : undefined);
-  return port && guessAudio(port, info, { sampleRate: settings.sampleRate, length: settings.length });
+  const { sampleRate, length, melBands } = settings;
+  return port && guessAudio(port, info, { sampleRate, length, melBands });
 }
 
 /** The shape of the tensor that it makes for the port. */
 export function dimsFor(port: Port, preprocessing: Preprocessing): number[] {
   const fixedOrOne = (size: unknown): number => (typeof size === 'number' ? size : 1);
   if (preprocessing.kind === 'audio') {
-    return [...(port.unknownRank ? [1] : port.dims.slice(0, -1).map(fixedOrOne)), preprocessing.length];
+    const { melBands, length } = preprocessing;
+    if (melBands !== undefined) return [1, melBands, Math.floor(length / MEL_HOP)];
+    return [...(port.unknownRank ? [1] : port.dims.slice(0, -1).map(fixedOrOne)), length];
   }
   const { height, width, layout, color } = preprocessing;
   const channels = color === 'gray' ? 1 : 3;
@@ -169,6 +174,9 @@ function settle(info: ModelInfo, choice: PreprocessingChoice | undefined, mediaK
       'invalid-argument',
       `a hop of ${merged.hop} samples would skip some between windows of ${merged.length}; give a smaller hop`,
     );
+  }
+  if (merged.kind === 'audio' && merged.hop !== undefined && merged.melBands !== undefined) {
+    fail('invalid-argument', 'sound for log-mel is cut at its pauses, and takes no hop');
   }
   const port = portNamed(info, merged.input);
   const dims = dimsFor(port, merged);

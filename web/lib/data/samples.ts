@@ -12,8 +12,10 @@ import {
   isString,
 } from '../options.js';
 import { isSource, readSource } from '../source.js';
+import { continuesText } from '../tasks/methods.js';
 import { taskOf } from '../tasks/table.js';
 import { isTensorLike } from '../tensor.js';
+import { isChat } from '../text/chat.js';
 import { takesText } from '../text/ports.js';
 import { isText } from '../text/tokenize.js';
 import type {
@@ -86,7 +88,7 @@ async function itemsOf(given: unknown, feeder: Feeder): Promise<Item[]> {
   if (!isRecord(given))
     fail('invalid-input', `a sample must be feeds, media, a file or a folder, not ${kindOf(given)}`);
   const wraps = (key: string): boolean => given[key] !== undefined && !isTensorLike(given[key]);
-  if (isText(given) && wraps('text')) return [{ ...(given as Item), media: given }];
+  if ((isText(given) && wraps('text')) || isChat(given)) return [{ ...(given as Item), media: given }];
   if (wraps('media') || wraps('feeds')) return [given];
   return isMediaByInput(feeder.info, given) ? samplesByInput(given) : [{ feeds: given as Feeds }];
 }
@@ -191,7 +193,11 @@ export class Samples implements SampleSet {
     try {
       if (isNotes(name)) fail('invalid-input', 'it is a README or a licence, and not data');
       if (!(await holdsText(item))) return [item];
-      const texts = parseTexts(await readSource(item.media, { signal: options.signal }), name);
+      const texts = parseTexts(
+        await readSource(item.media, { signal: options.signal }),
+        name,
+        continuesText(taskOf(info)),
+      );
       // An embedder takes the two texts of a pair one at a time.
       const single = ({ text, textPair }: LabelledText) => [text, textPair ?? []].flat().map((text) => ({ text }));
       const samples: LabelledText[] = taskOf(info).kind === 'embed' ? texts.flatMap(single) : texts;
@@ -268,7 +274,7 @@ export class Samples implements SampleSet {
         const spoilt = Object.keys(feeds).find((input) => hasNaN(feeds[input]!));
         if (spoilt === undefined) {
           const label = await this.#classes.indexOf({ ...item, label: fed.label ?? item.label }, used);
-          const text = isText(item.media) ? item.media.text : undefined;
+          const text = fed.text ?? (isText(item.media) ? item.media.text : undefined);
           const picture = fed.picture && { width: fed.picture.width, height: fed.picture.height };
           // Every window of sound has a time, but only a stream's samples depend on those before.
           const timed = this.feeder.timeline && fed.time !== undefined && { time: fed.time, duration: fed.duration };

@@ -170,8 +170,8 @@ function fromColumn(text: string): LabelledText[] {
   return texts.slice(header + 1).map((cell) => ({ text: cell }));
 }
 
-/** The name's extension, and else the content, tells the format. */
-export function parseTexts(bytes: Uint8Array, name = ''): LabelledText[] {
+/** The name's extension, and else the content, tells the format. Plain text is one for each line, unless it `runsOn`. */
+export function parseTexts(bytes: Uint8Array, name = '', runsOn = false): LabelledText[] {
   if (bytes.length > MAX_BYTES) {
     fail('limit-exceeded', `the text file has ${bytes.length} bytes, above the limit of 64 MiB; give a part of it`);
   }
@@ -186,6 +186,7 @@ export function parseTexts(bytes: Uint8Array, name = ''): LabelledText[] {
   const delimiter = delimiterOfHeader(isTable ? lines : lines.slice(0, 1)) ?? (isTable && delimiterOfRows(lines));
   // eslint-disable-next-line no-control-regex -- DOS ends a file with Ctrl-Z
   const body = text.normalize('NFC').replace(/^sep=.?\n|\x1a\s*$/g, '');
+  if (runsOn && !delimiter && !isTable) return [{ text: body.trim() }];
   const texts = delimiter ? fromTable(body, delimiter) : isTable ? fromColumn(body) : lines.map((text) => ({ text }));
   return texts.length > 0 ? texts : refuse('has no text in it');
 }

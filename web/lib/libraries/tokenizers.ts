@@ -12,7 +12,11 @@ export interface Tokenizer {
   } | null;
   /** Without special tokens. */
   tokenize(text: string): string[];
+  encode(text: string, options: { text_pair?: string; add_special_tokens?: boolean }): { ids: number[] };
+  /** There must be a token at least. */
+  decode(ids: number[], options: { skip_special_tokens: boolean; clean_up_tokenization_spaces: boolean }): string;
   token_to_id(token: string): number | undefined;
+  id_to_token(id: number): string | undefined;
 }
 
 export const Tokenizer = Untyped as new (tokenizer: object, config: object) => Tokenizer;

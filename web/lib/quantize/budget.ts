@@ -56,7 +56,9 @@ function remeasured(searched: BudgetReport, own: Budget, findings: Findings, hel
   if (value < limit || missed.length > 0 || searched.ruined) {
     return withMiss(report, `The budget is not met: ${facts}${missed.join('')}`);
   }
-  const noun = { 'matched-boxes': 'boxes', 'frame-decisions': 'frames' }[tally.measure as string] ?? 'samples';
+  const noun =
+    { 'matched-boxes': 'boxes', 'frame-decisions': 'frames', 'matched-words': 'words' }[tally.measure as string] ??
+    'samples';
   const isSure = tally.samples >= ENOUGH_SAMPLES || (tally.samples > 1 && interval[0] >= limit);
   const doubt =
     scale === 'share' ? whyNotShown(limit, tally.weight, noun) : isSure ? undefined : 'Give more samples to show it.';

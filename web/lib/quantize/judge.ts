@@ -4,7 +4,7 @@ import { NetfoldError } from '../errors.js';
 import type { PreprocessingReport } from '../preprocessing/types.js';
 import type { Model } from '../types/index.js';
 import { type Findings, reasonsFor } from '../verdict/reasons.js';
-import { type Costs, SideBySide } from '../verdict/side-by-side.js';
+import { type Costs, openBoth } from '../verdict/side-by-side.js';
 import { Tally } from '../verdict/tally.js';
 import { verdictOn } from '../verdict/verdict.js';
 import { reconcile } from './budget.js';
@@ -13,7 +13,7 @@ import type { TestSet } from './test-set.js';
 import type { LintFinding, QuantizationReport } from './types.js';
 
 async function runOn({ model, samples, pacer }: Job, quantized: Model, tests: TestSet, tally: Tally): Promise<Costs> {
-  const both = await SideBySide.open(model, quantized, {
+  const both = await openBoth(model, quantized, {
     ...model,
     preprocessing: samples?.preprocessing ?? model.preprocessing,
   });

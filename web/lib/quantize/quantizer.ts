@@ -6,6 +6,7 @@ import { derive, stateOf } from '../model-state.js';
 import type { Pacer } from '../pacer.js';
 import { type CarriedSample, encodeSample } from '../state/carry.js';
 import { answerOf } from '../tasks/index.js';
+import { hasDecoder } from '../tasks/methods.js';
 import { decodeTensor } from '../tensor.js';
 import { takesText } from '../text/ports.js';
 import type { Answer, DataOptions, Model, Sample, SampleSet, Tensors } from '../types/index.js';
@@ -81,7 +82,11 @@ export async function runQuantizer(
       : undefined;
   const { engine, handle } = stateOf(model);
   const native = {
-    ...toNative(options, mode),
+    // A trial runs the first method alone, so the words of an encoder and a decoder are scored only in the verdict.
+    ...toNative(
+      hasDecoder(model.task) ? { ...options, budget: { ...options.budget, score: undefined } } : options,
+      mode,
+    ),
     aimDecibels: aimOf(job, mode),
     normalization: folded && normalizationOf(model, folded),
     tune,

@@ -1,12 +1,25 @@
 // Which of a model's state a session keeps inside.
-import type { ModelInfo, SessionOptions, StatePair } from '../types/index.js';
+import type { Feeds, ModelInfo, Session, SessionOptions, StatePair } from '../types/index.js';
 
 /** A key of the options that only the package uses. It is registered, since "netfold/runtime" is bundled apart. */
 export const KEEPS = Symbol.for('netfold.keeps');
+export const LOADS_ALL = Symbol.for('netfold.loads-all');
+/** Keys of a session's methods, likewise. */
+export const OPEN = Symbol.for('netfold.open');
+export const HOLD = Symbol.for('netfold.hold');
+
+export interface OwnSession extends Session {
+  /** A stateful session of another method, with the same weights and threads. It must be disposed of before this one. */
+  [OPEN](method: string): OwnSession;
+  /** Copies these feeds in once, for all later runs, which then leave them out. */
+  [HOLD](feeds: Feeds): void;
+}
 
 export interface OwnSessionOptions extends SessionOptions {
   /** Chooses the pairs in place of `stateful`, once the ports are known. */
   readonly [KEEPS]?: (model: ModelInfo) => readonly StatePair[];
+  /** Packs the weights of the file's other methods too, so that they can be opened. */
+  readonly [LOADS_ALL]?: boolean;
 }
 
 type Ports = Pick<ModelInfo, 'inputs' | 'outputs'>;

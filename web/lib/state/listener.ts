@@ -7,7 +7,7 @@ import type { Feeds, Media, MediaByInput, PredictInput, Session } from '../types
 
 type Piece = Media | MediaByInput | Feeds;
 
-function piecesOf(input: PredictInput): Iterable<Piece> | AsyncIterable<Piece> {
+export function piecesOf(input: PredictInput): Iterable<Piece> | AsyncIterable<Piece> {
   const isSequence =
     typeof input === 'object' &&
     input !== null &&

@@ -8,14 +8,18 @@ import { classify, rowLengthOf } from './classify.js';
 import { doubtThat, type Subject, type TaskDefinition } from './definition.js';
 import { detect } from './detect.js';
 import { embed } from './embed.js';
+import { generate } from './generate.js';
 import { image } from './image.js';
 import { failToFit, outputNamed } from './outputs.js';
 import { segment } from './segment.js';
 import { stream } from './stream.js';
 import { tensors } from './tensors.js';
+import { transcribe } from './transcribe.js';
 
 /** In the order in which they are tried. */
 const TASKS: { readonly [Kind in TaskKind]?: TaskDefinition<Kind> } = {
+  transcribe,
+  generate,
   stream,
   embed,
   detect,

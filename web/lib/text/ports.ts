@@ -54,7 +54,7 @@ export function tokenizerSettingsOf({ metadata }: ModelInfo): TokenizerSettings 
   return isWhole ? (settings as unknown as TokenizerSettings) : undefined;
 }
 
-/** Whether the model has a tokenizer, and so takes `{ text }` and text files. */
+/** Whether the model has a tokenizer and an input for its tokens, and so takes `{ text }` and text files. */
 export function takesText(info: ModelInfo): boolean {
-  return info.metadata[TOKENIZER_KEY] !== undefined;
+  return info.metadata[TOKENIZER_KEY] !== undefined && tokenPortsOf(info) !== undefined;
 }

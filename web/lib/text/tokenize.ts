@@ -4,7 +4,7 @@ import { fail, messageOf, quote, rethrowKnown } from '../errors.js';
 import type { Tokenizer } from '../libraries/tokenizers.js';
 import { isRecord, isString } from '../options.js';
 import type { ModelInfo, Port, Tensor, Tensors, TextInput } from '../types/index.js';
-import { takesText, TOKENIZER_KEY, type TokenizerSettings, tokenizerSettingsOf, tokenPortsOf } from './ports.js';
+import { TOKENIZER_KEY, type TokenizerSettings, tokenizerSettingsOf, tokenPortsOf } from './ports.js';
 
 interface Tokenization {
   readonly tokenizer: Tokenizer;
@@ -12,7 +12,7 @@ interface Tokenization {
 }
 
 /** More than any token has. A text is cut to so many for each token that fits, so that a book is not tokenized whole. */
-const MAX_CHARACTERS_PER_TOKEN = 200;
+export const MAX_CHARACTERS_PER_TOKEN = 200;
 
 /** By the metadata that they were made from: reading a large vocabulary takes seconds. */
 const tokenizations = new WeakMap<object, Promise<Tokenization>>();
@@ -49,6 +49,18 @@ async function openTokenizer(info: ModelInfo): Promise<Tokenization> {
     rethrowKnown(error);
     return fail('invalid-model', `the model's tokenizer.json cannot be used: ${quote(messageOf(error))}`, error);
   }
+}
+
+/** The model's tokenizer, which is read once. */
+export function tokenizationOf(info: ModelInfo): Promise<Tokenization> {
+  if (info.metadata[TOKENIZER_KEY] === undefined) refuseText(info);
+  if (!tokenizations.has(info.metadata)) tokenizations.set(info.metadata, openTokenizer(info));
+  return tokenizations.get(info.metadata)!;
+}
+
+export function checkText({ text, textPair }: TextInput): void {
+  if (isString(text) && isString(textPair ?? '')) return;
+  fail('invalid-input', 'text must be one string; give a pair as { text, textPair }, and several texts one by one');
 }
 
 /** How many tokens of each text fit. The longer text gives way first, as in Transformers. */
@@ -91,12 +103,9 @@ function tensorOf(port: Port, row: readonly number[]): Tensor {
 
 /** Ids, and the mask, types and positions that the model asks for. They are padded only to a length that is fixed. */
 export async function textToFeeds(info: ModelInfo, text: TextInput): Promise<Tensors> {
-  if (!isString(text.text) || !isString(text.textPair ?? '')) {
-    fail('invalid-input', 'text must be one string; give a pair as { text, textPair }, and several texts one by one');
-  }
-  const ports = (takesText(info) && tokenPortsOf(info)) || refuseText(info);
-  if (!tokenizations.has(info.metadata)) tokenizations.set(info.metadata, openTokenizer(info));
-  const tokenization = await tokenizations.get(info.metadata)!;
+  checkText(text);
+  const ports = tokenPortsOf(info) ?? refuseText(info);
+  const tokenization = await tokenizationOf(info);
   const { maxLength, padId, firstPosition, config } = tokenization.settings;
 
   const length = ports.ids.dims.at(-1);

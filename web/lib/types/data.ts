@@ -37,6 +37,8 @@ export interface AudioPreprocessing {
   readonly length: number;
   /** The new samples in each window, which come after earlier ones or silence. `length` by default. */
   readonly hop?: number;
+  /** For Whisper: each window is given as log-mel with so many bands, and a longer sound is cut at its pauses. */
+  readonly melBands?: number;
 }
 
 export type Preprocessing = ImagePreprocessing | AudioPreprocessing;
@@ -62,6 +64,8 @@ export type PreprocessingChoice = PresetName | PreprocessingChanges | Preprocess
 export interface ModelInfo {
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
+  /** All that the file has, the default one first. */
+  readonly methods?: readonly string[];
   /** What each run hands to the next. */
   readonly state?: readonly StateInfo[];
   /** The source file's own entries, and netfold's under keys that start with "netfold.". */
@@ -96,10 +100,21 @@ export interface TextInput {
   readonly textPair?: string;
 }
 
+export interface ChatMessage {
+  /** Such as "system", "user" or "assistant". */
+  readonly role: string;
+  readonly content: string;
+}
+
+/** A conversation, for a model that has a chat template. */
+export interface ChatInput {
+  readonly messages: readonly ChatMessage[];
+}
+
 export type LabelledText = TextInput & { readonly label?: string };
 
 /** A picture, a sound, a text, or a file that holds one or is a .npy or .npz. A video element gives its current frame. */
-export type Media = Source | Pixels | Sound | TextInput | CanvasImageSource | AudioBuffer;
+export type Media = Source | Pixels | Sound | TextInput | ChatInput | CanvasImageSource | AudioBuffer;
 
 /** For a model with several inputs: media or a tensor for each, by name. */
 export type MediaByInput = Readonly<Record<string, Media | TensorLike>>;
@@ -112,7 +127,7 @@ export interface NamedFile<Contents = Source> {
 
 /** A sample with a name for reports and, to measure accuracy, its true class as an index or a name. */
 export type LabelledItem = { readonly name?: string; readonly label?: number | string } & (
-  { readonly media: Media | MediaByInput } | { readonly feeds: Feeds } | TextInput
+  { readonly media: Media | MediaByInput } | { readonly feeds: Feeds } | TextInput | ChatInput
 );
 
 /** A folder is a `FileSystemDirectoryHandle`, a dropped `FileSystemEntry` or, in Node, a path. */

@@ -4,7 +4,7 @@ import type { Resource, Source, TaskOptions } from './common.js';
 import type { ModelInfo, NamedFile, PreprocessingChoice } from './data.js';
 import type { Report } from './report.js';
 import type { Session, SessionOptions } from './session.js';
-import type { Summary } from './summary.js';
+import type { Summary, Totals } from './summary.js';
 import type { Task, TaskChoice } from './task.js';
 import type { StateInfo, Feeds } from './tensor.js';
 
@@ -17,7 +17,7 @@ export type ModelSource = Source | FileSystemHandle | FileSystemEntry | Iterable
 export interface ModelFile {
   /** Its name, or its path within the folder that was given. Empty for bytes. */
   readonly name: string;
-  /** The model itself, its external data, or a file that describes it, such as tokenizer.json. */
+  /** The model itself or its decoder, external data, or a file that describes it, such as tokenizer.json. */
   readonly role: 'model' | 'data' | 'config';
   /** Absent if it was downloaded. */
   readonly bytes?: number;
@@ -108,6 +108,8 @@ export interface Model extends ModelInfo, Resource {
   /** As `createSession(await model.save(), options)`. The session outlives the model. */
   createSession(options?: SessionOptions): Promise<Session>;
   summary(method?: string, options?: SummaryOptions): Summary;
+  /** The totals of all methods' summaries, added up. */
+  totals(options?: SummaryOptions): Totals;
   /** The IR in its text form. */
   toText(options?: TextOptions): string;
 }

@@ -107,11 +107,36 @@ export interface StreamTask extends Recognized {
   readonly frameSeconds?: number;
 }
 
+export interface GenerateTask extends Recognized {
+  readonly kind: 'generate';
+  /** For a decoder alone: the output that holds the logits. */
+  readonly output?: string;
+  /** For an encoder and a decoder: the method that is the decoder. */
+  readonly decoder?: string;
+}
+
+export interface TranscribeTask extends Recognized {
+  readonly kind: 'transcribe';
+  /** The method that is the decoder. */
+  readonly decoder: string;
+  /** The language that is spoken, such as "de" or "German". Without it, the model tells from the start of each sound. */
+  readonly language?: string;
+}
+
 export interface TensorsTask extends Recognized {
   readonly kind: 'tensors';
 }
 
-export type Task = ClassifyTask | DetectTask | SegmentTask | ImageTask | EmbedTask | StreamTask | TensorsTask;
+export type Task =
+  | ClassifyTask
+  | DetectTask
+  | SegmentTask
+  | ImageTask
+  | EmbedTask
+  | StreamTask
+  | GenerateTask
+  | TranscribeTask
+  | TensorsTask;
 export type TaskKind = Task['kind'];
 
 /** A kind, or a task with some of its fields. The rest is as the model has it, or else is recognized. */
@@ -146,6 +171,9 @@ export interface Frame {
   readonly outputs: Tensors;
 }
 
+/** Why a text stops: the model ended it, it has `maxTokens`, or the context is full. */
+export type Finish = 'end' | 'max-tokens' | 'context';
+
 /** What each kind of task gives. Classes and boxes come best first. */
 export interface Answers {
   classify: { readonly classes: ClassScore[] };
@@ -158,6 +186,17 @@ export interface Answers {
   image: { readonly pixels: Pixels };
   embed: { readonly vector: Float32Array };
   stream: { readonly frames: Frame[] };
+  generate: {
+    /** Both hold only what is new. The tokens include the one with which the model ended. */
+    readonly text: string;
+    readonly tokens: number[];
+    readonly finish: Finish;
+  };
+  transcribe: {
+    readonly text: string;
+    /** Its code, such as "en". Absent if none was given and nothing was said. */
+    readonly language?: string;
+  };
   tensors: { readonly outputs: Tensors };
 }
 
@@ -165,7 +204,15 @@ export type Answer = Answers[TaskKind];
 
 /** How one answer is scored against another. `psnr` and `decibels` are in decibels, and the others at most 1. */
 export type Measure =
-  'top-class' | 'matched-boxes' | 'mask-overlap' | 'psnr' | 'cosine' | 'frame-decisions' | 'decibels';
+  | 'top-class'
+  | 'matched-boxes'
+  | 'mask-overlap'
+  | 'psnr'
+  | 'cosine'
+  | 'frame-decisions'
+  | 'next-token'
+  | 'matched-words'
+  | 'decibels';
 
 export interface Score {
   readonly measure: Measure;

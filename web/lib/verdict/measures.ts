@@ -44,6 +44,14 @@ export const MEASURES: Record<Measure, MeasureFacts> = {
     ...{ scale: 'share', good: 0.97, bad: 0.92, alike: 0.99, show: percent },
     tell: (value) => `makes the original's decision in ${percent(value)} of the frames`,
   },
+  'next-token': {
+    ...{ scale: 'share', good: 0.9, bad: 0.75, alike: 0.95, show: percent },
+    tell: (value) => `chooses the original's next token ${percent(value)} of the time`,
+  },
+  'matched-words': {
+    ...{ scale: 'share', good: 0.95, bad: 0.85, alike: 0.95, show: percent },
+    tell: (value) => `writes ${percent(value)} of the words as the original does`,
+  },
   'mask-overlap': {
     ...{ scale: 'fraction', good: 0.9, bad: 0.8, alike: 0.9, show: percent },
     tell: (value) => `gives masks that overlap the original's by ${percent(value)}`,

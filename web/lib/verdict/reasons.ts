@@ -24,6 +24,7 @@ export interface Findings {
 }
 
 export const ENOUGH_SAMPLES = 20;
+const ENOUGH_WORDS = 200;
 /** So few cannot show that a model always says the same. */
 const FEWEST_TO_SEE_A_PATTERN = 4;
 const FEWEST_ANSWERED = 5;
@@ -116,8 +117,12 @@ const wrongPreprocessing: Check = ({ preprocessing }) => {
 const taskUnsure: Check = ({ tally: { task } }) =>
   task.doubt === undefined ? undefined : reason('task-unsure', task.kind === 'embed' ? 'good' : 'check', task.doubt);
 
-const fewSamples: Check = ({ tally: { samples, task, answered } }) => {
+const fewSamples: Check = ({ tally: { samples, task, answered, weight } }) => {
   if (samples === 0) return undefined;
+  if (task.kind === 'transcribe') {
+    const message = `With only ${plural(weight, 'word')}, little is known of other speech. Give a few minutes of it.`;
+    return weight < ENOUGH_WORDS ? reason('few-samples', 'check', message) : undefined;
+  }
   if (samples < ENOUGH_SAMPLES) {
     const message = `With only ${plural(samples, 'sample')}, little is known of other inputs. Give about 100.`;
     return reason('few-samples', 'check', message);

@@ -4,8 +4,10 @@ import { NetfoldError } from '../errors.js';
 import { isNode } from '../platform.js';
 import { type CarriedSample, createRunner, type Runner } from '../state/carry.js';
 import { answerOf } from '../tasks/index.js';
+import { hasDecoder } from '../tasks/methods.js';
 import { timeInTurns } from '../timing.js';
 import type { Answer, Model, ModelInfo, Tensors } from '../types/index.js';
+import { EncoderDecoders } from './encoder-decoders.js';
 import type { Verdict } from './types.js';
 
 export type Costs = Pick<Verdict, 'size' | 'memory' | 'speed'>;
@@ -72,4 +74,11 @@ export class SideBySide {
   dispose(): void {
     for (const runner of this.runners) runner.dispose();
   }
+}
+
+export type Both = SideBySide | EncoderDecoders;
+
+export function openBoth(a: Model, b: Model, described: SideBySide['described']): Promise<Both> {
+  const { task } = described;
+  return hasDecoder(task) ? EncoderDecoders.open(a, b, task) : SideBySide.open(a, b, described);
 }

@@ -18,6 +18,8 @@ const USUAL_MEASURES: Record<TaskKind, Measure> = {
   image: 'psnr',
   embed: 'cosine',
   stream: 'decibels',
+  generate: 'next-token',
+  transcribe: 'matched-words',
   tensors: 'decibels',
 };
 

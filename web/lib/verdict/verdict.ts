@@ -9,11 +9,11 @@ const GRAVEST_FIRST: Grade[] = ['bad', 'check', 'good'];
 /** A ratio nearer to 1 than this is no change worth telling of. */
 const NOTICEABLE = 1.1;
 
-const layersOf = (model: Model): Verdict['layers'] => model.summary().totals.layers;
+const layersOf = (model: Model): Verdict['layers'] => model.totals().layers;
 
 export function haveSamePrecisions(a: Model, b: Model): boolean {
   const precisions = (model: Model): string => Object.keys(layersOf(model)).sort().join();
-  const weightBytes = (model: Model): number => model.summary().totals.weightBytes;
+  const weightBytes = (model: Model): number => model.totals().weightBytes;
   return precisions(a) === precisions(b) && weightBytes(a) <= weightBytes(b) * NOTICEABLE;
 }
 

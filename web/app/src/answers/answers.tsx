@@ -8,6 +8,7 @@ import { Neighbours } from './neighbours.js';
 import { Boxes, Mask } from './overlays.js';
 import { Stream, Tensors } from './plots.js';
 import { PictureSlider } from './slider.js';
+import { Written } from './texts.js';
 import { Timeline } from './timeline.js';
 
 /** How much of a list is shown where there is little room. */
@@ -94,6 +95,9 @@ export function Answers({ run, isSmall = false, start }: { run: Run; isSmall?: b
       const recording = input?.kind === 'audio' ? input : undefined;
       return <Stream {...drawing} {...{ names, isSmall, recording, file, start }} />;
     }
+    case 'generate':
+    case 'transcribe':
+      return beside(<SideBySide run={run} each={drawing.each} show={(text) => <Written text={text} />} />);
     case 'tensors':
       return beside(<Tensors plots={drawing.plots} names={names} isSmall={isSmall} />);
   }

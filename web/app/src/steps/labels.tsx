@@ -8,7 +8,7 @@ import type { Info } from '../work/types.js';
 export function LabelSettings({ info }: { info: Info }): VNode | null {
   const { classes, files } = draft.value.labels;
   const names = [classes, files].flatMap((file) => file?.name ?? []).join(', ');
-  if (!names && ['image', 'embed', 'stream'].includes(info.task.kind)) return null;
+  if (!names && ['image', 'embed', 'stream', 'generate', 'transcribe'].includes(info.task.kind)) return null;
   return (
     <Disclosure title="Labels" note={names || (info.labels ? 'came with the model' : 'optional')}>
       <p class="muted">

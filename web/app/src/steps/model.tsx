@@ -1,5 +1,6 @@
 import { Box, Undo2 } from 'lucide-preact';
 import type { Port, Task, TaskKind } from 'netfold';
+import { writesText } from 'netfold/data';
 import type { VNode } from 'preact';
 import { useId, useState } from 'preact/hooks';
 import * as format from '../format.js';
@@ -21,6 +22,8 @@ const TASKS: Record<TaskKind, string> = {
   image: 'Makes a picture',
   embed: 'Makes a vector, for search',
   stream: 'Follows a stream, frame by frame',
+  generate: 'Writes text',
+  transcribe: 'Writes down speech',
   tensors: 'Gives plain numbers',
 };
 
@@ -105,7 +108,8 @@ function PinForm({ port, timed }: { port: Port; timed?: readonly number[] }): VN
 
 function Ports({ model }: { model: Folded }): VNode {
   const { id, original, summary } = model;
-  const dynamic = original.inputs.filter(isDynamic);
+  // The sizes of a text and of its cache change from run to run.
+  const dynamic = writesText(model.info.task) ? [] : original.inputs.filter(isDynamic);
   const describe = (role: string) => (port: Port) =>
     [
       role,
@@ -113,7 +117,7 @@ function Ports({ model }: { model: Folded }): VNode {
         <code>{port.name}</code> {port.type}, {port.unknownRank ? 'any shape' : format.shape(port.dims)}
       </>,
     ] as const;
-  const note = summary.inputs.some(isDynamic) ? 'sizes can be pinned' : dynamic.length > 0 ? 'pinned' : undefined;
+  const note = dynamic.length === 0 ? undefined : summary.inputs.some(isDynamic) ? 'sizes can be pinned' : 'pinned';
   return (
     <Disclosure title="Inputs and outputs" note={note}>
       <Facts facts={summary.inputs.map(describe('Input'))} />

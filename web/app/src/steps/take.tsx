@@ -4,7 +4,7 @@ import * as format from '../format.js';
 import { GATHERED, orderOf, placeOf, type Recipe } from '../recipe.js';
 import { floatRecipe, preprocessing } from '../state/preprocessing.js';
 import { type Variant, variant, variants } from '../state/store.js';
-import { download, type FileNames, fileNames, makeAndDownload } from '../take/files.js';
+import { download, type FileNames, fileNames, isOneGraph, makeAndDownload } from '../take/files.js';
 import { archiveOf, commandOf, settingsTextOf } from '../take/recipe-files.js';
 import { moduleSnippet, pageSnippet } from '../take/snippet.js';
 import { Section } from '../ui/blocks.js';
@@ -28,7 +28,7 @@ function FileRow({ name, about, onSave }: { name: string; about: string; onSave:
   );
 }
 
-function VariantFiles({ variant: { saved }, names }: { variant: Variant; names: FileNames }): VNode {
+function VariantFiles({ variant: { saved, info }, names }: { variant: Variant; names: FileNames }): VNode {
   return (
     <>
       <FileRow
@@ -36,11 +36,13 @@ function VariantFiles({ variant: { saved }, names }: { variant: Variant; names: 
         about={`The small model, for netfold's runtime: ${format.bytes(saved.blob.size)}`}
         onSave={(name) => download(saved.blob, name)}
       />
-      <FileRow
-        name={names.onnx}
-        about="The small model, for other runtimes"
-        onSave={(name) => makeAndDownload(name, (context) => workshop.call('exportOnnx', saved, context))}
-      />
+      {isOneGraph(info) && (
+        <FileRow
+          name={names.onnx}
+          about="The small model, for other runtimes"
+          onSave={(name) => makeAndDownload(name, (context) => workshop.call('exportOnnx', saved, context))}
+        />
+      )}
     </>
   );
 }
@@ -56,7 +58,9 @@ function FoldedFiles({ recipe }: { recipe: Recipe }): VNode {
         about={`Only folded, as now set up: ${format.bytes(recipe.model.saved.blob.size)}`}
         onSave={saver('nfm')}
       />
-      <FileRow name={names.onnx} about="Only folded, for other runtimes" onSave={saver('onnx')} />
+      {isOneGraph(recipe.model.info) && (
+        <FileRow name={names.onnx} about="Only folded, for other runtimes" onSave={saver('onnx')} />
+      )}
     </>
   );
 }

@@ -2,10 +2,10 @@
 import { commandLine } from '../../../recipe/command-line.js';
 import { writeSettings } from '../../../recipe/file.js';
 import { GATHERED, placeOf, type Recipe, settingsFileOf } from '../recipe.js';
-import type { FileNames } from './files.js';
+import { type FileNames, modelPathOf } from './files.js';
 
 export function commandOf(recipe: Recipe, { nfm }: FileNames): string {
-  return commandLine(recipe.model.files[0]!.name, settingsFileOf(recipe, nfm));
+  return commandLine(modelPathOf(recipe.model), settingsFileOf(recipe, nfm));
 }
 
 /** The same, without naming an example or the folder that they are in. */
@@ -13,7 +13,7 @@ export function sharedCommandOf(recipe: Recipe, { nfm }: FileNames): string {
   const settings = settingsFileOf(recipe, nfm);
   const calibrate = recipe.examples.length > 0 ? [`${GATHERED}/`] : undefined;
   const labels = settings.labels?.replace(/^.*\//, '');
-  return commandLine(recipe.model.files[0]!.media.name, { ...settings, calibrate, labels });
+  return commandLine(modelPathOf(recipe.model, { isFlat: true }), { ...settings, calibrate, labels });
 }
 
 export function settingsTextOf(recipe: Recipe, { nfm }: FileNames): string {

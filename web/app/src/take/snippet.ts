@@ -11,6 +11,8 @@ const ANSWERS: Record<TaskKind, readonly [field: string, line: string]> = {
   image: ['pixels', '`a picture of ${pixels.width} by ${pixels.height} pixels`'],
   embed: ['vector', '`a vector of ${vector.length} numbers`'],
   stream: ['frames', '`${frames.length} frames`'],
+  generate: ['text', 'text'],
+  transcribe: ['text', 'text'],
   tensors: ['outputs', '`the outputs ${Object.keys(outputs)}`'],
 };
 

@@ -100,6 +100,9 @@ export function drawingOf({ predictors, answers, vectors }: Answered): Drawing {
       const runs = answers.map((answer) => answer.frames.map(({ outputs }) => outputs));
       return { kind, plots: plotsOf(predictors, runs, true), seconds: frames.at(-1)!.time + (frames[1]?.time ?? 0) };
     }
+    case 'generate':
+    case 'transcribe':
+      return { kind, each: answers.map(({ text }) => text) };
     case 'tensors': {
       const runs = answers.map(({ outputs }) => [outputs]);
       return { kind, plots: plotsOf(predictors, runs, false) };

@@ -5,6 +5,8 @@ export interface Step {
   readonly label: string;
   readonly done?: number;
   readonly total?: number;
+  /** The job's result so far, where that is worth showing. */
+  readonly partial?: unknown;
 }
 
 export interface CallContext {

@@ -6,10 +6,12 @@ import { inputKindOf, textOf } from '../media.js';
 import { drawingOf, shrunk } from './drawings.js';
 import { serve } from './rpc.js';
 import { envelopeOf } from './series.js';
-import type { Contender, Preview, Subject, Tested } from './types.js';
+import type { Contender, Info, Preview, Subject, Tested } from './types.js';
 
 /** The two models of a result, and the float one with the draft's settings. */
 const MOST_KEPT = 3;
+/** Enough of a generated text to compare two by eye. */
+const GLIMPSE = { maxTokens: 16, temperature: 0 };
 
 interface Opened {
   readonly predictor: Predictor;
@@ -77,7 +79,7 @@ async function vectorsOf({ predictor, vectors }: Opened, among: readonly Subject
 }
 
 export interface Trial {
-  readonly info: ModelInfo;
+  readonly info: Info;
   readonly contenders: readonly Contender[];
   /** For an embedder: the examples among which the nearest are found. */
   readonly among: readonly Subject[];
@@ -85,16 +87,18 @@ export interface Trial {
 
 async function test({ info, contenders, among, subject }: Trial & { subject: Subject }): Promise<Tested> {
   const [predictors, answers, vectors]: [Predictor[], Prediction[], (Float32Array | undefined)[][]] = [[], [], []];
+  const generates = info.task.kind === 'generate';
   for (const contender of contenders) {
     const model = await open(contender, info);
     predictors.push(model.predictor);
-    answers.push(await model.predictor.predict(subject.media));
+    answers.push(await model.predictor.predict(subject.media, generates ? GLIMPSE : {}));
     vectors.push(await vectorsOf(model, among, subject));
   }
   return {
     input: await previewOf(info, subject),
     drawing: drawingOf({ predictors, answers, vectors }),
-    score: answers[1] && scoreOf(predictors[0]!.task, answers[0]!, answers[1]),
+    // Two generated texts have nothing to do with each other after their first difference.
+    score: answers[1] && !generates ? scoreOf(predictors[0]!.task, answers[0]!, answers[1]) : undefined,
   };
 }
 

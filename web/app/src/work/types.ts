@@ -154,6 +154,7 @@ export type Drawing =
   | { readonly kind: 'image'; readonly each: Pixels[]; readonly isCropped: boolean }
   | { readonly kind: 'embed'; readonly each: Neighbour[][]; readonly length: number }
   | { readonly kind: 'stream'; readonly plots: Plot[]; readonly seconds: number }
+  | { readonly kind: 'generate' | 'transcribe'; readonly each: string[] }
   | { readonly kind: 'tensors'; readonly plots: Plot[] };
 
 export interface Tested {

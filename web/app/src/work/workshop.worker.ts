@@ -12,6 +12,8 @@ import {
   type Progress,
   type Resource,
   type StepProfile,
+  type Summary,
+  type SummaryOptions,
   timeInTurns,
 } from 'netfold';
 import * as recipe from '../../../recipe/make.js';
@@ -72,8 +74,14 @@ async function withResource<Opened extends Resource, Result>(
 }
 
 function infoOf(model: Model): Info {
-  const { inputs, outputs, state, metadata, preprocessing, otherPreprocessing, labels, task } = model;
-  return { inputs, outputs, state, metadata, preprocessing, otherPreprocessing, labels, task };
+  const { inputs, outputs, state, methods, metadata, preprocessing, otherPreprocessing, labels, task } = model;
+  return { inputs, outputs, state, methods, metadata, preprocessing, otherPreprocessing, labels, task };
+}
+
+/** The graph of the first method, with the totals of all. */
+function summaryOf(model: Model, options?: SummaryOptions): Summary {
+  const summary = model.summary('', options);
+  return model.methods.length > 1 ? { ...summary, totals: model.totals(options) } : summary;
 }
 
 async function save(model: Model): Promise<Saved> {
@@ -96,9 +104,9 @@ async function fold(order: FoldOrder, report: Report): Promise<Omit<Folded, 'fil
     id: order.id,
     read: [...read].map((file) => order.files.indexOf(file)),
     info: await withResource(folded.describe({ task: order.settings.task }), infoOf),
-    original: original.summary('', { asExported: true }),
+    original: summaryOf(original, { asExported: true }),
     originalBytes: weights.reduce((sum, { bytes = 0 }) => sum + bytes, 0),
-    summary: folded.summary(),
+    summary: summaryOf(folded),
     warnings: folded.warnings,
     report: folded.report,
     passes: await listPasses(),
@@ -150,7 +158,7 @@ async function quantize(order: Order, report: Report): Promise<Quantized> {
         saved: await save(small),
         info: infoOf(small),
         description,
-        summary: small.summary(),
+        summary: summaryOf(small),
         report: { ...quantization, ranges: undefined },
         tuning: small.report.tuning,
         comparison,

@@ -1,0 +1,58 @@
+// A language model, which writes one token after another.
+import { pictureInputOf } from '../data/guess.js';
+import { fail } from '../errors.js';
+import { likeliest } from '../generation/sampling.js';
+import { aString } from '../options.js';
+import { isReal } from '../tensor.js';
+import { tokenPortsOf } from '../text/ports.js';
+import type { GenerateTask, ModelInfo, Port } from '../types/index.js';
+import type { TaskDefinition } from './definition.js';
+import { checkDecoder, decoderOf, needsDecoder } from './methods.js';
+import { failToFit, outputsToTry, valuesOf } from './outputs.js';
+
+/** A decoder's file, without the encoder that it attends to. */
+const needsEncoder = ({ inputs }: ModelInfo): boolean => inputs.some(({ name }) => name.includes('encoder'));
+
+function findLogits(ports: readonly Port[]): Port | undefined {
+  const rows = ports.filter((port) => isReal(port) && (port.unknownRank ?? [2, 3].includes(port.dims.length)));
+  return rows.find(({ name }) => name.includes('logits')) ?? rows[0];
+}
+
+export const generate: TaskDefinition<'generate'> = {
+  fields: { output: aString, decoder: aString },
+
+  /** Without a cache, the ports are those of a model that fills in masked words, so its config must tell. */
+  recognize(model): GenerateTask | undefined {
+    const decoder = decoderOf(model);
+    if (decoder) return (tokenPortsOf(model) ?? pictureInputOf(model)) && { kind: 'generate', decoder };
+    const logits = findLogits(model.outputs);
+    const hasCache = model.state?.some(({ input }) => input.startsWith('past'));
+    const fits = hasCache && tokenPortsOf(model) && !needsEncoder(model) && logits?.name.includes('logits');
+    return fits ? { kind: 'generate', output: logits!.name } : undefined;
+  },
+
+  fit(model, given) {
+    const decoder = given.decoder ?? decoderOf(model);
+    if (decoder !== undefined) return { kind: 'generate', ...given, decoder: checkDecoder(model, decoder) };
+    if (!tokenPortsOf(model)) fail('invalid-argument', 'the task "generate" needs an input for token ids');
+    if (needsEncoder(model)) fail('invalid-argument', 'this decoder needs its encoder; load the folder that has both');
+    const logits = findLogits(outputsToTry(model, given.output));
+    if (!logits) return failToFit(model, 'the task "generate"', 'an output with a logit for each token');
+    return { kind: 'generate', ...given, output: logits.name };
+  },
+
+  /** One run does not write a text, but tells the likeliest next token at each position. */
+  decode(run, { output }) {
+    if (output === undefined) return needsDecoder();
+    const { dims, data } = valuesOf(run, output);
+    const width = dims.at(-1)!;
+    const at = (_: unknown, row: number): number => likeliest(data.subarray(row * width, (row + 1) * width));
+    return { text: '', tokens: Array.from({ length: data.length / width }, at), finish: 'max-tokens' };
+  },
+
+  score({ tokens: expected }, { tokens: actual }) {
+    const weight = expected.length;
+    const same = expected.filter((token, i) => token === actual[i]).length;
+    return { measure: 'next-token', value: weight > 0 ? same / weight : 1, weight };
+  },
+};
