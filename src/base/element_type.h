@@ -13,8 +13,9 @@ namespace netfold {
 struct Quantization {
   static constexpr int32_t kPerTensor = -1;
 
+  /// Positive, except that those of blocks may be any finite number.
   Floats scales;
-  /// One for each scale.
+  /// One for each scale. Blocks may share a single one, and in an ElementType they do if theirs are all equal.
   std::vector<int32_t> zeroPoints;
   /// With an axis and no block size, each index along it has a scale.
   int32_t axis = kPerTensor;
@@ -22,6 +23,10 @@ struct Quantization {
   int32_t blockSize = 0;
 
   bool isPerTensor() const { return axis == kPerTensor; }
+  /// The one that goes with a scale.
+  int32_t zeroPoint(size_t scale) const { return zeroPoints[zeroPoints.size() == 1 ? 0 : scale]; }
+  /// Whether float16 holds every scale exactly.
+  bool hasFloat16Scales() const;
   bool operator==(const Quantization&) const = default;
 };
 
@@ -29,7 +34,7 @@ struct Quantization {
 class ElementType {
  public:
   ElementType(DType storage = DType::Float32) : storage_(storage) {}  // NOLINT(google-explicit-constructor)
-  /// Throws unless the scales are positive and finite and the zero points fit the storage.
+  /// Throws unless the scales are as Quantization describes them, and the zero points fit the storage.
   ElementType(DType storage, Quantization quantization);
   static ElementType perTensor(DType storage, float scale, int32_t zeroPoint);
 

@@ -34,7 +34,7 @@ void forEachRun(const TensorView& tensor, size_t first, size_t last, Visit visit
     }
     const size_t end = first + std::min(run, last - first);
     visit(first, end, quantization != nullptr ? quantization->scales[parameter] : 1.0F,
-          quantization != nullptr ? quantization->zeroPoints[parameter] : 0);
+          quantization != nullptr ? quantization->zeroPoint(parameter) : 0);
     first = end;
   }
 }

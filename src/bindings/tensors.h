@@ -37,6 +37,7 @@ inline std::optional<std::true_type> flag(bool isSet) { return isSet ? std::opti
 
 struct QuantizationInfo : Quantization {
   void fields(auto& field) {
+    if (!zeroPoints.empty()) zeroPoints.resize(scales.size(), int32_t{zeroPoints[0]});
     field("scales", scales);
     field("zeroPoints", zeroPoints);
     field("axis", isPerTensor() ? std::nullopt : std::optional(axis));

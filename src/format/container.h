@@ -11,10 +11,8 @@ struct XXH64_state_s;  // NOLINT(readability-identifier-naming)
 namespace netfold::format {
 
 inline constexpr uint32_t kFirstVersion = 1;
-/// An older reader would start hidden state anew in every run.
-inline constexpr uint32_t kVersionWithHiddenState = 2;
-/// The newest format version that this release reads.
-inline constexpr uint32_t kVersion = kVersionWithHiddenState;
+/// The newest format version that this release reads. It added hidden state, and the scales of blocks as tensors.
+inline constexpr uint32_t kVersion = 2;
 inline constexpr size_t kDataAlignment = 64;
 inline constexpr size_t kTensorAlignment = 16;
 /// A file ends with the checksum of all that comes before, little-endian.

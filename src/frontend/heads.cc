@@ -2,6 +2,7 @@
 
 #include "frontend/lowerings.h"
 #include "ops/binary.h"
+#include "ops/heads.h"
 #include "ops/movement.h"
 #include "ops/unary.h"
 
@@ -31,20 +32,7 @@ float defaultScale(Emitter& emit, Value*& q) {
 }
 
 Value* rotated(Emitter& emit, Value* heads, const Rotation& by) {
-  const auto [cosine, sine, width, interleaved] = by;
-  const int64_t size = staticSizeOf(heads, 3, "the size of a head");
-  if (width < 0 || width > size || width % 2 != 0) failInvalid("it cannot rotate ", width, " of ", size, " elements");
-  Value* first = interleaved ? emit.slice(heads, 3, 0, width, 2) : emit.slice(heads, 3, 0, width / 2);
-  Value* second = interleaved ? emit.slice(heads, 3, 1, width, 2) : emit.slice(heads, 3, width / 2, width);
-  const auto times = [&](Value* a, Value* b) { return emit.add(ops::Mul(), {a, b}); };
-  Values parts{emit.add(ops::Sub(), {times(first, cosine), times(second, sine)}),
-               emit.add(ops::Add(), {times(first, sine), times(second, cosine)})};
-  if (interleaved) {
-    Value* pairs = emit.add(ops::Concat({4}), {emit.unsqueeze(parts[0], {4}), emit.unsqueeze(parts[1], {4})});
-    parts = {emit.reshape(pairs, {0, 0, 0, width})};
-  }
-  if (width < size) parts.push_back(emit.slice(heads, 3, width, size));
-  return parts.size() == 1 ? parts[0] : emit.add(ops::Concat({3}), parts);
+  return by.width == 0 ? heads : emit.add(ops::Rotary({by.width, by.interleaved}), {heads, by.cosine, by.sine});
 }
 
 }  // namespace netfold::frontend

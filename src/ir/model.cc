@@ -6,7 +6,7 @@
 
 namespace netfold {
 
-Method Method::clone() const { return {name, graph->clone(), outputNames, state}; }
+Method Method::clone() const { return {name, graph->clone(), outputNames, state, onRequest}; }
 
 const StatePair* Method::stateAt(const Value& input) const {
   const auto found = std::ranges::find(state, input.name, &StatePair::input);
@@ -29,7 +29,7 @@ size_t Method::outputIndexOf(const StatePair& pair) const {
 size_t Method::hiddenCount() const { return static_cast<size_t>(std::ranges::count_if(state, &StatePair::hidden)); }
 
 Model Model::clone() const {
-  Model copy{.metadata = metadata, .passes = passes, .warnings = warnings};
+  Model copy{.metadata = metadata, .passes = passes, .warnings = warnings, .unreadMethods = unreadMethods};
   for (const Method& original : methods) copy.methods.push_back(original.clone());
   return copy;
 }

@@ -14,6 +14,8 @@ struct Method {
   /// One for each of the graph's outputs. Inputs go by their values' names.
   std::vector<std::string> outputNames;
   std::vector<StatePair> state;
+  /// The source offers it beside its default method, and `optimize` drops it unless `keep` names it.
+  bool onRequest = false;
 
   /// Shares the constants' data.
   Method clone() const;
@@ -37,6 +39,8 @@ struct Model {
   std::vector<std::string> passes;
   /// Where it departs from its source, in sentences for the user, such as that doubles are computed in float32.
   std::vector<std::string> warnings;
+  /// Further methods of the source that could not be read, each with the reason.
+  std::map<std::string, std::string> unreadMethods;
 
   /// Shares the constants' data.
   Model clone() const;

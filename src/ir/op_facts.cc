@@ -66,7 +66,7 @@ std::vector<Row> rows() {
       {{"Linear"}, {kLayer, 2}},
       {{"MatMul"}, {kSameInOnnx | kKeepsSigns}},
       {{"RNN", "GRU", "LSTM"}, {kRecurrent}},
-      {{"Attention"}, {}},
+      {{"Attention", "CachedAttention", "Rotary"}, {}},
       // Pooling, reduction and sampling
       {{"MaxPool"}, {kPool | kCommutesWithRounding, 1}},
       {{"AveragePool"}, {kPool, 1}},

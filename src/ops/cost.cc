@@ -1,6 +1,7 @@
 #include "ops/cost.h"
 
 #include "ops/convolution.h"
+#include "ops/heads.h"
 #include "ops/matrix.h"
 #include "ops/pooling.h"
 #include "ops/recurrent.h"
@@ -28,6 +29,11 @@ double countMultiplyAdds(const Op& op, Views operands, Views results) {
     const Shape& values = operands[2].shape;
     const double scores = count(results[0], 0, 1) * static_cast<double>(values[values.rank() - 2]);
     return scores * (lastSize(operands[0]) + lastSize(results[0]));
+  }
+  if (op.is(ops::CachedAttention)) {
+    using namespace ops::cached;
+    const int64_t keys = operands[kPastKeys].shape[kPositionAxis] + operands[kKeys].shape[kPositionAxis];
+    return count(results[0], 0, 1) * static_cast<double>(keys) * (lastSize(operands[0]) + lastSize(results[0]));
   }
   if (op.is(ops::RNN) || op.is(ops::GRU) || op.is(ops::LSTM)) {
     return count(operands[0], 0, 1) * (count(operands[1]) + count(operands[2]));

@@ -11,13 +11,7 @@ namespace netfold::ops {
 namespace {
 
 /// Entry `entry` of the indices, which may count from the end of an axis of this size.
-size_t indexAt(const Array& indices, size_t entry, int64_t size) {
-  const int64_t index = indices.integer(entry);
-  if (index < -size || index >= size) {
-    fail(ErrorCode::InvalidInput, "the index ", index, " is out of range for an axis of size ", size);
-  }
-  return static_cast<size_t>(index < 0 ? index + size : index);
-}
+size_t indexAt(const Array& indices, size_t entry, int64_t size) { return resolveIndex(indices.integer(entry), size); }
 
 Dims joined(std::span<const Dim> first, std::span<const Dim> second) {
   Dims dims(first.begin(), first.end());
@@ -190,6 +184,13 @@ void runScatterND(const ScatterAttrs& attrs, KernelContext& context) {
 }
 
 }  // namespace
+
+size_t resolveIndex(int64_t index, int64_t size) {
+  if (index < -size || index >= size) {
+    fail(ErrorCode::InvalidInput, "the index ", index, " is out of range for an axis of size ", size);
+  }
+  return static_cast<size_t>(index < 0 ? index + size : index);
+}
 
 std::span<const std::string_view> namesOf(ScatterReduction) {
   static constexpr auto kNames = std::to_array<std::string_view>({"none", "add", "mul", "min", "max"});

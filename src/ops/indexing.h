@@ -32,4 +32,7 @@ extern const OpKind<ScatterAttrs> ScatterElements, ScatterND;
 /// (start, limit, step).
 extern const OpKind<NoAttrs> Range;
 
+/// Turns an index that may count from the end of an axis into a position, or throws ErrorCode::InvalidInput.
+size_t resolveIndex(int64_t index, int64_t size);
+
 }  // namespace netfold::ops

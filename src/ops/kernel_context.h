@@ -61,6 +61,7 @@ class KernelContext {
   std::span<const Array> results() const { return results_; }
   const Array& operand(size_t index) const { return operands_[index]; }
   const Array& result(size_t index = 0) const { return results_[index]; }
+  std::span<const TensorView> storedOperands() const { return storedOperands_; }
   const TensorView& storedOperand(size_t index) const { return storedOperands_[index]; }
   const TensorView& storedResult() const { return storedResults_[0]; }
   /// Null if the operand is left out.

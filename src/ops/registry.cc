@@ -9,6 +9,7 @@
 #include "ops/convert.h"
 #include "ops/convolution.h"
 #include "ops/fourier.h"
+#include "ops/heads.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
@@ -42,6 +43,8 @@ constexpr auto kAll = std::to_array<const OpDef*>({
     &Conv, &ConvTranspose,
     // fourier.h
     &FourierBasis,
+    // heads.h
+    &Rotary, &CachedAttention,
     // indexing.h
     &Gather, &GatherElements, &GatherND, &ScatterElements, &ScatterND, &Range,
     // matrix.h

@@ -33,7 +33,7 @@ ElementType transposed(const ElementType& type, const Shape& shape, const Ints& 
     Shape blocks = shape;
     blocks[axis] = divideRoundingUp<int64_t>(shape[axis], quantization.blockSize);
     transposeInPlace(quantization.scales, blocks, perm);
-    transposeInPlace(quantization.zeroPoints, blocks, perm);
+    if (quantization.zeroPoints.size() > 1) transposeInPlace(quantization.zeroPoints, blocks, perm);
   }
   const auto isAxis = [&](int64_t entry) { return resolveAxis(entry, shape.rank()) == axis; };
   quantization.axis = static_cast<int32_t>(std::find_if(perm.begin(), perm.end(), isAxis) - perm.begin());

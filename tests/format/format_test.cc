@@ -19,7 +19,7 @@ constexpr std::string_view kEverything = R"(
     %w = const overridable i8<axis=0, 0.1:1, 0.2:-2>[2,1,1,2] random(1)
     %c = Conv(%x, %w, f16[2] [1, 2]) {strides=[1,2], padding=same_upper, min=-0.0, max=nan} as u8<0.1:7> from "conv", "clip"
     %r = If(%go, %c) region(%t: u8<0.1:7>[*]) { %n = Neg(%t) from "inner" return %n }
-                     region(%e: u8<0.1:7>[*]) { %m = Mul(%e, i4<axis=0, block=1, 0.5, 2>[2] [-8, 7]) return %m }
+                     region(%e: u8<0.1:7>[*]) { %m = Mul(%e, i4<axis=0, block=1, -0.5:3, 2>[2] [-8, 7]) return %m }
     %sum, %all = Loop(i64[] 3, %go, f32[] 0) {carried=1} region(%i: i64[], %more: bool[], %s: f32[]) {
       %next = Add(%s, f32[] 1)
       return %more, %next, %i
@@ -102,6 +102,23 @@ TEST(Format, StoresEqualBytesOnceAndAligned) {
   for (const format::Constant& constant : contents.methods[0].graph.constants) {
     const ptrdiff_t offset = constant.tensor.buffer().data() - file.data();
     EXPECT_TRUE(offset > 0 && offset < std::ssize(file.bytes()) && offset % 16 == 0) << offset;
+  }
+}
+
+TEST(Format, StoresTheScalesOfBlocksInAsFewBytesAsHoldThemExactly) {
+  constexpr size_t kBlocks = 4096;
+  for (const auto& [step, scaleBytes] : {std::pair(0.25F, 2), {0.1F, 4}}) {
+    Quantization blocks{.zeroPoints = {0}, .axis = 1, .blockSize = 32};
+    for (size_t i = 0; i < kBlocks; ++i) blocks.scales.push_back(step * (static_cast<float>(i % 9) - 4));
+    const Tensor weights({DType::Int4, blocks}, {kBlocks / 2, 64});
+    Model model = parseModel("method main() { return y: f32[] 0 }");
+    Graph& graph = *model.methods[0].graph;
+    graph.redirect({nullptr, 0}, graph.addConstant(weights));
+
+    const Buffer file = writeNfm(model);
+    EXPECT_NEAR(file.size(), kBlocks * (16 + scaleBytes), 1000);
+    EXPECT_EQ(nfm::GetModel(file.data())->version(), 2);
+    EXPECT_TRUE(format::read(file).methods[0].graph.constants[0].tensor == weights);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/checked.h"
+#include "base/encoding.h"
 #include "nfm_generated.h"
 #include "ops/control_flow.h"
 #include "ops/registry.h"
@@ -38,16 +39,44 @@ const Item& lookUp(const std::vector<Item>& table, int64_t index, const char* ki
   return table[static_cast<size_t>(index)];
 }
 
-ElementType readElementType(const nfm::ElementType* stored) {
-  if (stored->storage() > nfm::Storage::MAX) {
+DType storageOf(const nfm::ElementType& stored) {
+  if (stored.storage() > nfm::Storage::MAX) {
     fail(ErrorCode::NewerFormat, "the file has an unknown element type", kUpdateAdvice);
   }
-  const auto storage = static_cast<DType>(stored->storage());
-  const nfm::Quantization* parameters = stored->quantization();
+  return static_cast<DType>(stored.storage());
+}
+
+Tensor readTensor(const Parts& parts, const nfm::Tensor& stored, const ElementType& type) {
+  return {type, Shape(numbersOf(stored.shape())), parts.tensors.at({stored.size(), stored.offset()})};
+}
+
+/// The scales or the zero points of a type.
+Tensor readParameters(const Parts& parts, const nfm::Model& model, int32_t index) {
+  if (index < 0 || model.tensors() == nullptr || static_cast<uint32_t>(index) >= model.tensors()->size()) {
+    failDamaged("a type refers to tensor ", index, ", which is not there");
+  }
+  const nfm::Tensor& stored = *model.tensors()->Get(static_cast<uint32_t>(index));
+  const auto& types = *model.element_types();
+  if (stored.element_type() >= types.size() || types.Get(stored.element_type())->quantization() != nullptr) {
+    failDamaged("the parameters of a type are not plain numbers");
+  }
+  return readTensor(parts, stored, storageOf(*types.Get(stored.element_type())));
+}
+
+ElementType readElementType(const Parts& parts, const nfm::Model& model, const nfm::ElementType& stored) {
+  const DType storage = storageOf(stored);
+  const nfm::Quantization* parameters = stored.quantization();
   if (parameters == nullptr) return storage;
   Quantization quantization{numbersOf(parameters->scales()), numbersOf(parameters->zero_points()), parameters->axis(),
                             parameters->block_size()};
-  if (quantization.zeroPoints.size() == 1) {
+  if (parameters->scale_tensor() != -1) {
+    quantization.scales = toFloats(readParameters(parts, model, parameters->scale_tensor()));
+  }
+  if (parameters->zero_point_tensor() != -1) {
+    const Ints zeroPoints = toInts(readParameters(parts, model, parameters->zero_point_tensor()));
+    quantization.zeroPoints.assign(zeroPoints.begin(), zeroPoints.end());
+  }
+  if (quantization.zeroPoints.size() == 1 && quantization.blockSize == 0) {
     const int32_t shared = quantization.zeroPoints[0];
     quantization.zeroPoints.assign(quantization.scales.size(), shared);
   }
@@ -127,11 +156,11 @@ void checkDistinctNames(const Items& items, const char* kind) {
 
 class Reader {
  public:
-  Reader(const Parts& parts, const nfm::Model& model)
-      : elementTypes_(convertAll(model.element_types(), readElementType)) {
+  Reader(const Parts& parts, const nfm::Model& model) {
+    elementTypes_ = convertAll(model.element_types(),
+                               [&](const nfm::ElementType* stored) { return readElementType(parts, model, *stored); });
     tensors_ = convertAll(model.tensors(), [&](const nfm::Tensor* stored) {
-      return Tensor(elementType(stored->element_type()), Shape(numbersOf(stored->shape())),
-                    parts.tensors.at({stored->size(), stored->offset()}));
+      return readTensor(parts, *stored, elementType(stored->element_type()));
     });
   }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/checked.h"
+#include "base/encoding.h"
 #include "format/container.h"
 #include "nfm_generated.h"
 
@@ -21,12 +22,6 @@ static_assert(static_cast<int>(nfm::Storage::Int4) == static_cast<int>(DType::In
 template <class Number>
 std::span<const uint8_t> bytesOf(const std::vector<Number>& numbers) {
   return {reinterpret_cast<const uint8_t*>(numbers.data()), numbers.size() * sizeof(Number)};
-}
-
-/// The oldest version whose readers get the model right.
-uint32_t versionFor(const Model& model) {
-  const bool hides = std::ranges::any_of(model.methods, [](const Method& method) { return method.hiddenCount() > 0; });
-  return hides ? format::kVersionWithHiddenState : format::kFirstVersion;
 }
 
 /// The tensors' data, with equal bytes stored once.
@@ -73,7 +68,7 @@ class Writer {
       return nfm::CreateEntry(builder_, name, builder_.CreateString(entry.second));
     });
     const auto passes = texts(model.passes);
-    const auto elementTypes = list(elementTypes_, [&](const ElementType& type) { return writeElementType(type); });
+    const auto elementTypes = list(elementTypes_, [&](const StoredType& type) { return writeElementType(type); });
     const auto tensors = builder_.CreateVector(tensors_);
     // Not the default, so that the field is stored and can be set once the FlatBuffer's size is known.
     constexpr uint64_t kPendingOffset = 1;
@@ -83,6 +78,20 @@ class Writer {
   }
 
  private:
+  struct StoredType {
+    ElementType type;
+    int32_t scaleTensor = -1;
+    int32_t zeroPointTensor = -1;
+  };
+
+  /// The oldest version whose readers get the model right.
+  uint32_t versionFor(const Model& model) const {
+    const bool hides =
+        std::ranges::any_of(model.methods, [](const Method& method) { return method.hiddenCount() > 0; });
+    const bool hasBlocks = std::ranges::any_of(elementTypes_, [](const StoredType& t) { return t.scaleTensor >= 0; });
+    return hides || hasBlocks ? format::kVersion : format::kFirstVersion;
+  }
+
   format::Parts assemble() {
     const size_t dataOffset = roundUp<size_t>(builder_.GetSize(), format::kDataAlignment);
     flatbuffers::GetMutableRoot<flatbuffers::Table>(builder_.GetBufferPointer())
@@ -117,30 +126,47 @@ class Writer {
 
   uint32_t indexOf(const ElementType& type) {
     const uint64_t key = type.isQuantized() ? format::checksum(bytesOf(type.quantization()->scales)) : 0;
-    std::vector<uint32_t>& candidates = elementTypesByScales_[key];
-    for (const uint32_t index : candidates) {
-      if (elementTypes_[index] == type) return index;
+    for (const uint32_t index : elementTypesByScales_[key]) {
+      if (elementTypes_[index].type == type) return index;
     }
-    candidates.push_back(static_cast<uint32_t>(elementTypes_.size()));
-    elementTypes_.push_back(type);
-    return candidates.back();
+    const StoredType stored = withParameterTensors(type);
+    elementTypesByScales_[key].push_back(static_cast<uint32_t>(elementTypes_.size()));
+    elementTypes_.push_back(stored);
+    return static_cast<uint32_t>(elementTypes_.size() - 1);
+  }
+
+  StoredType withParameterTensors(const ElementType& type) {
+    StoredType stored{type};
+    const Quantization* blocks = type.quantization();
+    if (blocks == nullptr || blocks->blockSize == 0) return stored;
+    const Shape shape{std::ssize(blocks->scales)};
+    const DType precision = blocks->hasFloat16Scales() ? DType::Float16 : DType::Float32;
+    stored.scaleTensor = static_cast<int32_t>(addTensor(fromFloats(precision, shape, blocks->scales)));
+    if (blocks->zeroPoints.size() > 1) {
+      const Ints zeroPoints(blocks->zeroPoints.begin(), blocks->zeroPoints.end());
+      stored.zeroPointTensor = static_cast<int32_t>(addTensor(fromInts(type.storage(), shape, zeroPoints)));
+    }
+    return stored;
   }
 
   uint32_t addTensor(const Tensor& tensor) {
     const auto shape = builder_.CreateVector(tensor.shape().begin(), tensor.shape().rank());
-    tensors_.push_back(
-        nfm::CreateTensor(builder_, indexOf(tensor.type()), shape, data_.add(tensor.buffer()), tensor.buffer().size()));
+    const uint32_t type = indexOf(tensor.type());
+    tensors_.push_back(nfm::CreateTensor(builder_, type, shape, data_.add(tensor.buffer()), tensor.buffer().size()));
     return static_cast<uint32_t>(tensors_.size() - 1);
   }
 
-  Offset<nfm::ElementType> writeElementType(const ElementType& type) {
+  Offset<nfm::ElementType> writeElementType(const StoredType& stored) {
+    const auto& [type, scaleTensor, zeroPointTensor] = stored;
     Offset<nfm::Quantization> parameters;
     if (const Quantization* quantization = type.quantization()) {
-      const std::vector<int32_t>& zeroPoints = quantization->zeroPoints;
-      const bool shared = std::equal(zeroPoints.begin() + 1, zeroPoints.end(), zeroPoints.begin());
-      const auto scales = builder_.CreateVector(quantization->scales);
-      const auto stored = builder_.CreateVector(zeroPoints.data(), shared ? 1 : zeroPoints.size());
-      parameters = nfm::CreateQuantization(builder_, scales, stored, quantization->axis, quantization->blockSize);
+      const std::vector<int32_t>& all = quantization->zeroPoints;
+      const size_t distinct = std::equal(all.begin() + 1, all.end(), all.begin()) ? 1 : all.size();
+      const auto scales =
+          builder_.CreateVector(quantization->scales.data(), scaleTensor < 0 ? quantization->scales.size() : 0);
+      const auto zeroPoints = builder_.CreateVector(all.data(), zeroPointTensor < 0 ? distinct : 0);
+      parameters = nfm::CreateQuantization(builder_, scales, zeroPoints, quantization->axis, quantization->blockSize,
+                                           scaleTensor, zeroPointTensor);
     }
     return nfm::CreateElementType(builder_, static_cast<nfm::Storage>(type.storage()), parameters);
   }
@@ -250,7 +276,7 @@ class Writer {
   flatbuffers::FlatBufferBuilder builder_;
   DataSection data_;
   std::vector<Offset<nfm::Tensor>> tensors_;
-  std::vector<ElementType> elementTypes_;
+  std::vector<StoredType> elementTypes_;
   std::unordered_map<uint64_t, std::vector<uint32_t>> elementTypesByScales_;
 };
 

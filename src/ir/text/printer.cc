@@ -28,7 +28,7 @@ std::string elementText(const ElementType& type, size_t maxElements) {
   } else {
     for (size_t i = 0; i < quantization->scales.size(); ++i) {
       parts.push_back(concat(quantization->scales[i]));
-      if (quantization->zeroPoints[i] != 0) parts.back() += concat(':', quantization->zeroPoints[i]);
+      if (quantization->zeroPoint(i) != 0) parts.back() += concat(':', quantization->zeroPoint(i));
     }
   }
   return concat(storage, '<', join(parts), '>');

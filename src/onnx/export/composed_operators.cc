@@ -159,21 +159,6 @@ Names spellLinear(const Node& node, GraphWriter& writer) {
   return {writer.clamp(result, node.attrs(ops::Linear).clamp, *node.result())};
 }
 
-Names spellAttention(const Node& node, GraphWriter& writer) {
-  const Names inputs = writer.reals(node.operands());
-  Ints swapLastTwo = identityPermutation(dimsOf(node.operand(1)).size());
-  std::swap(swapLastTwo.back(), swapLastTwo[swapLastTwo.size() - 2]);
-  std::string scores = writer.add("MatMul", {inputs[0], writer.add("Transpose", {inputs[1]}, {{"perm", swapLastTwo}})});
-  if (const float scale = node.attrs(ops::Attention).scale; scale != 1)
-    scores = writer.add("Mul", {scores, writer.scalar(scale)});
-  if (inputs.size() > 3) scores = writer.add("Add", {scores, inputs[3]});
-  std::string weights = writer.add("Softmax", {scores}, {{"axis", int64_t{-1}}});
-  if (node.attrs(ops::Attention).zeroNanRows) {
-    weights = writer.add("Where", {writer.add("IsNaN", {weights}), writer.scalar(0), weights});
-  }
-  return {writer.add("MatMul", {weights, inputs[2]})};
-}
-
 Names spellBatchNorm(const Node& node, GraphWriter& writer) {
   const auto& [axis, epsilon] = node.attrs(ops::BatchNormalization);
   Names inputs = writer.reals(node.operands());
@@ -238,7 +223,6 @@ std::span<const SpecialOperator> composedOperators() {
       {&ops::TopK, spellTopK},
       {&ops::ReduceMean, spellReduceMean},
       {&ops::Linear, spellLinear},
-      {&ops::Attention, spellAttention},
       {&ops::BatchNormalization, spellBatchNorm},
       {&ops::LayerNormalization, spellLayerNorm},
       {&ops::RMSNormalization, spellRmsNorm},

@@ -1,5 +1,6 @@
 #include "onnx/export/document.h"
 
+#include <algorithm>
 #include <protozero/pbf_writer.hpp>
 
 #include "base/error.h"
@@ -13,6 +14,7 @@ using protozero::pbf_writer;
 /// This is the first opset with int4 and blocked quantization.
 constexpr int64_t kOpset = 21;
 constexpr int64_t kIrVersion = 10;
+constexpr const char* kContribDomain = "com.microsoft";
 
 void writeGraph(pbf_writer graph, const GraphMessage& message);
 
@@ -84,6 +86,7 @@ void writeNode(pbf_writer node, const NodeMessage& message) {
   for (const std::string& output : message.outputs) node.add_string(field::Node::kOutput, output);
   node.add_string(field::Node::kName, message.name);
   node.add_string(field::Node::kOpType, message.opType);
+  if (message.isContrib) node.add_string(field::Node::kDomain, kContribDomain);
   for (const auto& [name, value] : message.attributes) std::visit(AttributeWriter{node, name}, value);
   for (const auto& [name, strings] : message.stringLists) {
     pbf_writer attribute = startAttribute(node, name, AttributeType::Strings);
@@ -102,6 +105,18 @@ void writeGraph(pbf_writer graph, const GraphMessage& message) {
     writeTensor({graph, field::Graph::kInitializer}, name, tensor);
   for (const auto& [name, type] : message.inputs) writeValueInfo({graph, field::Graph::kInput}, name, type);
   for (const auto& [name, type] : message.outputs) writeValueInfo({graph, field::Graph::kOutput}, name, type);
+}
+
+bool usesContrib(const GraphMessage& graph) {
+  return std::ranges::any_of(graph.nodes, [](const NodeMessage& node) {
+    return node.isContrib ||
+           std::ranges::any_of(node.graphs, [](const auto& each) { return usesContrib(*each.second); });
+  });
+}
+
+void writeOpset(pbf_writer opset, const char* domain, int64_t version) {
+  opset.add_string(field::OperatorSetId::kDomain, domain);
+  opset.add_int64(field::OperatorSetId::kVersion, version);
 }
 
 int64_t estimateSize(const GraphMessage& graph) {
@@ -126,11 +141,8 @@ Buffer serialize(const GraphMessage& graph, const std::map<std::string, std::str
   model.add_int64(field::Model::kIrVersion, kIrVersion);
   model.add_string(field::Model::kProducerName, "netfold");
   writeGraph({model, field::Model::kGraph}, graph);
-  {
-    pbf_writer opset(model, field::Model::kOpsetImport);
-    opset.add_string(field::OperatorSetId::kDomain, "");
-    opset.add_int64(field::OperatorSetId::kVersion, kOpset);
-  }
+  writeOpset({model, field::Model::kOpsetImport}, "", kOpset);
+  if (usesContrib(graph)) writeOpset({model, field::Model::kOpsetImport}, kContribDomain, 1);
   for (const auto& [key, value] : metadata) {
     pbf_writer entry(model, field::Model::kMetadataProps);
     entry.add_string(field::Entry::kKey, key);

@@ -20,6 +20,8 @@ struct NodeMessage {
   Attributes attributes;
   std::vector<std::pair<std::string, Names>> stringLists;
   std::vector<std::pair<std::string, std::shared_ptr<GraphMessage>>> graphs;
+  /// Whether the operator is one of onnxruntime's own, in the domain com.microsoft.
+  bool isContrib = false;
 };
 
 struct GraphMessage {

@@ -109,7 +109,8 @@ std::string GraphWriter::convert(std::string_view opType, const std::string& nam
                                  const Shape& shape) {
   const Quantization& quantization = *type.quantization();
   const Shape scales = shapeOfScales(quantization, shape);
-  const Ints zeroPoints(quantization.zeroPoints.begin(), quantization.zeroPoints.end());
+  Ints zeroPoints(quantization.scales.size());
+  for (size_t i = 0; i < zeroPoints.size(); ++i) zeroPoints[i] = quantization.zeroPoint(i);
   Attributes attributes;
   if (!quantization.isPerTensor()) attributes.push_back({"axis", int64_t{quantization.axis}});
   if (quantization.blockSize > 0) attributes.push_back({"block_size", int64_t{quantization.blockSize}});
@@ -125,6 +126,12 @@ NodeMessage& GraphWriter::addNode(std::string_view opType, Names inputs, Attribu
   NodeMessage node{std::string(opType), unique(state_.nodeNames, stem), std::move(inputs), {}, std::move(attributes)};
   while (node.outputs.size() < outputCount) node.outputs.push_back(unique(state_.valueNames, node.name + "_output"));
   return message_.nodes.emplace_back(std::move(node));
+}
+
+NodeMessage& GraphWriter::addContrib(std::string_view opType, Names inputs, Attributes attributes, size_t outputCount) {
+  NodeMessage& node = addNode(opType, std::move(inputs), std::move(attributes), outputCount);
+  node.isContrib = true;
+  return node;
 }
 
 std::string GraphWriter::add(std::string_view opType, Names inputs, Attributes attributes) {

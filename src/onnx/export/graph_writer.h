@@ -51,6 +51,8 @@ class GraphWriter {
 
   /// Valid until the next node is added.
   NodeMessage& addNode(std::string_view opType, Names inputs, Attributes attributes, size_t outputCount);
+  /// The same for one of onnxruntime's own operators.
+  NodeMessage& addContrib(std::string_view opType, Names inputs, Attributes attributes, size_t outputCount = 1);
   std::string add(std::string_view opType, Names inputs, Attributes attributes = {});
   std::string cast(const std::string& name, DType dtype);
   /// Adds nothing where rounding into `result`'s type clamps as much.

@@ -23,8 +23,8 @@ const std::unordered_map<std::string_view, std::string_view> kAttributeNames = {
 };
 
 Spelling specialSpelling(const OpDef& def) {
-  for (const auto operators :
-       {spatialOperators(), poolingOperators(), resizingOperators(), composedOperators(), rareOperators()}) {
+  for (const auto operators : {spatialOperators(), poolingOperators(), resizingOperators(), composedOperators(),
+                               attentionOperators(), rareOperators()}) {
     for (const SpecialOperator& special : operators) {
       if (special.def == &def) return special.spell;
     }

@@ -19,6 +19,7 @@ std::span<const SpecialOperator> poolingOperators();
 std::span<const SpecialOperator> resizingOperators();
 /// Those that take several ONNX nodes, or other operands than ours.
 std::span<const SpecialOperator> composedOperators();
+std::span<const SpecialOperator> attentionOperators();
 std::span<const SpecialOperator> rareOperators();
 
 /// The real numbers of a value, cast if it is not of that type.

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "base/checked.h"
 #include "onnx/mappings/mapping.h"
 #include "onnx/mappings/quantization.h"
 #include "ops/binary.h"
@@ -136,22 +137,44 @@ Value* unpaddedKeys(Context& c, Value* padding, Value* q, Value* k) {
 }
 
 /// [queries, keys]. In onnxruntime the last query sees every key, also where there are more keys than queries.
-Value* earlierKeys(Context& c, Value* q, Value* k) {
-  Value* isEarlier = c.apply(ops::LessOrEqual(), {keyDistances(c, q, k, 0), 0});
+Value* earlierKeys(Context& c, Value* q, Value* k, Value* past) {
+  Value* distances = past != nullptr ? keyDistances(c, q, k, c.size(past, 2)) : keyDistances(c, q, k, 0);
+  Value* isEarlier = c.apply(ops::LessOrEqual(), {distances, 0});
   if (dimOf(q, 2) == dimOf(k, 2)) return isEarlier;
   Value* isLast = c.apply(ops::Equal(), {c.iota(c.size(q, 2)), c.apply(ops::Sub(), {c.size(q, 2), 1})});
   return c.apply(ops::Or(), {isEarlier, c.unsqueeze(isLast, {1})});
 }
 
-/// onnxruntime's own attention operators.
-Value* contribAttention(Context& c, Values qkv, Value* padding, Value* extraBias) {
+/// The optional operands of onnxruntime's own attention operators.
+struct Extras {
+  Value* padding;
+  Value* bias;
+  /// The keys and the values, or none.
+  Values past;
+};
+
+/// Gives the result, and the present keys and values.
+Values contribAttention(Context& c, Values qkv, const Extras& extras) {
+  for (size_t i = 0; i < extras.past.size(); ++i) qkv[1 + i] = c.add(ops::Concat({2}), {extras.past[i], qkv[1 + i]});
   ScoreBias bias(c);
   const float filtered = c.real("mask_filter_value", -10000);
-  if (padding != nullptr) bias.allowOnly(unpaddedKeys(c, padding, qkv[0], qkv[1]), filtered);
-  if (extraBias != nullptr) bias.add(extraBias);
-  if (c.flag("unidirectional")) bias.allowOnly(earlierKeys(c, qkv[0], qkv[1]));
+  if (extras.padding != nullptr) bias.allowOnly(unpaddedKeys(c, extras.padding, qkv[0], qkv[1]), filtered);
+  if (extras.bias != nullptr) bias.add(extras.bias);
+  if (c.flag("unidirectional")) {
+    bias.allowOnly(earlierKeys(c, qkv[0], qkv[1], extras.past.empty() ? nullptr : extras.past[0]));
+  }
   const float scale = c.real("scale", 0) != 0 ? c.real("scale", 0) : defaultScale(c, qkv[0]);
-  return mergeHeads(c, attend(c, qkv, bias.value(), scale));
+  return {mergeHeads(c, attend(c, qkv, bias.value(), scale)), qkv[1], qkv[2]};
+}
+
+/// For the operators whose past and present each hold the keys and the values in one tensor.
+Values stackedAttention(Context& c, const Values& qkv, Extras extras, Value* past) {
+  for (int64_t i = 0; past != nullptr && i < 2; ++i) {
+    extras.past.push_back(c.add(ops::Gather(), {past, c.constant(Tensor::scalar(i))}));
+  }
+  const Values results = contribAttention(c, qkv, extras);
+  if (!c.wants(1)) return {results[0]};
+  return {results[0], c.add(ops::Concat({0}), {c.unsqueeze(results[1], {0}), c.unsqueeze(results[2], {0})})};
 }
 
 /// The queries, keys and values, from one product whose bias is input 2.
@@ -166,13 +189,14 @@ Values projectedHeads(Context& c, Value* x, Value* weights) {
 }
 
 Results projectingAttention(Context& c) {
-  return contribAttention(c, projectedHeads(c, c.input(0), c.input(1)), c.optionalInput(3), c.optionalInput(5));
+  return stackedAttention(c, projectedHeads(c, c.input(0), c.input(1)), {c.optionalInput(3), c.optionalInput(5)},
+                          c.optionalInput(4));
 }
 
 Results quantizedAttention(Context& c) {
   Value* x = realNumbers(c, c.input(0), {c.input(3), c.optionalInput(6)});
   Value* weights = realNumbers(c, c.input(1), {c.input(4), c.optionalInput(7), 1});
-  return contribAttention(c, projectedHeads(c, x, weights), c.optionalInput(5), nullptr);
+  return stackedAttention(c, projectedHeads(c, x, weights), {c.optionalInput(5)}, c.optionalInput(8));
 }
 
 Results multiHeadAttention(Context& c) {
@@ -180,7 +204,12 @@ Results multiHeadAttention(Context& c) {
   Value* biasStart = c.ints({0});
   for (size_t index = 0; index < 3; ++index) {
     Value* part = c.optionalInput(index);
-    if (part == nullptr || rankOf(part) != 3) refuse("only separate queries, keys and values of rank 3 are supported");
+    // Keys and values that are split into heads already come from a cache, and have had their bias.
+    if (part != nullptr && index > 0 && rankOf(part) == 4) {
+      qkv.push_back(part);
+      continue;
+    }
+    if (part == nullptr || rankOf(part) != 3) refuse("packed queries, keys and values are not supported");
     if (Value* bias = c.optionalInput(3)) {
       Value* biasEnd = c.apply(ops::Add(), {biasStart, c.size(part, 2)});
       Value* own = c.fold(ops::Slice(), {bias, std::exchange(biasStart, biasEnd), biasEnd, c.ints({0}), c.ints({1})});
@@ -188,7 +217,8 @@ Results multiHeadAttention(Context& c) {
     }
     qkv.push_back(splitHeads(c, part, c.integer("num_heads")));
   }
-  return contribAttention(c, qkv, c.optionalInput(4), c.optionalInput(5));
+  const Values past = c.optionalInput(6) != nullptr ? Values{c.input(6), c.input(7)} : Values();
+  return contribAttention(c, qkv, {c.optionalInput(4), c.optionalInput(5), past});
 }
 
 Results rotaryEmbedding(Context& c) {
@@ -206,12 +236,34 @@ Results rotaryEmbedding(Context& c) {
   return isPacked ? mergeHeads(c, y) : y;
 }
 
+Results contribRotaryEmbedding(Context& c) {
+  c.expect("is_packed_batching", 0);
+  if (c.real("scale", 1) != 1) refuse("a scale other than 1 is not supported");
+  Value* given = c.input(0);
+  const bool isPacked = rankOf(given) == 3;
+  const int64_t tableWidth = checkedMul(2, staticSizeOf(c.input(2), 1, "the width of its cosines"));
+  const int64_t stated = c.integer("rotary_embedding_dim", 0);
+  int64_t heads = c.integer("num_heads", 0);
+  if (isPacked && (heads == 0 || stated == 0) && tableWidth > 0)
+    heads = staticSizeOf(given, 2, "its width") / tableWidth;
+  Value* x = isPacked ? splitHeads(c, given, heads) : given;
+  if (stated != 0 && stated != tableWidth) failInvalid("its cosines do not suit its rotary_embedding_dim");
+
+  // A single position is that of the first token.
+  Value* positions = c.indexInput(1);
+  if (rankOf(positions) < 2) positions = c.unsqueeze(c.apply(ops::Add(), {positions, c.iota(c.size(x, 2))}), {0});
+  const auto table = [&](size_t index) { return c.add(ops::Gather(), {c.input(index), c.unsqueeze(positions, {1})}); };
+  Value* y = rotated(c, x, {table(2), table(3), tableWidth, c.flag("interleaved")});
+  return isPacked ? mergeHeads(c, y) : y;
+}
+
 constexpr Mapping kMappings[] = {
     {"Attention", attention},
     {"RotaryEmbedding", rotaryEmbedding},
-    {"com.microsoft.Attention", projectingAttention, "Past and present state; `do_rotary`"},
-    {"com.microsoft.MultiHeadAttention", multiHeadAttention, "Past and present state; packed inputs"},
-    {"com.microsoft.QAttention", quantizedAttention, "Past and present state; `do_rotary`"},
+    {"com.microsoft.Attention", projectingAttention, "`past_present_share_buffer`; `do_rotary`"},
+    {"com.microsoft.MultiHeadAttention", multiHeadAttention, "Packed inputs; a past with room to spare"},
+    {"com.microsoft.QAttention", quantizedAttention, "`past_present_share_buffer`; `do_rotary`"},
+    {"com.microsoft.RotaryEmbedding", contribRotaryEmbedding, "Packed batches; a `scale`"},
 };
 
 }  // namespace

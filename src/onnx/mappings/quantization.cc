@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/checked.h"
 #include "base/encoding.h"
 #include "ops/binary.h"
 #include "ops/convert.h"
@@ -53,40 +52,42 @@ Encoding encodingOf(Context& c, const Parameters& parameters, DType storage) {
   return quantization && quantization->scales[0] > 0 ? Encoding(ElementType(storage, *quantization)) : std::nullopt;
 }
 
-/// Which of the scales an element has.
-size_t scaleIndexOf(size_t element, const Shape& shape, const Quantization& quantization) {
-  if (quantization.isPerTensor()) return 0;
-  const auto axis = static_cast<size_t>(quantization.axis);
-  const auto length = static_cast<size_t>(shape[axis]);
-  const auto blockSize = static_cast<size_t>(quantization.blockSize);
-  const size_t inner = shape.count(axis + 1, shape.rank());
-  const size_t index = element / inner % length;
-  if (blockSize == 0) return index;
-  return (element / inner / length * divideRoundingUp(length, blockSize) + index / blockSize) * inner + element % inner;
+/// Two to a byte. Unsigned integers are shifted into the signed range.
+Tensor packedNibbles(const Tensor& integers, const ElementType& type) {
+  const Tensor packed(type, integers.shape());
+  const uint8_t* from = integers.buffer().data();
+  auto* to = packed.view().data<uint8_t>();
+  const int flip = integers.dtype() == DType::UInt8 ? 8 : 0;
+  for (size_t i = 0, count = integers.count(); i < count; ++i) to[i / 2] |= ((from[i] ^ flip) & 15) << (i % 2 * 4);
+  return packed;
 }
 
-/// The same numbers in a type, whose scales must be positive. Where a scale is negative, as symmetric 4-bit quantizers
-/// make half of them, the integers and the zero point are mirrored in their range. Where it is zero, they become equal.
+/// The same numbers in a type. Outside blocks its scales must be positive: where one is negative, the integers and the
+/// zero point are mirrored in their range, and where it is zero, they become equal.
 Tensor quantizedTensor(const Tensor& integers, DType storage, Quantization quantization) {
+  if (storage == DType::Int4 && integers.dtype() == DType::UInt8) {
+    for (int32_t& zeroPoint : quantization.zeroPoints) zeroPoint -= 8;
+  }
+  const auto stored = [&](const ElementType& type) {
+    return storage == DType::Int4 ? packedNibbles(integers, type) : integers.reinterpreted(type);
+  };
   const Floats given = quantization.scales;
-  // Unsigned 4-bit integers are shifted into the signed range.
-  const int32_t shift = storage == DType::Int4 && integers.dtype() == DType::UInt8 ? 8 : 0;
+  if (quantization.blockSize > 0 || std::ranges::min(given) > 0) return stored({storage, std::move(quantization)});
+
   const int64_t mirror = rangeOf(storage).min + rangeOf(storage).max;
   const auto restated = [&](int64_t integer, float scale) {
-    return scale > 0 ? integer - shift : scale < 0 ? mirror - (integer - shift) : 0;
+    return scale > 0 ? integer : scale < 0 ? mirror - integer : 0;
   };
   for (size_t i = 0; i < given.size() && i < quantization.zeroPoints.size(); ++i) {
     quantization.zeroPoints[i] = static_cast<int32_t>(restated(quantization.zeroPoints[i], given[i]));
     quantization.scales[i] = given[i] != 0 ? std::abs(given[i]) : 1;
   }
-  const bool arePositive = quantization.scales == given;
-  const ElementType type(storage, std::move(quantization));
-  if (arePositive && storage == integers.dtype()) return integers.reinterpreted(type);
-
-  const Tensor result(type, integers.shape());
+  const Shape& shape = integers.shape();
+  const size_t inner = quantization.isPerTensor() ? 1 : shape.count(quantization.axis + 1, shape.rank());
+  const Tensor source = stored({storage, std::move(quantization)});
+  const Tensor result(source.type(), shape);
   for (size_t i = 0, count = result.count(); i < count; ++i) {
-    const float scale = arePositive ? 1 : given[scaleIndexOf(i, result.shape(), *type.quantization())];
-    storeInteger(result.view(), i, restated(storedInteger(integers.view(), i), scale));
+    storeInteger(result.view(), i, restated(storedInteger(source.view(), i), given[i / inner % given.size()]));
   }
   return result;
 }
@@ -104,15 +105,18 @@ Value* spread(Context& c, Value* parameter, const Parameters& parameters, Value*
 
 }  // namespace
 
+Value* quantizedConstant(Context& c, const Tensor& integers, const Parameters& parameters, DataType fileType) {
+  std::optional<Quantization> quantization = readQuantization(c, parameters, integers.shape().rank());
+  if (!quantization) return nullptr;
+  const bool hasFourBits = fileType == DataType::Int4 || fileType == DataType::UInt4;
+  return c.constant(quantizedTensor(integers, hasFourBits ? DType::Int4 : integers.dtype(), *std::move(quantization)));
+}
+
 Value* realNumbers(Context& c, Value* integers, const Parameters& parameters, DataType fileType) {
   const DType storage = computedType(integers);
   if (!isInteger(storage)) failInvalid("it expects quantized integers, but has ", storage);
   if (storage != DType::Int64 && c.known().isKnown(integers)) {
-    const Tensor data = *c.known().evaluate(integers);
-    if (std::optional<Quantization> quantization = readQuantization(c, parameters, data.shape().rank())) {
-      const bool hasFourBits = fileType == DataType::Int4 || fileType == DataType::UInt4;
-      return c.constant(quantizedTensor(data, hasFourBits ? DType::Int4 : storage, *std::move(quantization)));
-    }
+    if (Value* constant = quantizedConstant(c, *c.known().evaluate(integers), parameters, fileType)) return constant;
   } else if (const Encoding encoding = bitsOf(storage) == 8 ? encodingOf(c, parameters, storage) : std::nullopt) {
     return c.asQuantized(integers, *encoding);
   }

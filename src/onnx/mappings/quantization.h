@@ -18,6 +18,8 @@ struct Parameters {
 /// The real numbers that integers stand for: a value of a quantized type if it can be, else float32.
 /// `fileType` tells 4-bit integers, which were widened when they were read.
 Value* realNumbers(Context& c, Value* integers, const Parameters& parameters, DataType fileType = DataType::Undefined);
+/// The same for integers that are no value yet. Null unless the parameters can be a type.
+Value* quantizedConstant(Context& c, const Tensor& integers, const Parameters& parameters, DataType fileType);
 
 /// How a node's result is to be quantized.
 class Quantizer {

@@ -166,49 +166,76 @@ Results convInteger(Context& c) {
   return roundedConvInteger(c);
 }
 
-/// Unpacks MatMulNBits' weights or zero points to [rows, columns]. Each row's bytes hold its elements and padding.
-Value* unpackedRows(Context& c, const Tensor& packed, int64_t bits, int64_t rows, int64_t columns) {
-  const auto count = static_cast<int64_t>(packed.count());
+/// Unpacks weights or zero points to that shape. The bytes of each row, along the last axis, hold it and its padding.
+Tensor unpackedRows(const Tensor& packed, int64_t bits, const Shape& shape) {
   if (packed.dtype() != DType::UInt8) refuse(packed.dtype(), " weights or zero points are not supported, only uint8");
-  if (rows > 0 && (count % rows != 0 || count / rows * 8 / bits < columns))
-    failInvalid("its weights do not fit K, N and block_size");
-  Tensor result(DType::UInt8, {rows, columns});
-  auto out = result.mutableElements<uint8_t>().begin();
-  for (int64_t row = 0; row < rows; ++row) {
-    const uint8_t* bytes = packed.buffer().data() + row * (count / rows);
-    for (int64_t bit = 0; bit < columns * bits; bit += bits) *out++ = (bytes[bit / 8] >> (bit % 8)) & ((1 << bits) - 1);
+  const size_t rows = shape.count(0, shape.rank() - 1);
+  const size_t rowBytes = rows == 0 ? 0 : packed.count() / rows;
+  if (rows > 0 && (packed.count() % rows != 0 || int64_t{rowBytes} * 8 / bits < shape.back())) {
+    failInvalid("its weights or zero points do not fit its sizes");
   }
-  return c.constant(result);
+  Tensor result(DType::UInt8, shape);
+  auto out = result.mutableElements<uint8_t>().begin();
+  for (size_t row = 0; row < rows; ++row) {
+    const uint8_t* bytes = packed.buffer().data() + row * rowBytes;
+    for (uint64_t bit = 0, end = shape.back() * bits; bit < end; bit += bits) {
+      *out++ = (bytes[bit / 8] >> (bit % 8)) & ((1 << bits) - 1);
+    }
+  }
+  return result;
+}
+
+int64_t readBits(Context& c) {
+  const int64_t bits = c.integer("bits", 4);
+  if (bits != 2 && bits != 4 && bits != 8) refuse("bits = ", bits, " is not supported, only 2, 4 and 8");
+  return bits;
+}
+
+/// Unsigned integers that are packed into bytes, in blocks along the last axis. Inputs 2 and 3 are their parameters.
+Value* packedBlocks(Context& c, const Tensor& packed, const Shape& shape, int64_t blockSize) {
+  if (blockSize < 1) failInvalid("its block_size is ", blockSize);
+  const int64_t bits = readBits(c);
+  const Tensor integers = unpackedRows(packed, bits, shape);
+  Shape blocks = shape;
+  blocks[shape.rank() - 1] = divideRoundingUp(shape.back(), blockSize);
+  const Tensor zeroPoints = c.optionalInput(3) != nullptr
+                                ? unpackedRows(c.constantInput(3, "the zero points"), bits, blocks)
+                                : Tensor::scalar(static_cast<uint8_t>(1 << (bits - 1)));
+  const Parameters parameters{c.reshape(c.input(2), {c.ints({blocks.begin(), blocks.end()})}), c.constant(zeroPoints),
+                              -1, blockSize};
+  Value* constant = quantizedConstant(c, integers, parameters, bits < 8 ? DataType::UInt4 : DataType::UInt8);
+  return constant != nullptr ? constant : realNumbers(c, c.constant(integers), parameters);
 }
 
 Results matMulNBits(Context& c) {
-  c.ignore({"accuracy_level"});
+  constexpr int64_t kInt8Accuracy = 4;
   c.expect("weight_prepacked", 0);
-  const int64_t bits = c.integer("bits", 4);
-  if (bits != 2 && bits != 4 && bits != 8) refuse("bits = ", bits, " is not supported, only 2, 4 and 8");
-  const int64_t inputs = c.integer("K");
-  const int64_t outputs = c.integer("N");
-  const int64_t blockSize = c.integer("block_size");
-  if (inputs < 0 || outputs < 0 || blockSize < 1) failInvalid("its K or N is negative, or its block_size not positive");
-  const int64_t blocks = divideRoundingUp(inputs, blockSize);
-  Value* zeroPoints = c.optionalInput(3) != nullptr
-                          ? unpackedRows(c, c.constantInput(3, "the zero points"), bits, outputs, blocks)
-                          : c.constant(Tensor::scalar(static_cast<uint8_t>(1 << (bits - 1))));
-  const Parameters parameters{c.reshape(c.input(2), {c.ints({outputs, blocks})}), zeroPoints, 1, blockSize};
-  Value* integers = unpackedRows(c, c.constantInput(1, "the weights"), bits, outputs, inputs);
-  const Values operands = c.withOptional(
-      {c.input(0), realNumbers(c, integers, parameters, bits < 8 ? DataType::UInt4 : DataType::UInt8)}, 5);
-  return c.add(ops::Linear(), operands);
+  const Shape shape{c.integer("N"), c.integer("K")};
+  if (shape[0] < 0 || shape[1] < 0) failInvalid("its K or N is negative");
+  Value* weights = packedBlocks(c, c.constantInput(1, "the weights"), shape, c.integer("block_size"));
+  const bool dynamicInt8 = c.integer("accuracy_level", 0) == kInt8Accuracy && weights->type().element.isQuantized();
+  return c.add(ops::Linear({.dynamicInt8 = dynamicInt8}), c.withOptional({c.input(0), weights}, 5));
+}
+
+Value* blockQuantizedTable(Context& c) {
+  const DataType type = c.binding(0).declared;
+  const int64_t axis = c.integer("quantize_axis", 1);
+  const int64_t blockSize = c.integer("block_size", 128);
+  if (type == DataType::Int4 || type == DataType::UInt4) {
+    c.expect("bits", 4);
+    if (blockSize < 1) failInvalid("its block_size is ", blockSize);
+    return realNumbers(c, c.input(0), {c.input(2), c.optionalInput(3), axis, blockSize}, type);
+  }
+  const Tensor packed = c.constantInput(0, "the table");
+  Shape shape = packed.shape();
+  const size_t last = resolveAxis(axis, shape.rank());
+  if (last + 1 != shape.rank()) failInvalid("a table of bytes must be quantized along its last axis");
+  shape[last] *= 8 / readBits(c);
+  return packedBlocks(c, packed, shape, blockSize);
 }
 
 Results gatherBlockQuantized(Context& c) {
-  const DataType type = c.binding(0).declared;
-  if (type != DataType::Int4 && type != DataType::UInt4) refuse("only tables of int4 and uint4 are supported");
-  c.expect("bits", 4);
-  const Parameters parameters{c.input(2), c.optionalInput(3), c.integer("quantize_axis", 1),
-                              c.integer("block_size", 128)};
-  if (parameters.blockSize < 1) failInvalid("its block_size is ", parameters.blockSize);
-  Value* table = realNumbers(c, c.input(0), parameters, type);
+  Value* table = blockQuantizedTable(c);
   return Binding(c.add(ops::Gather({c.integer("gather_axis", 0)}), {table, c.input(1)}), c.binding(2).declared);
 }
 
@@ -291,7 +318,7 @@ constexpr Mapping kMappings[] = {
     {"QuantizeLinear", quantizeLinear, "Results other than int8 and uint8"},
     {"com.microsoft.DequantizeLinear", dequantizeLinear},
     {"com.microsoft.DynamicQuantizeMatMul", dynamicQuantizeMatMul},
-    {"com.microsoft.GatherBlockQuantized", gatherBlockQuantized, "Tables packed into uint8"},
+    {"com.microsoft.GatherBlockQuantized", gatherBlockQuantized},
     {"com.microsoft.MatMulIntegerToFloat", matMulIntegerToFloat},
     {"com.microsoft.MatMulNBits", matMulNBits, "Group indices; float zero points"},
     {"com.microsoft.QGemm", qGemm},
