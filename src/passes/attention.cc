@@ -11,7 +11,7 @@
 #include "ops/matrix.h"
 #include "ops/normalization.h"
 #include "passes/passes.h"
-#include "passes/support/facts.h"
+#include "passes/support/declared.h"
 #include "passes/support/polynomial.h"
 #include "rewrite/rule.h"
 
@@ -22,22 +22,11 @@ constexpr float kAbsorbing = -1e30F;
 
 /// Attention broadcasts as the nodes do that it replaces, so it is right whatever the sizes turn out to be. Their names
 /// only tell whether this is ordinary attention.
-TensorType declaredTypeOf(const Value* value) {
-  TensorType type = value->type();
-  if (type.dims) std::ranges::transform(*type.dims, type.dims->begin(), &Dim::asDeclared);
-  return type;
-}
-
 bool haveEqualLeadingAxes(const Value* a, const Value* b) {
   const std::optional<Dims> first = declaredTypeOf(a).dims;
   const std::optional<Dims> second = declaredTypeOf(b).dims;
   return first && second && first->size() >= 2 && first->size() == second->size() &&
          std::equal(first->begin(), first->end() - 2, second->begin());
-}
-
-bool mayWiden(const Value* mask, const Value* scores) {
-  const std::optional<Dims> dims = declaredTypeOf(mask).dims;
-  return !dims || !fitsWithin(*dims, declaredTypeOf(scores));
 }
 
 Verdict recognize(const Match& match) {
@@ -53,7 +42,8 @@ Verdict recognize(const Match& match) {
     return decline("the leading axes of q, k and v are not known to be equal");
   }
   Value* mask = match["mask"];
-  if (mask != nullptr && mayWiden(mask, match["product"])) return decline("the mask may widen the scores");
+  if (mask != nullptr && seemsToWiden(mask, declaredDimsOf(match["product"])))
+    return decline("the mask may widen the scores");
   Value* fill = match["fill"];
   if (fill != nullptr &&
       !(constantScalar(fill).value_or(0) <= kAbsorbing && fitsWithin(fill, match["product"]->type()))) {

@@ -30,11 +30,16 @@ Pass casts();
 Pass activations();
 Pass norms();
 Pass attention();
+Pass rotary();
+Pass cache();
 Pass arithmetic();
 Pass batchNorm(Folding folding);
 Pass scales(Folding folding);
 Pass pads();
 Pass clamps();
 Pass conv1d();
+
+/// Undoes `rotary`, for calibrations that were saved before it. No standard pass.
+Pass spellOutRotary();
 
 }  // namespace netfold::passes

@@ -22,11 +22,13 @@ std::vector<Pass> makePasses(Folding folding) {
       casts(),
       // Attention is recognized before transposes can move in between its scales and its products.
       attention(),
+      rotary(),
       transposes(),
       layoutPass(),
       reshapes(),
       slices(),
       // Recognize, while the spelled-out forms are whole.
+      cache(),
       activations(),
       norms(),
       // Fold and fuse.

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "passes/passes.h"
 #include "passes/standard.h"
 #include "rewrite/pass_manager.h"
 #include "rewrite/rule_text.h"
@@ -164,9 +165,9 @@ Model modelAsCalibrated(const Model& model, const Buffer& file) {
   };
   if (fits(model)) return model.clone();
   Model folded = model.clone();
-  // Releases without the operator Mish calibrated its three parts.
+  // Releases without the operators Mish and Rotary calibrated their parts.
   const char* const rule = "rule split-mish { Mish(%x) -> Mul(%x, Tanh(Softplus(%x))) }";
-  runPasses(folded, std::vector{rulePass("split-mish", "", {}, parseRules(rule))});
+  runPasses(folded, std::vector{rulePass("split-mish", "", {}, parseRules(rule)), passes::spellOutRotary()});
   if (fits(folded)) return folded;
   for (const bool trustsNames : {false, true}) {
     if (trustsNames) equateSizesOfOneName(*folded.method().graph);
