@@ -33,7 +33,8 @@ layer(format-writer ${Os} FOLDER format/writer USES ir format-reader)
 layer(runtime ${O2} EXCLUDE runtime/kernels USES format-reader)
 # These files loop over no tensor's elements, so their size matters more than their speed.
 set_source_files_properties(
-  src/runtime/fusion.cc src/runtime/graph_builder.cc src/runtime/kernel_table.cc src/runtime/loaded_file.cc
+  src/runtime/cache.cc src/runtime/fusion.cc src/runtime/graph_builder.cc src/runtime/kernel_table.cc
+  src/runtime/last_position.cc src/runtime/loaded_file.cc
   src/runtime/session.cc src/runtime/state.cc src/runtime/xnnpack/images.cc src/runtime/xnnpack/movement.cc
   PROPERTIES COMPILE_OPTIONS "${Os}")
 layer(measure ${O2} USES format-writer runtime)

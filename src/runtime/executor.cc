@@ -6,10 +6,13 @@
 
 #include "ops/control_flow.h"
 #include "ops/cost.h"
+#include "ops/heads.h"
 #include "runtime/kernel_table.h"
 
 namespace netfold::runtime {
 namespace {
+
+using ops::cached::kPositionAxis;
 
 /// Sizes, axes and bounds are no larger than this.
 constexpr size_t kSmallData = 256;
@@ -43,11 +46,29 @@ Executor::Executor(Graph& graph, Engine& engine)
   }
 }
 
+std::vector<PortPair> Executor::keepCache(std::vector<size_t> growingInputs, std::span<const PortPair> pairs,
+                                          int64_t capacity) {
+  growingInputs_ = std::move(growingInputs);
+  cacheCapacity_ = capacity;
+  plan_.reset();
+  std::vector<PortPair> inPlace;
+  for (GroupState& state : states_) {
+    const Group& group = state.group;
+    state.onlyCounts = onlyCounts(group);
+    state.extendsInPlace = canExtendInPlace(graph_, group, pairs);
+    if (!state.extendsInPlace) continue;
+    std::ranges::copy_if(pairs, std::back_inserter(inPlace), [&](const PortPair& pair) {
+      return std::ranges::count(group.results().subspan(1), graph_.outputs[pair.output]) > 0;
+    });
+  }
+  return inPlace;
+}
+
 void Executor::prepare(Views inputs) {
   for (size_t i = 0; i < graph_.inputCount; ++i) {
     if (graph_.values[i].isConstant || views_[i].shape == inputs[i].shape) continue;
     views_[i].shape = inputs[i].shape;
-    plan_.reset();
+    if (std::ranges::find(growingInputs_, i) == growingInputs_.end()) plan_.reset();
   }
   if (plan_ && graph_.reshapedFor == this) return;
   // A failure on the way leaves the steps ready for nobody.
@@ -60,7 +81,7 @@ void Executor::prepare(Views inputs) {
 void Executor::replan() {
   std::vector<Shape> shapes(graph_.inputCount);
   for (size_t i = 0; i < shapes.size(); ++i) shapes[i] = views_[i].shape;
-  plan_ = makePlan(graph_, shapes, [&](size_t index, Infos operands, std::span<const ValueInfo> results) {
+  const auto evaluate = [&](size_t index, Infos operands, std::span<const ValueInfo> results) {
     GroupState& state = states_[index];
     std::transform(results.begin(), results.end(), state.results.begin(), viewOf);
     reshape(state, operands);
@@ -68,7 +89,8 @@ void Executor::replan() {
     for (TensorView& result : state.results) result = tensors.emplace_back(result.type, result.shape).view();
     runStep(state);
     return tensors;
-  });
+  };
+  plan_ = makePlan(graph_, shapes, evaluate, growingInputs_);
 }
 
 /// Reshapes the steps, and gives the values their addresses.
@@ -104,6 +126,9 @@ void Executor::followPlan() {
 void Executor::reshape(GroupState& state, Infos operands) {
   const Group& group = state.group;
   for (size_t i = 0; i < operands.size(); ++i) state.operands[i] = viewOf(*operands[i]);
+  if (state.extendsInPlace) {
+    for (TensorView& present : std::span(state.results).subspan(1)) present.shape[kPositionAxis] = cacheCapacity_;
+  }
   state.hasElements =
       std::any_of(state.results.begin(), state.results.end(), [](const auto& result) { return result.byteSize() > 0; });
   if (!state.hasElements || group.isAlias) return;
@@ -210,6 +235,11 @@ void Executor::runControlFlow(GroupState& state) {
 
 void Executor::runGroup(GroupState& state, bool isLate) {
   const Group& group = state.group;
+  if (state.extendsInPlace) return extendCache(state);
+  if (isLate && state.onlyCounts) {
+    const Shape& now = views_[group.operands[0]->id].shape;
+    if (givesSameShape(group, state.operands[0].shape, now)) state.operands[0].shape = now;
+  }
   if (isLate && !fitsOperands(state)) reshapeLate(state);
   for (size_t i = 0; i < state.operands.size(); ++i) state.operands[i].bytes = views_[group.operands[i]->id].bytes;
   for (size_t i = 0; i < state.results.size(); ++i) {
@@ -224,6 +254,27 @@ void Executor::runGroup(GroupState& state, bool isLate) {
     state.results[i].bytes = view.bytes;
   }
   if (!group.isAlias) runStep(state);
+}
+
+void Executor::extendCache(GroupState& state) {
+  const Group& group = state.group;
+  cacheOperands_.clear();
+  for (const Value* operand : group.operands) cacheOperands_.push_back(views_[operand->id]);
+  if (!state.isReshaped || !differOnlyInCacheLength(state.operands, cacheOperands_)) reshapeLate(state);
+  state.operands = cacheOperands_;
+  const int64_t length = ops::cached::presentLength(state.operands);
+  if (length > cacheCapacity_) {
+    fail(ErrorCode::LimitExceeded, length, " positions do not fit the session's context of ", cacheCapacity_);
+  }
+  for (size_t i = 0; i < state.results.size(); ++i) {
+    const Value& value = *group.results()[i];
+    TensorView& view = views_[value.id];
+    view.shape = state.results[i].shape;
+    if (i > 0) view.shape[kPositionAxis] = length;
+    view.bytes = i > 0 ? state.operands[ops::cached::kPastKeys + i - 1].bytes : lateBufferOf(value);
+    state.results[i].bytes = view.bytes;
+  }
+  runStep(state);
 }
 
 void Executor::runStep(GroupState& state) {

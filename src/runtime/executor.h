@@ -1,6 +1,7 @@
 // Runs one graph for one session. It follows a plan, and owns the memory in which that places the values.
 #pragma once
 
+#include "runtime/cache.h"
 #include "runtime/control_flow.h"
 #include "runtime/plan.h"
 #include "runtime/session.h"
@@ -11,6 +12,8 @@ class Executor {
  public:
   Executor(Graph& graph, Engine& engine);
 
+  /// See Session::keepCache.
+  std::vector<PortPair> keepCache(std::vector<size_t> growingInputs, std::span<const PortPair> pairs, int64_t capacity);
   /// Gets ready for these shapes, unless that is done. Needs no data.
   void prepare(Views inputs);
   /// The outputs are valid until the next run, and may share memory with the inputs.
@@ -36,6 +39,10 @@ class Executor {
     size_t shapeDataLimit = 0;
     std::vector<uint8_t> shapeData;
 
+    bool onlyCounts = false;
+    /// Of a CachedAttention: its results in `results` are its past, and have the shape of the whole capacity.
+    bool extendsInPlace = false;
+
     std::vector<Executor> regions;
     std::unique_ptr<LoopState> loop;
 
@@ -52,12 +59,17 @@ class Executor {
 
   void runControlFlow(GroupState& state);
   void runGroup(GroupState& state, bool isLate);
+  void extendCache(GroupState& state);
   void runStep(GroupState& state);
   void runTimed(GroupState& state, bool isLate);
   uint8_t* lateBufferOf(const Value& value);
 
   Graph& graph_;
   Engine& engine_;
+  std::vector<size_t> growingInputs_;
+  int64_t cacheCapacity_ = 0;
+  /// The operands of the CachedAttention that is about to run.
+  std::vector<TensorView> cacheOperands_;
   std::optional<Plan> plan_;
   /// By the values' ids.
   std::vector<TensorView> views_;

@@ -32,7 +32,9 @@ FeedBinder::FeedBinder(const std::vector<format::Input>& inputs) {
   for (const format::Input& input : inputs) {
     const Dims dims = input.type.dims.value_or(Dims{});
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      if (dims[axis].symbolName()) namedSizes_.push_back({dims[axis], ports_.size(), axis});
+      if (!dims[axis].symbolName()) continue;
+      const auto first = std::ranges::find(namedSizes_, dims[axis], &NamedSize::size) - namedSizes_.begin();
+      namedSizes_.push_back({dims[axis], ports_.size(), axis, static_cast<size_t>(first)});
     }
     ports_.push_back({input.name, input.type, input.defaultValue.has_value()});
     views_.push_back({input.type.element});
@@ -76,8 +78,7 @@ void FeedBinder::checkNamedSizes() const {
     return concat(sizeOf(named), " on axis ", named.axis, " of ", quote(ports_[named.input].name));
   };
   for (const NamedSize& named : namedSizes_) {
-    const NamedSize& first = *std::find_if(namedSizes_.begin(), namedSizes_.end(),
-                                           [&](const NamedSize& other) { return other.size == named.size; });
+    const NamedSize& first = namedSizes_[named.first];
     if (sizeOf(first) != sizeOf(named)) {
       fail(kInvalid, "the size ", quote(concat(named.size)), " must be the same everywhere, but is ", describe(first),
            " and ", describe(named));

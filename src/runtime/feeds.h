@@ -33,6 +33,8 @@ class FeedBinder {
     Dim size;
     size_t input;
     size_t axis;
+    /// The index of the first that has this size.
+    size_t first;
   };
 
   void match(std::span<const Feed> feeds);

@@ -6,6 +6,13 @@
 
 namespace netfold::runtime {
 
+void Value::release() {
+  if (!isConstant || --uses > 0) return;
+  constant.reset();
+  const Quantization* quantization = type.element.quantization();
+  if (quantization != nullptr && quantization->blockSize > 0) type.element = ElementType::perTensor(type.dtype(), 1, 0);
+}
+
 bool Node::hasEncodedTensors() const {
   const auto isEncoded = [](const Value* value) { return value->type.element.isEncoded(); };
   return std::any_of(operands.begin(), operands.end(), isEncoded) ||

@@ -21,11 +21,11 @@ struct Value : ValueInfo {
   size_t uses = 0;
   /// Whether nothing else holds the constant's data, so that the step being made may pack it where it lies.
   bool isExpendable = false;
+  /// Whether the constant is a matrix that a Linear multiplies by, and that a Gather also reads.
+  bool isTied = false;
 
-  /// One use no longer needs a constant's data. After the last, the data is freed.
-  void release() {
-    if (isConstant && --uses == 0) constant.reset();
-  }
+  /// One use no longer needs a constant's data. After the last, the data is freed, and so are the scales of its blocks.
+  void release();
 };
 
 struct Node {

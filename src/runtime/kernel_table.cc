@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "ops/convolution.h"
+#include "ops/heads.h"
+#include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
 #include "ops/normalization.h"
@@ -36,7 +38,10 @@ struct Kernel {
 };
 
 /// With a byte dot product, XNNPACK's int8 kernels do several times as much in an instruction as ours.
-bool usesByteDotProduct(const Node& node) { return node.type(1).isQuantized() && kernels::hasByteDotProduct(); }
+/// A tied matrix still goes to ours, whose packing a Gather can read.
+bool usesByteDotProduct(const Node& node) {
+  return node.type(1).isQuantized() && !node.operands[1]->isTied && kernels::hasByteDotProduct();
+}
 
 /// XNNPACK reads the groups of a float convolution in place, where ours would gather each.
 bool hasNoFloatGroups(const Node& node) { return node.op.attrs(ops::Conv).groups == 1 || !isFloatFilter(node); }
@@ -66,10 +71,13 @@ constexpr Kernel kKernels[] = {
     {&ops::Conv, "xnnpack-conv", kTyped, xnnpack::makeConv},
     {&ops::Conv, "gemm", kTyped, makeGemmStep},
     {&ops::Linear, "xnnpack-linear", kTyped, xnnpack::makeLinear, kXnnpack, usesByteDotProduct},
+    {&ops::Linear, "packed", kTyped, makePackedLinearStep},
     {&ops::Linear, "gemm", kTyped, makeGemmStep, kGemm},
     {&ops::Linear, "xnnpack-linear", kTyped, xnnpack::makeLinear},
     {&ops::MatMul, "matmul", kTyped, makeMatMulStep},
     {&ops::Attention, "attention", kTyped, makeAttentionStep},
+    {&ops::CachedAttention, kCachedAttentionKernel, kTyped, makeCachedAttentionStep},
+    {&ops::Gather, "embedding", kPlain, makeEmbeddingStep},
     {&ops::RNN, "recurrent", kTyped, makeRecurrentStep},
     {&ops::GRU, "recurrent", kTyped, makeRecurrentStep},
     {&ops::LSTM, "recurrent", kTyped, makeRecurrentStep},
@@ -143,7 +151,8 @@ StepPointer makeFastStep(const Node& node, Engine& engine) {
 /// Whether the node has encoded tensors, and a fast step for the float32 that they stand for.
 bool isWorthDecoding(const Node& node) {
   if (node.op.has(kSeesStorage) || !node.hasEncodedTensors()) return false;
-  // The reference kernels move stored bytes as they are.
+  // The reference kernels move stored bytes as they are, and a Gather decodes only the rows that it picks.
+  if (node.op.is(ops::Gather)) return false;
   if (copiesElements(node.op) && !node.op.is(ops::Concat) && node.keepsStoredElements()) return false;
   return binaryKernelOf(node.op) || std::any_of(std::begin(kKernels), std::end(kKernels),
                                                 [&](const Kernel& kernel) { return kernel.op == &node.op.def(); });

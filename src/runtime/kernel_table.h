@@ -6,6 +6,9 @@
 
 namespace netfold::runtime {
 
+/// The one kernel that can extend a cache where it lies.
+inline constexpr std::string_view kCachedAttentionKernel = "attention-cached";
+
 /// The best step for the group, with its epilogues. It takes every shape, if need be on the reference kernel.
 StepPointer makeStep(const Group& group, Engine& engine);
 

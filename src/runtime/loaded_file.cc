@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "ops/indexing.h"
+#include "ops/matrix.h"
 #include "runtime/graph_builder.h"
 #include "runtime/kernel_table.h"
+#include "runtime/last_position.h"
 
 namespace netfold {
 namespace {
@@ -23,6 +26,26 @@ void collectGraphs(runtime::Graph& graph, std::vector<runtime::Graph*>& graphs) 
   graphs.push_back(&graph);
   for (Group& group : graph.groups) {
     for (runtime::Graph& region : group.nodes.front().regions) collectGraphs(region, graphs);
+  }
+}
+
+/// A tied matrix is known by its bytes' address, which is the same in every method and region that reads it.
+void markTiedWeights(std::span<runtime::Graph* const> graphs) {
+  std::vector<runtime::Value*> tables;
+  std::vector<runtime::Value*> weights;
+  for (runtime::Graph* graph : graphs) {
+    for (const Group& group : graph->groups) {
+      const runtime::Node& node = group.first();
+      if (node.op.is(ops::Gather) && node.constant(0) != nullptr) tables.push_back(node.operands[0]);
+      if (node.op.is(ops::Linear) && node.constant(1) != nullptr) weights.push_back(node.operands[1]);
+    }
+  }
+  std::multimap<const uint8_t*, runtime::Value*> byAddress;
+  for (runtime::Value* matrix : weights) byAddress.emplace(matrix->constant->buffer().data(), matrix);
+  for (runtime::Value* table : tables) {
+    for (auto [match, end] = byAddress.equal_range(table->constant->buffer().data()); match != end; ++match) {
+      if (match->second->constant == table->constant) table->isTied = match->second->isTied = true;
+    }
   }
 }
 
@@ -81,6 +104,7 @@ LoadedFile::LoadedFile(format::File file, std::span<const std::string> names, co
   }
   // The other methods' hold on the weights would keep those in memory.
   file.methods.clear();
+  if (options.lastPositionOnly) runtime::keepLastPosition(method(options.method).declared);
 
   std::vector<runtime::Graph*> graphs;
   for (const std::unique_ptr<Method>& method : methods_) {
@@ -88,6 +112,7 @@ LoadedFile::LoadedFile(format::File file, std::span<const std::string> names, co
     method->graph = runtime::buildGraph(method->declared.graph, engine_);
     collectGraphs(method->graph, graphs);
   }
+  markTiedWeights(graphs);
   packWeights(graphs, engine_);
 }
 

@@ -101,10 +101,12 @@ std::vector<const ValueInfo*> Plan::infosOf(std::span<Value* const> values) cons
   return infos;
 }
 
-Plan makePlan(const Graph& graph, std::span<const Shape> inputs, const Evaluate& evaluate) {
+Plan makePlan(const Graph& graph, std::span<const Shape> inputs, const Evaluate& evaluate,
+              std::span<const size_t> growingInputs) {
   Plan plan{std::vector<Plan::Slot>(graph.values.size()), std::vector<Timing>(graph.groups.size())};
   for (size_t i = 0; i < inputs.size(); ++i)
     plan.slots[i].info.type = {graph.values[i].type.element, dimsOf(inputs[i])};
+  for (const size_t i : growingInputs) plan.slots[i] = {.info = {{graph.values[i].type.element}}, .isLate = true};
   findShapes(graph, evaluate, plan);
   findLifetimes(graph, plan);
   placeValues(graph, plan);

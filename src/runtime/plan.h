@@ -42,8 +42,10 @@ struct Plan {
 /// Computes the group of that index, whose operands all follow from the shapes. `results` have static types.
 using Evaluate = std::function<std::vector<Tensor>(size_t group, Infos operands, std::span<const ValueInfo> results)>;
 
-/// There is a shape for each input. That of a region's constant input does not count.
-Plan makePlan(const Graph& graph, std::span<const Shape> inputs, const Evaluate& evaluate);
+/// There is a shape for each input. That of a region's constant input does not count, and nor does that of an input
+/// that grows, which is late.
+Plan makePlan(const Graph& graph, std::span<const Shape> inputs, const Evaluate& evaluate,
+              std::span<const size_t> growingInputs = {});
 
 bool haveStaticShapes(std::span<const ValueInfo> infos);
 

@@ -50,6 +50,7 @@ class Session::Impl {
   runtime::Executor executor;
   std::vector<Port> outputs;
   uint32_t runsSinceRewind = 0;
+  std::vector<PortPair> pairsInPlace;
   std::vector<TensorView> results;
   std::vector<runtime::GrowingBuffer> outputCopies;
 };
@@ -79,6 +80,11 @@ MemoryUse Session::memory() const {
   return {impl_->engine.weights.bytes(), activations};
 }
 
+std::vector<PortPair> Session::keepCache(std::vector<size_t> growingInputs, std::span<const PortPair> pairs,
+                                         int64_t capacity) {
+  return impl_->pairsInPlace = impl_->executor.keepCache(std::move(growingInputs), pairs, capacity);
+}
+
 void Session::rewindDraws() { impl_->runsSinceRewind = 0; }
 
 std::span<const TensorView> Session::run(std::span<const Feed> feeds) { return impl_->run(feeds, false); }
@@ -96,7 +102,7 @@ runtime::Views Session::Impl::run(std::span<const Feed> fed, bool isProfiled) {
   // An output must survive being fed back, which overwrites the inputs one by one.
   for (size_t i = 0; i < results.size(); ++i) {
     TensorView& result = results[i];
-    if (!feeds.holds(result)) continue;
+    if (std::ranges::count(pairsInPlace, i, &PortPair::output) > 0 || !feeds.holds(result)) continue;
     uint8_t* copy = outputCopies[i].reserve(result.byteSize());
     std::copy_n(result.data<const uint8_t>(), result.byteSize(), copy);
     result.bytes = copy;

@@ -21,6 +21,8 @@ struct SessionOptions {
   std::vector<std::string> withoutKernels;
   /// For loading and all runs together, as `estimateWork` counts it. Past it, the error is ErrorCode::LimitExceeded.
   std::optional<double> maxWork;
+  /// Has `method` compute its logits for the last position alone. See runtime/last_position.h.
+  bool lastPositionOnly = false;
 };
 
 /// An input or an output of a method.
@@ -37,6 +39,13 @@ struct Feed {
   TensorView tensor;
   /// Whether it lies in an allocated Buffer, and so has the padding that kernels need. It is then read where it lies.
   bool isPadded = false;
+};
+
+/// An input and the output that feeds it next, by their indices.
+struct PortPair {
+  size_t input;
+  size_t output;
+  bool operator==(const PortPair&) const = default;
 };
 
 /// What one step of a run cost.
@@ -96,6 +105,11 @@ class Session {
   MemoryUse memory() const;
   /// What is left of `maxWork`.
   std::optional<double> workLeft() const;
+
+  /// Says that the shapes of those inputs will change with each run, so that no plan depends on them. Gives those of
+  /// the pairs among them that runs will from now on extend in place. The input of such a pair must be fed, as padded,
+  /// from memory in which each head has room for `capacity` positions. Its output is that same memory.
+  std::vector<PortPair> keepCache(std::vector<size_t> growingInputs, std::span<const PortPair> pairs, int64_t capacity);
 
   /// The outputs in order, valid until the next run. Throws ErrorCode::InvalidInput for wrong feeds.
   std::span<const TensorView> run(std::span<const Feed> feeds);

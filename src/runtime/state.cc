@@ -4,9 +4,12 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "ops/heads.h"
 
 namespace netfold {
 namespace {
+
+using ops::cached::kPositionAxis;
 
 const Port& portNamed(const std::vector<Port>& ports, const std::string& name) {
   const auto found = std::ranges::find(ports, name, &Port::name);
@@ -26,7 +29,7 @@ int64_t batchOf(const Session& session, std::span<const Feed> feeds) {
 }
 
 /// A size that the model leaves open is the batch, except that a cache of the past starts with no positions.
-Tensor zerosFor(const Port& port, int64_t batch) {
+Shape firstShapeOf(const Port& port, int64_t batch) {
   if (!port.type.dims) fail(ErrorCode::InvalidInput, "the state ", quote(port.name), " has no shape to start from");
   Shape shape;
   for (const Dim& dim : *port.type.dims) {
@@ -35,6 +38,11 @@ Tensor zerosFor(const Port& port, int64_t batch) {
     const bool isBatch = shape.rank() == 0 || size.find("batch") != std::string::npos;
     shape.append(dim.isStatic() ? dim.value() : isPast && !isBatch ? 0 : batch);
   }
+  return shape;
+}
+
+Tensor zerosFor(const Port& port, int64_t batch) {
+  const Shape shape = firstShapeOf(port, batch);
   const ElementType& type = port.type.element;
   return type.isQuantized() ? fromFloats(type, shape, Floats(shape.count())) : Tensor(type, shape);
 }
@@ -63,16 +71,50 @@ void StateKeeper::keep(const std::string& inputName, const std::string& outputNa
   slots_.push_back({&input, static_cast<size_t>(&output - session_.outputs().data())});
 }
 
+void StateKeeper::keepCache(std::span<const std::string> growingInputs, int64_t capacity) {
+  if (capacity < 1) fail(ErrorCode::InvalidArgument, "a context must hold at least one position, not ", capacity);
+  capacity_ = capacity;
+  const auto indexOf = [&](const Port& input) { return static_cast<size_t>(&input - session_.inputs().data()); };
+  std::vector<size_t> growing;
+  for (const std::string& name : growingInputs) growing.push_back(indexOf(portNamed(session_.inputs(), name)));
+  std::vector<PortPair> pairs;
+  for (Slot& slot : slots_) {
+    slot.grows = std::ranges::count(growingInputs, slot.input->name) > 0;
+    const bool startsEmpty = slot.grows && !slot.input->optional && slot.input->type.hasRank(4) &&
+                             firstShapeOf(*slot.input, 1)[kPositionAxis] == 0;
+    if (startsEmpty) pairs.push_back({indexOf(*slot.input), slot.output});
+  }
+  const std::vector<PortPair> inPlace = session_.keepCache(std::move(growing), pairs, capacity);
+  for (Slot& slot : slots_) {
+    if (std::ranges::count(inPlace, PortPair{indexOf(*slot.input), slot.output}) > 0) slot.length = 0;
+  }
+}
+
+TensorView StateKeeper::cacheOf(Slot& slot, std::span<const Feed> feeds) const {
+  if (slot.length == 0) {
+    TensorView room{slot.input->type.element, firstShapeOf(*slot.input, batchOf(session_, feeds))};
+    room.shape[kPositionAxis] = capacity_;
+    if (!slot.held || slot.held->shape() != room.shape) {
+      slot.held.reset();
+      // Unwritten, so that the system gives it pages only as it fills.
+      slot.held.emplace(room.type, room.shape, Buffer::allocateUnwritten(room.byteSize()));
+    }
+  }
+  TensorView past = slot.held->view();
+  past.shape[kPositionAxis] = *slot.length;
+  return past;
+}
+
 std::span<const Feed> StateKeeper::withState(std::span<const Feed> feeds) {
   feeds_.resize(feeds.size() + slots_.size());
   auto end = std::ranges::copy(feeds, feeds_.begin()).out;
   for (Slot& slot : slots_) {
     // An input that is not fed takes its default value.
     if (!slot.held && slot.input->optional) continue;
-    if (!slot.held) slot.next = zerosFor(*slot.input, batchOf(session_, feeds));
+    if (!slot.held && !slot.length) slot.next = zerosFor(*slot.input, batchOf(session_, feeds));
     end->name = slot.input->name;
     end->isPadded = true;
-    end++->tensor = (slot.held ? slot.held : slot.next)->view();
+    end++->tensor = slot.length ? cacheOf(slot, feeds) : (slot.held ? slot.held : slot.next)->view();
   }
   return {feeds_.begin(), end};
 }
@@ -83,8 +125,18 @@ std::span<const TensorView> StateKeeper::run(std::span<const Feed> feeds) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (std::ranges::find(slots_, i, &Slot::output) == slots_.end()) results_.push_back(outputs[i]);
   }
-  for (Slot& slot : slots_) store(outputs[slot.output], slot.input->type.element, slot.next);
-  for (Slot& slot : slots_) std::swap(slot.held, slot.next);
+  // A merged decoder gives an empty present for the encoder's keys and values, once it has them as its past.
+  const auto isCopied = [&](const Slot& slot) {
+    return !slot.length &&
+           !(slot.grows && slot.held && outputs[slot.output].shape.rank() == 4 && outputs[slot.output].shape[0] == 0);
+  };
+  for (Slot& slot : slots_) {
+    if (isCopied(slot)) store(outputs[slot.output], slot.input->type.element, slot.next);
+  }
+  for (Slot& slot : slots_) {
+    if (slot.length) slot.length = outputs[slot.output].shape[kPositionAxis];
+    if (isCopied(slot)) std::swap(slot.held, slot.next);
+  }
   return results_;
 }
 
@@ -93,7 +145,13 @@ std::vector<StepProfile> StateKeeper::profile(std::span<const Feed> feeds, int r
 }
 
 void StateKeeper::reset() {
-  for (Slot& slot : slots_) slot.held.reset();
+  for (Slot& slot : slots_) {
+    if (slot.length) {
+      slot.length = 0;
+    } else {
+      slot.held.reset();
+    }
+  }
   session_.rewindDraws();
 }
 

@@ -7,7 +7,7 @@
 namespace netfold::testing {
 namespace {
 
-const std::vector<std::string> kOwnKernels{"winograd", "depthwise", "gemm"};
+const std::vector<std::string> kOwnKernels{"winograd", "depthwise", "gemm", "packed"};
 
 struct Types {
   std::string input = "f32";
@@ -113,7 +113,7 @@ TEST(Gemm, LinearInManyBlocksAndSlices) {
     EXPECT_TRUE(matchesReference(filterModel("Linear", kFloat, "n," + depth, 141, depth, "min=0"), on("gemm-f32")));
     EXPECT_TRUE(matchesReference(filterModel("Linear", kInt8, "n," + depth, 141, depth), on("gemm-i8")));
     EXPECT_TRUE(matchesReference(filterModel("Linear", {"f32", "*"}, "n," + depth, 141, depth, "dynamic_int8=true"),
-                                 on("gemm-dynamic-i8", 75)));
+                                 on("packed-dynamic-i8", 75)));
   }
 }
 

@@ -3,20 +3,8 @@
 #include <cstdlib>
 
 #include "base/encoding.h"
+#include "runtime/allocations.h"
 #include "runtime/harness.h"
-
-namespace {
-size_t allocationCount = 0;
-}
-
-// Counts what C++ allocates. Buffers are counted too, through their shared owner.
-void* operator new(size_t size) {
-  ++allocationCount;
-  if (void* memory = std::malloc(std::max<size_t>(size, 1))) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 
 namespace netfold::testing {
 namespace {
@@ -184,9 +172,9 @@ TEST(Session, AllocatesNothingInASteadyState) {
   const Feeds feeds{{"x", tensor("f32[1,9,9,8] random(2)")}, {"shape", tensor("i64[2] [-1,4]")}};
   const std::vector<Feed> list = feedList(feeds);
   session->run(list);
-  const size_t before = allocationCount;
+  const size_t before = allocationCount();
   session->run(list);
-  EXPECT_EQ(allocationCount - before, 0);
+  EXPECT_EQ(allocationCount() - before, 0);
 }
 
 TEST(Session, KeepsOnlyPackedWeightsAndOneArena) {

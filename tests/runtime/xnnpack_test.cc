@@ -22,7 +22,7 @@ class LoneStep {
       : text_(concat("method main(%x: ", input, ") { %y = ", node, " return %y }")),
         model_(parseModel(text_)),
         node_(*model_.method().graph->firstNode()) {
-    engine_.withoutKernels = {"winograd", "depthwise", "gemm", "copy"};
+    engine_.withoutKernels = {"winograd", "depthwise", "gemm", "packed", "copy"};
     for (const Value* operand : node_.operands()) infos_.push_back(&operand->info());
     graph_ = runtime::buildGraph(NfmFile(model_).contents().methods[0].graph, engine_);
     graph_.groups.at(0).step = runtime::makeStep(graph_.groups[0], engine_);

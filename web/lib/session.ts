@@ -3,9 +3,11 @@ import { messageOf } from './errors.js';
 import { Described } from './info.js';
 import { aCount, aFlag, aString, type Check, checkOptions, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
+import { Context, DEFAULT_CONTEXT, growingInputs } from './state/context.js';
 import { HOLD, KEEPS, LOADS_ALL, OPEN, type OwnSession, type OwnSessionOptions, portsWithout } from './state/inside.js';
-import { decodeTensor, encodeFeeds } from './tensor.js';
+import { checkFeeds, decodeTensor, encodeFeeds } from './tensor.js';
 import type {
+  ContextUse,
   Feeds,
   MemoryUse,
   Profile,
@@ -42,11 +44,20 @@ interface State {
 
 const MAX_THREADS = 64;
 const MAX_AUTO_THREADS = 4;
+const MAX_CONTEXT = 2 ** 20;
 
 const threadCount: Check = [
   `'auto' or a whole number from 1 to ${MAX_THREADS}`,
   (value) => value === 'auto' || (aCount[1](value) && (value as number) <= MAX_THREADS),
 ];
+
+const sessionChecks: Record<string, Check> = {
+  threads: threadCount,
+  method: aString,
+  stateful: aFlag,
+  context: [`a whole number from 1 to ${MAX_CONTEXT}`, (value) => aCount[1](value) && (value as number) <= MAX_CONTEXT],
+  logits: ["'all' or 'last'", (value) => value === 'all' || value === 'last'],
+};
 
 const NFM_INTAKE: Intake<RuntimeModule, Handle<'Receiver'>> = {
   create: (module, { length, isDownload }) => module.createReceiver(isDownload || !length ? MAX_FILE_BYTES : length),
@@ -63,6 +74,7 @@ class RuntimeSession extends Described implements OwnSession {
   readonly threads: number;
   readonly threadsLimitedBecause: string | undefined;
   readonly #owned: Owned<State>;
+  readonly #context: Context | undefined;
   #held: readonly string[] = [];
 
   constructor(host: Host, handle: SessionHandle, options: OwnSessionOptions) {
@@ -76,19 +88,35 @@ class RuntimeSession extends Described implements OwnSession {
         inside.map(({ input, output }) => [input, output]),
       ),
     );
-    super({ ...info, ...portsWithout(info, inside), state: model.state });
+    const { inputs, outputs } = portsWithout(info, inside);
+    const kept = model.state.filter(({ input }) => inside.some((pair) => pair.input === input));
+    const growing = growingInputs(kept, inputs);
+    const limit = options.context ?? DEFAULT_CONTEXT;
+    if (growing.length > 0) host.engine.call((module) => module.keepCache(handle, growing, limit));
+    const context = Context.of(kept, inputs, limit);
+    super({ ...info, inputs: context?.ports ?? inputs, outputs, state: model.state });
+    this.#context = context;
     this.build = `${bestSimd()}${host.threads > 1 ? '-threads' : ''}`;
     this.threads = host.threads;
     this.threadsLimitedBecause = host.limitedBecause;
     this.#owned = new Owned('session', { host, handle }, free);
   }
 
+  get context(): ContextUse | undefined {
+    return this.#context?.use;
+  }
+
+  #encode(feeds: Feeds): ReturnType<typeof encodeFeeds> {
+    const open = this.inputs.filter(({ name }) => !this.#held.includes(name));
+    return encodeFeeds(open, this.#context?.complete(checkFeeds(open, feeds)) ?? feeds);
+  }
+
   // A run never yields, which is why calls may overlap and feeds may be reused.
   async run(feeds: Feeds): Promise<Tensors> {
     const { host, handle } = this.#owned.state;
-    const open = this.inputs.filter(({ name }) => !this.#held.includes(name));
-    const encoded = encodeFeeds(open, feeds);
+    const encoded = this.#encode(feeds);
     const outputs = host.engine.call((module) => module.run(handle, encoded));
+    this.#context?.advance(feeds);
     return Object.fromEntries(outputs.map((output, i) => [this.outputs[i]?.name, decodeTensor(output)])) as Tensors;
   }
 
@@ -109,13 +137,14 @@ class RuntimeSession extends Described implements OwnSession {
   reset(): void {
     const { host, handle } = this.#owned.state;
     host.engine.call((module) => module.reset(handle));
+    this.#context?.reset();
   }
 
   async profile(feeds: Feeds, options: ProfileOptions = {}): Promise<Profile> {
     const { host, handle } = this.#owned.state;
     checkOptions('profile', options, { runs: aCount });
     const runs = Math.min(options.runs ?? 10, 2 ** 31 - 1);
-    const encoded = encodeFeeds(this.inputs, feeds);
+    const encoded = this.#encode(feeds);
     const timed = host.engine.call((module) => module.profile(handle, encoded, runs));
     const ofOneThread = host.engine.call((module) => module.measurePeak());
     const peak = { float: ofOneThread.float * host.threads, int8: ofOneThread.int8 * host.threads };
@@ -165,7 +194,7 @@ async function findHost(wanted: number | 'auto'): Promise<Host> {
 
 /** Opens a .nfm file and packs its weights. WebAssembly is compiled, and the file checked, while it downloads. */
 export async function createSession(source: Source, options: SessionOptions = {}): Promise<Session> {
-  checkOptions('createSession', options, { threads: threadCount, method: aString, stateful: aFlag, ...taskChecks });
+  checkOptions('createSession', options, { ...sessionChecks, ...taskChecks });
   const finding = findHost(options.threads ?? 1);
   try {
     const receiving = receive(
@@ -175,12 +204,20 @@ export async function createSession(source: Source, options: SessionOptions = {}
       NFM_INTAKE,
     );
     const [receiver, host] = await Promise.all([receiving, finding]);
-    let handle: SessionHandle;
+    let file: Handle<'File'>;
     try {
-      const { method = '', [LOADS_ALL]: loadsAll = false } = options as OwnSessionOptions;
-      handle = host.engine.call((module) => module.createSession(receiver, method, host.threads, loadsAll));
+      file = host.engine.call((module) => module.readReceived(receiver));
     } finally {
       host.engine.release(receiver);
+    }
+    let handle: SessionHandle;
+    try {
+      const { method = '', logits, [LOADS_ALL]: loadsAll = false } = options as OwnSessionOptions;
+      handle = host.engine.call((module) =>
+        module.createSession(file, method, host.threads, loadsAll, logits === 'last'),
+      );
+    } finally {
+      host.engine.release(file);
     }
     return sessionOf(host, handle, options);
   } catch (error) {

@@ -60,12 +60,22 @@ inline bool receive(format::Receiver& receiver, Bytes piece) {
   return receiver.isWhole();
 }
 
-/// With `loadsAll`, the file's other methods can be opened later.
-inline auto createSession(format::Receiver& receiver, std::string method, int threads, bool loadsAll) {
-  format::File file = format::read(receiver.finish());
+inline auto readReceived(format::Receiver& receiver) {
+  return std::make_unique<format::File>(format::read(receiver.finish()));
+}
+
+/// An entry of the metadata, which may decide how the session is made.
+inline std::optional<std::string> entryOf(const format::File& file, std::string key) {
+  const auto found = file.metadata.find(key);
+  return found == file.metadata.end() ? std::nullopt : std::optional(found->second);
+}
+
+/// Empties the file. With `loadsAll`, its other methods can be opened later.
+inline auto createSession(format::File& file, std::string method, int threads, bool loadsAll, bool lastPositionOnly) {
   std::vector<std::string> names{method};
   if (loadsAll) std::ranges::transform(file.methods, std::back_inserter(names), &format::Method::name);
-  auto loaded = std::make_shared<LoadedFile>(std::move(file), names, SessionOptions{.threads = threads});
+  const SessionOptions options{.method = method, .threads = threads, .lastPositionOnly = lastPositionOnly};
+  auto loaded = std::make_shared<LoadedFile>(std::move(file), names, options);
   return std::make_unique<FedSession>(std::move(loaded), method);
 }
 
@@ -91,6 +101,10 @@ inline void keepInside(FedSession& fed, GivenPairs pairs) {
   for (const auto& [input, output] : pairs) fed.keeper.keep(input, output);
 }
 
+inline void keepCache(FedSession& fed, std::vector<std::string> growingInputs, int capacity) {
+  fed.keeper.keepCache(growingInputs, capacity);
+}
+
 inline void reset(FedSession& fed) { fed.keeper.reset(); }
 
 inline MemoryUse memoryOf(const FedSession& fed) {
@@ -110,12 +124,15 @@ inline auto profile(FedSession& fed, EncodedFeeds feeds, int runs) {
 inline constexpr std::tuple kRuntimeExports{
     Export<createReceiver>{"createReceiver"},
     Export<receive>{"receive"},
+    Export<readReceived>{"readReceived"},
+    Export<entryOf>{"entryOf"},
     Export<createSession>{"createSession"},
     Export<openMethod>{"openMethod"},
     Export<hold>{"hold"},
     Export<sessionInfoOf>{"infoOf"},
     Export<memoryOf>{"memoryOf"},
     Export<keepInside>{"keepInside"},
+    Export<keepCache>{"keepCache"},
     Export<reset>{"reset"},
     Export<run>{"run"},
     Export<profile>{"profile"},

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "ops/matrix.h"
 #include "runtime/codec.h"
 #include "runtime/steps/layout.h"
 
@@ -158,9 +159,17 @@ StepPointer withEpilogue(StepPointer step, Epilogue epilogue, const ThreadPool& 
 
 StepPointer withDecoding(const Node& node, Engine& engine, StepMaker makeFloatStep) {
   std::list<Value> standIns;
-  const Node floats{node.op, decoded(node.operands, standIns, engine.pool),
-                    decoded(node.results, standIns, engine.pool), node.kernelHint};
-  StepPointer step = makeFloatStep(floats, engine);
+  Node floats{node.op, node.operands, decoded(node.results, standIns, engine.pool), node.kernelHint};
+  StepPointer step;
+  // Quantized weights under float16 activations can stay packed.
+  if (node.op.is(ops::Linear) && node.type(1).isQuantized() && node.type(0) == DType::Float16) {
+    floats.operands[0] = decoded({node.operands[0]}, standIns, engine.pool)[0];
+    step = makeFloatStep(floats, engine);
+  }
+  if (!step) {
+    floats.operands = decoded(node.operands, standIns, engine.pool);
+    step = makeFloatStep(floats, engine);
+  }
   if (!step) return nullptr;
   std::vector<std::optional<Tensor>> constants(node.operands.size());
   for (size_t i = 0; i < constants.size(); ++i) {

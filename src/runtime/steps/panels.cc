@@ -7,12 +7,12 @@ namespace netfold::runtime {
 
 using kernels::kPanel;
 
-Buffer packPanels(Engine& engine, const Buffer& weights, size_t columns, size_t depth, bool isExpendable) {
+Buffer panelsOf(const Buffer& weights, size_t columns, size_t depth, bool isExpendable) {
   const auto size = checkedCast<size_t>(uint64_t{roundUp(columns, kPanel)} * depth * sizeof(float));
   if (!isExpendable || weights.withSpare().size() < size) {
     Buffer panels = Buffer::allocate(size);
     kernels::packTransposed(weights.data(), depth, columns, depth, panels.mutableData());
-    return engine.weights.share(panels);
+    return panels;
   }
   Buffer panels = weights.withSpare().slice(0, size);
   // A panel takes the place of its own rows.
@@ -23,7 +23,7 @@ Buffer packPanels(Engine& engine, const Buffer& weights, size_t columns, size_t 
     rows.assign(panel, panel + count * depth * sizeof(float));
     kernels::packTransposed(rows.data(), depth, count, depth, panel);
   }
-  return engine.weights.share(panels);
+  return panels;
 }
 
 }  // namespace netfold::runtime

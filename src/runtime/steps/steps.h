@@ -16,6 +16,10 @@ StepPointer makeConvertStep(const Node& node, Engine& engine);
 
 /// Any Conv or Linear with constant weights, on float32 or on bytes of either sign.
 StepPointer makeGemmStep(const Node& node, Engine& engine);
+/// A Linear from float32 to float32 whose 4-bit or 8-bit weights stay packed.
+StepPointer makePackedLinearStep(const Node& node, Engine& engine);
+/// A Gather of rows from a table that is in blocks, or tied to a Linear.
+StepPointer makeEmbeddingStep(const Node& node, Engine& engine);
 /// A 3x3 Conv of stride 1, in tiles of 2 or 4. On bytes, only where the weights prove that no sum can overflow.
 StepPointer makeWinogradStep(const Node& node, Engine& engine, size_t tile);
 /// Whether such a Conv would take less work in these tiles than in smaller ones, or in none.
@@ -31,6 +35,8 @@ StepPointer makeInvertedResidualStep(const Group& group, Engine& engine);
 
 StepPointer makeMatMulStep(const Node& node, Engine& engine);
 StepPointer makeAttentionStep(const Node& node, Engine& engine);
+/// Takes every shape, and can extend a cache where it lies.
+StepPointer makeCachedAttentionStep(const Node& node, Engine& engine);
 /// RNN, GRU and LSTM.
 StepPointer makeRecurrentStep(const Node& node, Engine& engine);
 

@@ -9,6 +9,17 @@ export interface SessionOptions extends TaskOptions {
   readonly method?: string;
   /** Carries the model's state from run to run, so that its ports leave `inputs` and `outputs`. */
   readonly stateful?: boolean;
+  /** The most positions that a language model's cache holds in a stateful session. 2048 by default. */
+  readonly context?: number;
+  /** With 'last', a language model computes its logits for the last position of each run alone. 'all' by default. */
+  readonly logits?: 'all' | 'last';
+}
+
+/** In positions, which are tokens. */
+export interface ContextUse {
+  readonly limit: number;
+  /** How many the cache holds. */
+  readonly length: number;
 }
 
 export interface ProfileOptions {
@@ -58,6 +69,8 @@ export interface Session extends ModelInfo, Resource {
   readonly threads: number;
   /** Set where that is fewer than were asked for: why, and what to do. */
   readonly threadsLimitedBecause?: string;
+  /** Set where a language model's cache is inside. */
+  readonly context?: ContextUse;
 
   /** The outputs by name, which belong to the caller. Calls may overlap, and feeds may be reused at once. */
   run(feeds: Feeds): Promise<Tensors>;

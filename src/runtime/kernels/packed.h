@@ -1,0 +1,60 @@
+// Products with 4-bit and 8-bit weights that stay packed in memory, and are decoded in registers.
+#pragma once
+
+#include "runtime/kernels/gemm.h"
+
+namespace netfold::kernels {
+
+/// Blocks of packed weights are a multiple of this long.
+inline constexpr size_t kPackedStep = 8;
+
+/// Weights [columns][blocks * blockSize] in panels. A weight is (its unsigned integer - zero) * scale.
+struct PackedMatrix {
+  /// 4 or 8.
+  size_t bits;
+  size_t blockSize;
+  size_t blocks;
+  /// As `packTransposed` leaves the rows' words.
+  const uint8_t* words;
+  /// [panel][block][kPanel], as float16 or float32.
+  const uint8_t* scales;
+  bool hasFloat16Scales;
+  int32_t zero;
+  /// Laid out as the scales are: how far each block's zero lies above `zero`. Null if none does.
+  const int8_t* zeroOffsets;
+
+  size_t depth() const { return blocks * blockSize; }
+  size_t columnBytes() const { return depth() * bits / 8; }
+};
+
+/// Rows of floats, which may be shorter than the matrix's padded depth.
+struct FloatRows {
+  const float* data;
+  size_t count;
+  size_t length;
+};
+
+/// The columns [first, first + count) of a product. `first` starts a panel, and the destination starts there.
+struct Columns {
+  size_t first;
+  size_t count;
+};
+
+/// Writes the real weights of those columns, as the float panels of a product of that depth.
+void decodePanels(const PackedMatrix& matrix, Columns columns, size_t depth, float* panels);
+/// Writes the first `depth` real weights of one column.
+void decodeColumn(const PackedMatrix& matrix, size_t column, size_t depth, float* out);
+
+/// In float arithmetic. The row is padded with zeros to the matrix's depth.
+void multiplyRow(const PackedMatrix& matrix, const float* row, Columns columns, const Destination& destination);
+
+/// The size of one row after `quantizeRows`.
+size_t quantizedRowBytes(const PackedMatrix& matrix);
+/// Rounds rows for that matrix. Against 4-bit weights they keep 8 bits, with a scale for each run of up to 32 elements.
+/// Against 8-bit weights they keep up to 16, with a scale for each block.
+void quantizeRows(const PackedMatrix& matrix, FloatRows rows, uint8_t* quantized);
+/// In integer arithmetic, on the rows that `quantizeRows` wrote.
+void multiplyQuantized(const PackedMatrix& matrix, const uint8_t* quantized, size_t rows, Columns columns,
+                       const Destination& destination);
+
+}  // namespace netfold::kernels

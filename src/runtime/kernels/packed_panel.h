@@ -1,0 +1,58 @@
+// Walks along one panel of a PackedMatrix.
+#pragma once
+
+#include "runtime/kernels/finish.h"
+#include "runtime/kernels/packed.h"
+
+namespace netfold::kernels {
+
+/// The bytes of one word of each column of a panel.
+inline constexpr size_t kPanelWordBytes = kPanel * kWordSize;
+
+/// A constant that an engine keeps in a register. One that it can see through, it builds anew at each use.
+template <uint32_t Lane>
+NETFOLD_INLINE v128_t heldConstant() {
+  static constexpr uint32_t kLane = Lane;
+  return wasm_v128_load32_splat(pinned(&kLane));
+}
+
+/// Each half of a panel has four columns, and so one vector of each parameter.
+class PanelCursor {
+ public:
+  NETFOLD_INLINE PanelCursor(const PackedMatrix& matrix, size_t column)
+      : words(matrix.words + column * matrix.columnBytes()),
+        scaleBytes_(matrix.hasFloat16Scales ? 2 : 4),
+        scales_(matrix.scales + column * matrix.blocks * scaleBytes_),
+        zeroOffsets_(matrix.zeroOffsets != nullptr ? matrix.zeroOffsets + column * matrix.blocks : nullptr) {}
+
+  NETFOLD_INLINE std::array<F32x4, 2> scales() const {
+    if (scaleBytes_ == 2) return {widened(scales_), widened(scales_ + 8)};
+    return {load(scales_), load(scales_ + 16)};
+  }
+
+  NETFOLD_INLINE bool hasZeroOffsets() const { return zeroOffsets_ != nullptr; }
+  NETFOLD_INLINE I32x4 zeroOffsets(size_t half) const {
+    return as<I32x4>(wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(zeroOffsets_ + 4 * half)));
+  }
+
+  /// Moves the parameters on. Whoever reads the words moves those.
+  NETFOLD_INLINE void nextBlock() {
+    scales_ += kPanel * scaleBytes_;
+    if (hasZeroOffsets()) zeroOffsets_ += kPanel;
+  }
+
+  const uint8_t* words;
+
+ private:
+  /// Four finite float16. Their bits go to the places of a float32's, and a product corrects the exponent's bias.
+  NETFOLD_INLINE static F32x4 widened(const uint8_t* halves) {
+    const v128_t moved = wasm_v128_and(wasm_i32x4_shl(wasm_i32x4_load16x4(halves), 13), heldConstant<0x8fffe000>());
+    return as<F32x4>(moved) * as<F32x4>(heldConstant<std::bit_cast<uint32_t>(0x1p112F)>());
+  }
+
+  size_t scaleBytes_;
+  const uint8_t* scales_;
+  const int8_t* zeroOffsets_;
+};
+
+}  // namespace netfold::kernels
