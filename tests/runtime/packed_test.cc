@@ -52,13 +52,14 @@ TEST(PackedLinear, ComputesInFloatOrOnIntegersForAnyNumberOfRows) {
 
 TEST(PackedLinear, SumsTheLargestProductsExactly) {
   // These inputs need no rounding, and every product has the greatest size that the types allow.
-  for (const std::string weights : {"i4<0.5:-8>[9,4096] 7", "i4<0.5:7>[9,4096] -8", "u8<0.5:255>[9,4096] 0"}) {
-    const Model model = parseModel(
-        concat("method main(%x: f32[5,4096]) { %y = Linear(%x, ", weights, ") {dynamic_int8=true} return y: %y }"));
-    Session session(writeNfm(model), {.withoutKernels = {"xnnpack"}});
-    for (const std::string x : {"f32[5,4096] 127", "f32[5,4096] -127"}) {
-      const Feeds feeds{{"x", tensor(x)}};
-      EXPECT_TRUE(agree(interpret(model, feeds), run(session, feeds), 120)) << weights << x;
+  for (const auto& [weights, real] :
+       {std::pair("i4<0.5:-8>[33,4096] 7", 7.5), {"i4<0.5:7>[33,4096] -8", -7.5}, {"u8<0.5:255>[33,4096] 0", -127.5}}) {
+    const auto session = sessionOf(
+        concat("method main(%x: f32[n,4096]) { %y = Linear(%x, ", weights, ") {dynamic_int8=true} return y: %y }"),
+        {.withoutKernels = {"xnnpack"}});
+    for (const auto& [rows, x] : {std::pair(5, 127), {5, -127}, {1, -127}}) {
+      const Tensor exact = tensor(concat("f32[", rows, ",33] ", static_cast<int64_t>(4096 * real * x)));
+      EXPECT_TRUE(agree({exact}, run(*session, {{"x", tensor(concat("f32[", rows, ",4096] ", x))}}), 120)) << weights;
     }
   }
 }

@@ -9,7 +9,8 @@ namespace {
 
 /// More would not fit the registers.
 constexpr size_t kMostRows = 3;
-/// How many rows of the matrix are taken together.
+/// Memory delivers more from several places at once than from one. So the matrix is cut into this many runs of rows,
+/// and a band has one row of each.
 constexpr size_t kBand = 3;
 
 /// The sums of the lanes of each of three vectors.
@@ -19,19 +20,20 @@ NETFOLD_INLINE F32x4 sumsOfLanes(F32x4 a, F32x4 b, F32x4 c) {
   return __builtin_shufflevector(ab, cc, 0, 1, 4, 5) + __builtin_shufflevector(ab, cc, 2, 3, 6, 7);
 }
 
-/// The last band may be short, and then repeats its last row.
-NETFOLD_INLINE const float* rowOf(const StreamedMatrix& matrix, size_t row) {
-  return matrix.data + std::min(row, matrix.rows - 1) * matrix.length;
-}
-
+/// The last run may be short, and then its bands repeat the matrix's last row.
 template <size_t Rows>
 void dotRows(const float* x, StreamedMatrix matrix, float* y, size_t stride) {
   const size_t length = matrix.length;
-  for (size_t first = 0; first < matrix.rows; first += kBand) {
-    const float* band[kBand] = {rowOf(matrix, first), rowOf(matrix, first + 1), rowOf(matrix, first + 2)};
+  const size_t run = (matrix.rows + kBand - 1) / kBand;
+  for (size_t first = 0; first < run; ++first) {
+    size_t places[kBand];
+#pragma unroll
+    for (size_t b = 0; b < kBand; ++b) places[b] = std::min(first + b * run, matrix.rows - 1);
     F32x4 sums[Rows][kBand] = {};
     for (size_t i = 0; i < length; i += 4) {
-      const F32x4 others[kBand] = {load(band[0] + i), load(band[1] + i), load(band[2] + i)};
+      F32x4 others[kBand];
+#pragma unroll
+      for (size_t b = 0; b < kBand; ++b) others[b] = load(matrix.data + places[b] * length + i);
 #pragma unroll
       for (size_t r = 0; r < Rows; ++r) {
         const F32x4 own = load(x + r * length + i);
@@ -41,21 +43,26 @@ void dotRows(const float* x, StreamedMatrix matrix, float* y, size_t stride) {
     }
 #pragma unroll
     for (size_t r = 0; r < Rows; ++r) {
-      storeUpTo(y + r * stride + first, sumsOfLanes(sums[r][0], sums[r][1], sums[r][2]), matrix.rows - first);
+      const F32x4 dots = sumsOfLanes(sums[r][0], sums[r][1], sums[r][2]);
+#pragma unroll
+      for (size_t b = 0; b < kBand; ++b) y[r * stride + places[b]] = dots[b];
     }
   }
 }
 
-/// Adds `Band` rows of the matrix to each row of y, with the weights that x has for them.
+/// Adds `Band` rows of the matrix, `run` apart from `row` on, to each row of y, with the weights that x has for them.
 template <size_t Rows, size_t Band>
-NETFOLD_INLINE void addBand(const float* x, size_t stride, const float* band, size_t length, float* y) {
+NETFOLD_INLINE void addBand(const float* x, size_t stride, StreamedMatrix matrix, size_t row, size_t run, float* y) {
+  const size_t length = matrix.length;
   F32x4 weights[Rows][Band];
 #pragma unroll
-  for (size_t i = 0; i < Rows * Band; ++i) weights[i / Band][i % Band] = splat(x[i / Band * stride + i % Band]);
+  for (size_t i = 0; i < Rows * Band; ++i) {
+    weights[i / Band][i % Band] = splat(x[i / Band * stride + row + i % Band * run]);
+  }
   for (size_t i = 0; i < length; i += 4) {
     F32x4 others[Band];
 #pragma unroll
-    for (size_t b = 0; b < Band; ++b) others[b] = load(band + b * length + i);
+    for (size_t b = 0; b < Band; ++b) others[b] = load(matrix.data + (row + b * run) * length + i);
 #pragma unroll
     for (size_t r = 0; r < Rows; ++r) {
       F32x4 sum = load(y + r * length + i);
@@ -68,11 +75,10 @@ NETFOLD_INLINE void addBand(const float* x, size_t stride, const float* band, si
 
 template <size_t Rows>
 void weighRows(const float* x, size_t stride, StreamedMatrix matrix, float* y) {
-  const size_t length = matrix.length;
-  std::fill_n(y, Rows * length, 0.0F);
-  size_t row = 0;
-  for (; row + kBand <= matrix.rows; row += kBand) addBand<Rows, kBand>(x + row, stride, rowOf(matrix, row), length, y);
-  for (; row < matrix.rows; ++row) addBand<Rows, 1>(x + row, stride, rowOf(matrix, row), length, y);
+  const size_t run = matrix.rows / kBand;
+  std::fill_n(y, Rows * matrix.length, 0.0F);
+  for (size_t row = 0; row < run; ++row) addBand<Rows, kBand>(x, stride, matrix, row, run, y);
+  for (size_t row = kBand * run; row < matrix.rows; ++row) addBand<Rows, 1>(x, stride, matrix, row, 0, y);
 }
 
 }  // namespace

@@ -26,6 +26,38 @@ size_t groupSizeOf(const PackedMatrix& matrix) {
   return matrix.bits == 4 ? std::gcd(matrix.blockSize, kMostNibbleSteps * kPackedStep) : matrix.blockSize;
 }
 
+/// The sums of one group, for `Rows` rows and `Panels` panels, and where its operands go on.
+template <size_t Rows, size_t Panels>
+struct Tile {
+  v128_t sums[Rows][Panels][2];
+  const uint8_t* words[Panels];
+  const uint8_t* rows;
+
+  /// Adds the products of a word of each column with a word of each row, whose words lie `rowPitch` apart.
+  /// `unpack` takes one field out of the former, and `add` adds its products with the latter to a sum.
+  template <class Unpack, class Add>
+  NETFOLD_INLINE void addWord(size_t wordOffset, size_t rowOffset, size_t rowPitch, Unpack unpack, Add add) {
+    v128_t x[Rows];
+#pragma unroll
+    for (size_t p = 0; p < Panels; ++p) {
+      const v128_t low = unpack(wasm_v128_load(words[p] + wordOffset));
+      const v128_t high = unpack(wasm_v128_load(words[p] + wordOffset + 16));
+#pragma unroll
+      for (size_t r = 0; r < Rows; ++r) {
+        if (p == 0) x[r] = wasm_v128_load32_splat(rows + rowOffset + r * rowPitch);
+        sums[r][p][0] = pinned(add(sums[r][p][0], x[r], low));
+        sums[r][p][1] = pinned(add(sums[r][p][1], x[r], high));
+      }
+    }
+  }
+
+  NETFOLD_INLINE void advance(size_t wordBytes, size_t rowBytes) {
+#pragma unroll
+    for (const uint8_t*& panel : words) panel = pinned(panel + wordBytes);
+    rows = pinned(rows + rowBytes);
+  }
+};
+
 /// Multiplies 16-bit integers. Each 16 bits of a word hold several weights, which are masked out in turn.
 template <size_t Bits>
 struct WideProducts {
@@ -41,35 +73,26 @@ struct WideProducts {
   NETFOLD_INLINE static int32_t startOf(int32_t first, int32_t second) { return first + second; }
   NETFOLD_INLINE static I32x4 totalOf(v128_t sum) { return sum; }
 
-  template <size_t Rows>
-  NETFOLD_INLINE static void addGroup(v128_t (&sums)[Rows][2], const uint8_t*& words, const uint8_t*& rows,
-                                      size_t steps, v128_t mask) {
-    const uint8_t* const end = rows + steps * Rows * kStepBytes;
-    for (; rows != end; rows = pinned(rows + Rows * kStepBytes), words = pinned(words + Bits / 4 * kPanelWordBytes)) {
+  template <size_t Rows, size_t Panels>
+  NETFOLD_INLINE static void addGroup(Tile<Rows, Panels>& tile, size_t steps, v128_t mask) {
+    const auto add = [](v128_t sum, v128_t x, v128_t weights) {
+      return wasm_i32x4_add(sum, wasm_i32x4_dot_i16x8(x, weights));
+    };
+    const uint8_t* const end = tile.rows + steps * Rows * kStepBytes;
+    do {
 #pragma unroll
       for (size_t pair = 0; pair < kPackedStep / 2; ++pair) {
         const size_t field = pair % kFields;
-        v128_t weights[2];
-#pragma unroll
-        for (size_t half = 0; half < 2; ++half) {
-          // Loading the word again for each field takes fewer registers than keeping it.
-          const uint8_t* from = Rows > 1 ? pinned(words) : words;
-          const v128_t word = wasm_v128_load(from + pair / kFields * kPanelWordBytes + 16 * half);
+        const auto unpack = [&](v128_t word) {
           const v128_t shifted = field == 0 ? word : wasm_u16x8_shr(word, field * Bits);
-          weights[half] = field + 1 == kFields ? shifted : wasm_v128_and(shifted, mask);
-        }
-#pragma unroll
-        for (size_t r = 0; r < Rows; ++r) {
-          const v128_t x = wasm_v128_load32_splat(rows + r * kStepBytes + 4 * pair);
-#pragma unroll
-          for (size_t half = 0; half < 2; ++half) {
-            sums[r][half] = pinned(wasm_i32x4_add(sums[r][half], wasm_i32x4_dot_i16x8(x, weights[half])));
-          }
-        }
+          return field + 1 == kFields ? shifted : wasm_v128_and(shifted, mask);
+        };
+        tile.addWord(pair / kFields * kPanelWordBytes, 4 * pair, kStepBytes, unpack, add);
         // This never leaves. Without a branch, an engine would do all the loads first, and run out of registers.
         if (Rows > 1 && pinned(steps) == 0) return;
       }
-    }
+      tile.advance(Bits / 4 * kPanelWordBytes, Rows * kStepBytes);
+    } while (tile.rows != end);
   }
 };
 
@@ -86,32 +109,20 @@ struct NibbleProducts {
   NETFOLD_INLINE static int32_t startOf(int32_t first, int32_t second) { return (first & 0xffff) | second << 16; }
   NETFOLD_INLINE static I32x4 totalOf(v128_t sum) { return wasm_i32x4_extadd_pairwise_i16x8(sum); }
 
-  template <size_t Rows>
-  NETFOLD_INLINE static void addGroup(v128_t (&sums)[Rows][2], const uint8_t*& words, const uint8_t*& rows,
-                                      size_t steps, v128_t mask) {
+  template <size_t Rows, size_t Panels>
+  NETFOLD_INLINE static void addGroup(Tile<Rows, Panels>& tile, size_t steps, v128_t mask) {
+    const auto add = [](v128_t sum, v128_t x, v128_t weights) {
+      return wasm_i16x8_add(sum, wasm_i16x8_relaxed_dot_i8x16_i7x16(x, weights));
+    };
+    const auto low = [&](v128_t word) { return wasm_v128_and(word, mask); };
+    const auto high = [&](v128_t word) { return wasm_v128_and(wasm_u16x8_shr(word, 4), mask); };
 #pragma unroll
     for (size_t step = 0; step < kMostNibbleSteps; ++step) {
-#pragma unroll
-      for (size_t field = 0; field < 2; ++field) {
-        v128_t weights[2];
-#pragma unroll
-        for (size_t half = 0; half < 2; ++half) {
-          const v128_t word = wasm_v128_load((Rows > 1 ? pinned(words) : words) + step * kPanelWordBytes + 16 * half);
-          weights[half] = wasm_v128_and(field == 0 ? word : wasm_u16x8_shr(word, 4), mask);
-        }
-#pragma unroll
-        for (size_t r = 0; r < Rows; ++r) {
-          const v128_t x = wasm_v128_load32_splat(rows + (step * Rows + r) * kStepBytes + 4 * field);
-#pragma unroll
-          for (size_t half = 0; half < 2; ++half) {
-            sums[r][half] = pinned(wasm_i16x8_add(sums[r][half], wasm_i16x8_relaxed_dot_i8x16_i7x16(x, weights[half])));
-          }
-        }
-      }
+      tile.addWord(step * kPanelWordBytes, step * Rows * kStepBytes, kStepBytes, low, add);
+      tile.addWord(step * kPanelWordBytes, step * Rows * kStepBytes + 4, kStepBytes, high, add);
       if (steps == step + 1) break;
     }
-    words = pinned(words + steps * kPanelWordBytes);
-    rows = pinned(rows + steps * Rows * kStepBytes);
+    tile.advance(steps * kPanelWordBytes, steps * Rows * kStepBytes);
   }
 };
 #else
@@ -176,42 +187,51 @@ struct Grouping {
   size_t rowBytes;
 };
 
-/// Computes `Rows` rows of one panel.
-template <class Products, size_t Rows>
+/// Computes `Rows` rows of `Panels` panels, which start `pitch` columns apart. The totals are [Rows][Panels][2].
+template <class Products, size_t Rows, size_t Panels>
 [[gnu::noinline]] void multiplyTile(const PackedMatrix& matrix, const Grouping& grouping, const uint8_t* rows,
-                                    size_t column, F32x4* result) {
+                                    size_t column, size_t pitch, F32x4* totals) {
+  constexpr size_t kVectors = Rows * Panels * 2;
   PanelCursor cursor(matrix, column);
+  const size_t parameterPitch = pitch * matrix.blocks;
   const v128_t mask = heldConstant<Products::kMask>();
   const size_t steps = grouping.steps;
-  // A tall tile has no registers left for its totals.
-  F32x4 held[2] = {};
-  F32x4* totals = Rows > 1 ? result : held;
-  std::fill_n(totals, 2 * Rows, F32x4{});
-  size_t groupsLeft = grouping.groupsInBlock;
-  for (const uint8_t* end = rows + Rows * grouping.rowBytes; rows != end;) {
-    const auto* headers = reinterpret_cast<const GroupHeader*>(rows);
-    rows = pinned(rows + Rows * sizeof(GroupHeader));
-    v128_t sums[Rows][2];
+  Tile<Rows, Panels> tile;
+  tile.rows = rows;
 #pragma unroll
-    for (size_t r = 0; r < Rows; ++r) sums[r][0] = sums[r][1] = wasm_v128_load32_splat(&headers[r].start);
-    Products::addGroup(sums, cursor.words, rows, steps, mask);
+  for (size_t p = 0; p < Panels; ++p) tile.words[p] = cursor.words + p * pitch * matrix.columnBytes();
+  std::fill_n(totals, kVectors, F32x4{});
+  size_t groupsLeft = grouping.groupsInBlock;
+  for (const uint8_t* end = rows + Rows * grouping.rowBytes; tile.rows != end;) {
+    const auto* headers = reinterpret_cast<const GroupHeader*>(tile.rows);
+    tile.rows = pinned(tile.rows + Rows * sizeof(GroupHeader));
+#pragma unroll
+    for (size_t i = 0; i < kVectors; ++i) {
+      tile.sums[i / 2 / Panels][i / 2 % Panels][i % 2] = wasm_v128_load32_splat(&headers[i / 2 / Panels].start);
+    }
+    Products::addGroup(tile, steps, mask);
 
 #pragma unroll
-    for (size_t i = 0; i < 2 * Rows; ++i) sums[i / 2][i % 2] = pinned(Products::totalOf(sums[i / 2][i % 2]));
+    for (size_t i = 0; i < kVectors; ++i) {
+      v128_t& sum = tile.sums[i / 2 / Panels][i / 2 % Panels][i % 2];
+      sum = pinned(Products::totalOf(sum));
+    }
     if (cursor.hasZeroOffsets()) [[unlikely]] {
 #pragma unroll
-      for (size_t i = 0; i < 2 * Rows; ++i) {
-        const I32x4 correction = wasm_i32x4_mul(cursor.zeroOffsets(i % 2), wasm_i32x4_splat(headers[i / 2].negatedSum));
-        sums[i / 2][i % 2] = pinned(wasm_i32x4_add(sums[i / 2][i % 2], correction));
+      for (size_t i = 0; i < kVectors; ++i) {
+        v128_t& sum = tile.sums[i / 2 / Panels][i / 2 % Panels][i % 2];
+        const I32x4 offsets = cursor.zeroOffsets(i % 2, i / 2 % Panels * parameterPitch);
+        sum =
+            pinned(wasm_i32x4_add(sum, wasm_i32x4_mul(offsets, wasm_i32x4_splat(headers[i / 2 / Panels].negatedSum))));
       }
     }
-    const std::array<F32x4, 2> scales = cursor.scales();
 #pragma unroll
-    for (size_t r = 0; r < Rows; ++r) {
-      const F32x4 scale = splat(headers[r].scale);
+    for (size_t p = 0; p < Panels; ++p) {
+      const std::array<F32x4, 2> scales = cursor.scales(p * parameterPitch);
 #pragma unroll
-      for (size_t half = 0; half < 2; ++half) {
-        totals[2 * r + half] = multiplyAdd(toFloat(sums[r][half]) * scale, scales[half], totals[2 * r + half]);
+      for (size_t i = 0; i < Rows * 2; ++i) {
+        F32x4& total = totals[(i / 2 * Panels + p) * 2 + i % 2];
+        total = multiplyAdd(toFloat(tile.sums[i / 2][p][i % 2]) * headers[i / 2].scale, scales[i % 2], total);
       }
     }
     if (--groupsLeft == 0) {
@@ -219,21 +239,31 @@ template <class Products, size_t Rows>
       cursor.nextBlock();
     }
   }
-  if (Rows == 1) std::copy_n(held, 2, result);
 }
+
+/// A single row is bound by memory, which delivers more from several places at once than from one. So its columns are
+/// cut into this many runs, and a tile takes a panel from each.
+constexpr size_t kStreams = 4;
 
 template <class Products>
 void multiplyWith(const PackedMatrix& matrix, const uint8_t* quantized, size_t rows, Columns columns,
                   const FinishFloats& finish) {
   const Grouping grouping(matrix);
-  F32x4 totals[2 * kTileRows];
-  for (size_t column = 0; column < columns.count; column += kPanel) {
+  F32x4 totals[2 * std::max(kTileRows, kStreams)];
+  const size_t pitch = rows == 1 ? columns.count / kPanel / kStreams * kPanel : 0;
+  for (size_t column = 0; column < pitch; column += kPanel) {
+    multiplyTile<Products, 1, kStreams>(matrix, grouping, quantized, columns.first + column, pitch, totals);
+#pragma clang loop unroll(disable)
+    for (size_t p = 0; p < kStreams; ++p) finish.panel(column + p * pitch, kPanel)(0, totals[2 * p], totals[2 * p + 1]);
+  }
+  for (size_t column = kStreams * pitch; column < columns.count; column += kPanel) {
     const auto putRow = finish.panel(column, columns.count - column);
     for (size_t row = 0; row < rows;) {
       const size_t height = rows - row >= kTileRows ? kTileRows : 1;
-      (height > 1 ? multiplyTile<Products, kTileRows> : multiplyTile<Products, 1>)(matrix, grouping,
-                                                                                   quantized + row * grouping.rowBytes,
-                                                                                   columns.first + column, totals);
+      (height > 1 ? multiplyTile<Products, kTileRows, 1>
+                  : multiplyTile<Products, 1, 1>)(matrix, grouping, quantized + row * grouping.rowBytes,
+                                                  columns.first + column, 0, totals);
+#pragma clang loop unroll(disable)
       for (size_t r = 0; r < height; ++r) putRow(row++, totals[2 * r], totals[2 * r + 1]);
     }
   }

@@ -25,14 +25,15 @@ class PanelCursor {
         scales_(matrix.scales + column * matrix.blocks * scaleBytes_),
         zeroOffsets_(matrix.zeroOffsets != nullptr ? matrix.zeroOffsets + column * matrix.blocks : nullptr) {}
 
-  NETFOLD_INLINE std::array<F32x4, 2> scales() const {
-    if (scaleBytes_ == 2) return {widened(scales_), widened(scales_ + 8)};
-    return {load(scales_), load(scales_ + 16)};
+  /// This and `zeroOffsets` read the block that lies `ahead` parameters further on, as in another panel.
+  NETFOLD_INLINE std::array<F32x4, 2> scales(size_t ahead = 0) const {
+    if (scaleBytes_ == 2) return {widened(scales_ + 2 * ahead), widened(scales_ + 2 * ahead + 8)};
+    return {load(scales_ + 4 * ahead), load(scales_ + 4 * ahead + 16)};
   }
 
   NETFOLD_INLINE bool hasZeroOffsets() const { return zeroOffsets_ != nullptr; }
-  NETFOLD_INLINE I32x4 zeroOffsets(size_t half) const {
-    return as<I32x4>(wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(zeroOffsets_ + 4 * half)));
+  NETFOLD_INLINE I32x4 zeroOffsets(size_t half, size_t ahead = 0) const {
+    return as<I32x4>(wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(zeroOffsets_ + ahead + 4 * half)));
   }
 
   /// Moves the parameters on. Whoever reads the words moves those.
