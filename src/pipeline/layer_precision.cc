@@ -4,6 +4,7 @@
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "quant/network.h"
+#include "quant/transform/rounding.h"
 
 namespace netfold {
 namespace {
@@ -37,21 +38,31 @@ bool isBytes(const ElementType& type, std::optional<int32_t> axis = {}) {
   return quantization->isPerTensor() || quantization->axis == axis;
 }
 
+/// Whether a Linear's weights have blocks along their rows that its kernels take.
+bool isInBlocks(const ElementType& type) {
+  const Quantization* quantization = type.quantization();
+  return quantization != nullptr && quantization->axis == 1 && quantization->blockSize > 0 &&
+         quantization->blockSize % quant::kInt4Block == 0;
+}
+
 std::optional<Precision> integerArithmeticOf(const Node& node) {
   const bool isMatrix =
       node.is(ops::MatMul) && storedAs(node.operand(1)) != nullptr && node.operand(1)->type().hasRank(2);
   if (!node.has(kWeighted) && !isMatrix) return std::nullopt;
-  if (!isBytes(node.operand(1)->type().element, isMatrix ? 1 : 0)) return std::nullopt;
   if (node.operand(2) != nullptr && storedAs(node.operand(2)) == nullptr) return std::nullopt;
 
   const ElementType& input = node.operand(0)->type().element;
   const ElementType& result = node.result()->type().element;
-  if (isBytes(input) && (isBytes(result) || (result == DType::Float32 && quant::givesFloatsFromInt8(node)))) {
+  const ElementType& weights = node.operand(1)->type().element;
+  const bool hasByteWeights = isBytes(weights, isMatrix ? 1 : 0);
+  if (hasByteWeights && isBytes(input) &&
+      (isBytes(result) || (result == DType::Float32 && quant::givesFloatsFromInt8(node)))) {
     return Precision::Int8;
   }
   const bool isDynamic = node.is(ops::Linear) && node.attrs(ops::Linear).dynamicInt8;
-  if (isDynamic && input == DType::Float32 && result == DType::Float32) return Precision::Dynamic;
-  return std::nullopt;
+  if (!isDynamic || input != DType::Float32 || result != DType::Float32) return std::nullopt;
+  if (isInBlocks(weights)) return weights.storage() == DType::Int4 ? Precision::Int4 : Precision::Dynamic;
+  return hasByteWeights ? std::optional(Precision::Dynamic) : std::nullopt;
 }
 
 }  // namespace

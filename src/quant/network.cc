@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "ops/binary.h"
 #include "ops/convolution.h"
+#include "ops/heads.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/reduction.h"
@@ -46,12 +48,23 @@ Layer plainLayer(Node* node) {
   return layer;
 }
 
+/// Whether the value becomes the cosines or sines of a rotary embedding. Those are no weights, and every layer's
+/// attention would share their error.
+bool holdsAngles(const Value* value) {
+  return std::ranges::any_of(value->uses(), [](const Use& use) {
+    if (use.user == nullptr) return false;
+    if (use.user->is(ops::Rotary)) return use.index > 0;
+    return use.user->has(kMovesData) && holdsAngles(use.user->result());
+  });
+}
+
 Layer layerFor(Node* node) {
   if (node->has(kWeighted) && isFloatConstant(node->operand(1))) return weightedLayer(node);
   if (node->has(kRecurrent) && isFloatConstant(node->operand(1)) && isFloatConstant(node->operand(2))) {
     return {node, Layer::Kind::Table, {1, 2}};
   }
-  if (node->is(ops::Gather) && isFloatConstant(node->operand(0)) && isEmbeddingTable(*node->operand(0)->constant())) {
+  if (node->is(ops::Gather) && isFloatConstant(node->operand(0)) && isEmbeddingTable(*node->operand(0)->constant()) &&
+      !holdsAngles(node->result())) {
     return {node, Layer::Kind::Table, {0}};
   }
   return plainLayer(node);
@@ -73,6 +86,18 @@ void addLayers(const Graph& graph, bool sampled, const Node* host, ModuleSetting
     layer.settings = settings;
     const bool worthStoring = layer.kind != Layer::Kind::Plain || layer.weightCount >= kLargeConstant;
     if (layer.hasInt8Kernel() || worthStoring) layers.push_back(std::move(layer));
+  }
+}
+
+void markSharing(std::vector<Layer>& layers) {
+  std::unordered_map<const uint8_t*, std::vector<Layer*>> byWeights;
+  for (Layer& layer : layers) {
+    if (layer.kind != Layer::Kind::Plain) byWeights[layer.weights().buffer().data()].push_back(&layer);
+  }
+  for (const auto& [weights, sharers] : byWeights) {
+    if (sharers.size() == 1) continue;
+    const bool isTied = std::ranges::count(sharers, sharers[0]->kind, &Layer::kind) < std::ssize(sharers);
+    for (Layer* layer : sharers) layer->sharing = isTied ? Layer::Sharing::Tied : Layer::Sharing::Shared;
   }
 }
 
@@ -132,8 +157,13 @@ Network::Network(const Model& model, const Options& options)
     indices_[layer.node] = indexOf(layer);
     layer.guard = guards.of(layer.node);
   }
+  markSharing(layers_);
   findActivations();
-  findHeads();
+  if (options.logits.empty()) {
+    findHeads();
+  } else {
+    findLogits(options.logits);
+  }
 }
 
 const Layer* Network::layerOf(const Node* node) const {
@@ -154,6 +184,16 @@ void Network::findActivations() {
     if (layer.hasInt8Kernel()) add({layer.result()});
   }
   add(graph().outputs());
+}
+
+void Network::findLogits(const std::string& name) {
+  const std::vector<std::string>& names = model_.method().outputNames;
+  for (size_t i = 0; i < names.size(); ++i) {
+    comparableOutputs_[i] = names[i] == name;
+    if (names[i] == name) heads_ = {graph().outputs()[i]};
+  }
+  invariant(!heads_.empty(), "the logits are an output");
+  logits_ = heads_[0];
 }
 
 void Network::findHeads() {

@@ -23,6 +23,14 @@ struct Layer {
     Plain,
   };
 
+  /// Whether other layers have the same weights.
+  enum class Sharing : uint8_t {
+    None,
+    Shared,
+    /// They are both an embedding table and a weighted layer's, as in a language model that ties its head.
+    Tied,
+  };
+
   Node* node;
   Kind kind;
   /// The operands that are float constants and may be stored in fewer bits. Never a bias.
@@ -34,6 +42,7 @@ struct Layer {
   const Node* host = nullptr;
   LayerSettings settings;
   Guard guard = Guard::None;
+  Sharing sharing = Sharing::None;
 
   bool hasInt8Kernel() const { return !activations.empty(); }
   Value* result() const { return node->result(); }
@@ -67,6 +76,8 @@ class Network {
   /// What the last layers give, before any Softmax, box decoding or selection. Noise is measured here, because those
   /// hide it, mix unlike quantities, or change shape.
   const Values& heads() const { return heads_; }
+  /// Null unless it is a language model. Its logits are then its only head, and its only comparable output.
+  const Value* logits() const { return logits_; }
   /// For each output, whether it can be held to another model's element by element. It cannot if it holds no real
   /// numbers, or if a selection such as TopK decides what stands where.
   const std::vector<bool>& comparableOutputs() const { return comparableOutputs_; }
@@ -76,6 +87,7 @@ class Network {
  private:
   void findActivations();
   void findHeads();
+  void findLogits(const std::string& name);
 
   const Model& model_;
   std::vector<Layer> layers_;
@@ -83,6 +95,7 @@ class Network {
   Values activations_;
   std::unordered_set<const Node*> beforeWeights_;
   Values heads_;
+  const Value* logits_ = nullptr;
   std::vector<bool> comparableOutputs_;
   bool hasDomains_;
 };

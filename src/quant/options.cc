@@ -3,12 +3,13 @@
 namespace netfold::quant {
 
 std::span<const std::string_view> namesOf(Mode) {
-  static constexpr std::string_view kNames[] = {"static", "dynamic", "int8-weights", "int4-weights", "float16"};
+  static constexpr std::string_view kNames[] = {"static", "dynamic", "int8-weights", "int4-weights", "float16", "int4"};
   return kNames;
 }
 
 std::span<const std::string_view> namesOf(Precision) {
-  static constexpr std::string_view kNames[] = {"int8", "dynamic", "int4-weights", "int8-weights", "float16", "float"};
+  static constexpr std::string_view kNames[] = {"int8",    "dynamic", "int4-weights", "int8-weights",
+                                                "float16", "float",   "int4"};
   return kNames;
 }
 
@@ -38,7 +39,7 @@ bool Quality::meets(const Quality& target) const {
     return !(target.*measure) || (this->*measure && *(this->*measure) >= *(target.*measure));
   };
   return reaches(&Quality::decibels) && reaches(&Quality::headDecibels) && reaches(&Quality::agreement) &&
-         reaches(&Quality::metric);
+         reaches(&Quality::metric) && (!target.divergence || (divergence && *divergence <= *target.divergence));
 }
 
 }  // namespace netfold::quant

@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/dtype.h"
 #include "base/shape.h"
 
 namespace netfold::quant {
 
-enum class Mode : uint8_t { Static, Dynamic, Int8Weights, Int4Weights, Float16 };
-enum class Precision : uint8_t { Int8, Dynamic, Int4Weights, Int8Weights, Float16, Float };
+enum class Mode : uint8_t { Static, Dynamic, Int8Weights, Int4Weights, Float16, Int4 };
+enum class Precision : uint8_t { Int8, Dynamic, Int4Weights, Int8Weights, Float16, Float, Int4 };
 enum class Observer : uint8_t { MinMax, MovingAverage, Percentile, Entropy, Mse, Auto };
 /// An Observer other than Auto.
 enum class ObserverKind : uint8_t;
@@ -30,7 +31,18 @@ std::span<const std::string_view> namesOf(InputForm);
 std::span<const std::string_view> namesOf(OutputForm);
 
 inline bool computesOnIntegers(Precision precision) {
-  return precision == Precision::Int8 || precision == Precision::Dynamic;
+  return precision == Precision::Int8 || precision == Precision::Dynamic || precision == Precision::Int4;
+}
+
+/// The same weights with float arithmetic, for a precision that computes on integers.
+inline Precision inFloatArithmetic(Precision precision) {
+  return precision == Precision::Int4 ? Precision::Int4Weights : Precision::Int8Weights;
+}
+
+/// Nothing if the weights are floats.
+inline std::optional<DType> integerStorageOf(Precision precision) {
+  if (precision == Precision::Float16 || precision == Precision::Float) return std::nullopt;
+  return precision == Precision::Int4 || precision == Precision::Int4Weights ? DType::Int4 : DType::Int8;
 }
 
 /// What is not set is inherited.
@@ -59,10 +71,12 @@ struct Quality {
   std::optional<double> headDecibels;
   std::optional<double> agreement;
   std::optional<double> metric;
+  /// Of a language model's next tokens, in nats. As a target, it is the most that is allowed.
+  std::optional<double> divergence;
   /// Whether the outputs held a NaN or an infinity only where the float model's did.
   bool finite = true;
 
-  bool isEmpty() const { return !decibels && !headDecibels && !agreement && !metric; }
+  bool isEmpty() const { return !decibels && !headDecibels && !agreement && !metric && !divergence; }
   bool meets(const Quality& target) const;
 
   void fields(auto& field) {
@@ -70,6 +84,7 @@ struct Quality {
     field("headDecibels", headDecibels);
     field("agreement", agreement);
     field("metric", metric);
+    field("divergence", divergence);
   }
 };
 
@@ -94,6 +109,8 @@ struct Options {
   std::map<std::string, LayerSettings> modules;
   /// A saved calibration.
   std::optional<Buffer> ranges;
+  /// For a language model: the output that has a row of logits for each token. No other output is then judged.
+  std::string logits;
 
   bool fallback = true;
   /// Empty for the default.
@@ -104,7 +121,8 @@ struct Options {
   bool tune = false;
   bool equalize = true;
   bool biasCorrection = true;
-  WeightRounding rounding = WeightRounding::Nearest;
+  /// By default compensated in Mode::Int4, if there are samples.
+  std::optional<WeightRounding> rounding;
 
   InputForm inputs = InputForm::Float;
   /// For InputForm::Pixels.
@@ -119,6 +137,7 @@ struct Options {
     settings.fields(field);
     field("modules", modules);
     field("ranges", ranges);
+    field("logits", logits);
     field("fallback", fallback);
     field("budget", budget);
     field("aimDecibels", aimDecibels);

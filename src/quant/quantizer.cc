@@ -2,8 +2,10 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "quant/observe/tokens.h"
 #include "quant/search/finite_search.h"
 #include "quant/search/precision_tuner.h"
+#include "quant/transform/round_weights.h"
 
 namespace netfold::quant {
 namespace {
@@ -11,12 +13,20 @@ namespace {
 constexpr size_t kHoldOutEvery = 5;
 /// With fewer samples, calibration needs them all.
 constexpr size_t kEnoughToHoldOut = 40;
+/// A text has many tokens to calibrate on, so fewer texts are enough.
+constexpr size_t kEnoughTextsToHoldOut = 10;
 /// Both reservoirs are full after 100 samples, so more take no more memory.
 constexpr size_t kValidationSize = 20;
 constexpr size_t kLearnedSize = 32;
 /// Agreement and most metrics count whole samples, and need many more of them than decibels do.
 constexpr size_t kCountingValidationSize = 200;
 constexpr size_t kReservoirBytes = 192 << 20;
+/// Each token has a row of logits to keep, so a language model is judged on about so many.
+constexpr size_t kValidationTokens = 512;
+/// Correlations need many more rows than a layer has inputs. So small samples are kept up to these limits.
+constexpr size_t kRoundingBytes = 16 << 20;
+constexpr size_t kMostRoundingSamples = 1024;
+constexpr size_t kRoundingTokens = 16'384;
 /// Each generated input costs a run in every trial, so a model with more weights than this gets fewer.
 constexpr size_t kManyWeights = 8 << 20;
 constexpr size_t kGeneratedSamples = 4;
@@ -24,10 +34,16 @@ constexpr size_t kFewGeneratedSamples = 2;
 /// Measuring holds the weights three times over. A larger model could run out of memory, and so goes unmeasured.
 constexpr size_t kMostWeightsToGenerateFor = 128 << 20;
 
+/// At least 1.
+size_t bytesOf(const Feeds& feeds) {
+  size_t bytes = 1;
+  for (const auto& [name, tensor] : feeds) bytes += tensor.buffer().size();
+  return bytes;
+}
+
 /// How many samples like this one a reservoir may hold, each with the float model's results.
 size_t affordable(const Feeds& feeds, const Network& network) {
-  double bytes = 1;
-  for (const auto& [name, tensor] : feeds) bytes += static_cast<double>(tensor.buffer().size());
+  auto bytes = static_cast<double>(bytesOf(feeds));
   for (const Values* values : {&network.graph().outputs(), &network.heads()}) {
     for (const Value* value : *values)
       bytes += 4.0 * static_cast<double>(value->type().staticShape().value_or(Shape()).count());
@@ -44,6 +60,12 @@ size_t weightCountOf(const Network& network) {
     }
   }
   return count;
+}
+
+Samples toValidateOn(Samples samples, const Network& network) {
+  if (network.logits() == nullptr) return samples;
+  for (TaggedSample& sample : samples) sample = firstTokensOf(sample, kValidationTokens / 2, network.graph());
+  return drawTokens(samples, kValidationTokens);
 }
 
 Resumable<std::vector<std::vector<Tensor>>> runFloatModel(const Network& network, const Samples& samples) {
@@ -70,20 +92,37 @@ Quantizer::Quantizer(const Model& model, Options options, SampleGenerator genera
   if (options_.mode != Mode::Static && (options_.ranges || hasInt8Ports)) {
     fail(ErrorCode::InvalidArgument, "ranges, and int8 inputs and outputs, need the mode \"static\"");
   }
+  if (options_.budget.divergence && network_.logits() == nullptr) {
+    fail(ErrorCode::InvalidArgument, "a budget of divergence is for a language model that goes on from a text");
+  }
   if (options_.ranges) calibration_ = loadCalibration(*options_.ranges, network_);
 }
 
-bool Quantizer::learnsFromSamples() const {
-  return log_.includes(kInsertObservers) || options_.rounding == WeightRounding::Compensated;
+bool Quantizer::compensates() const {
+  return options_.rounding ? options_.rounding == WeightRounding::Compensated : options_.mode == Mode::Int4;
+}
+
+bool Quantizer::learnsFromSamples() const { return log_.includes(kInsertObservers) || compensates(); }
+
+void Quantizer::makeReservoirs(const Feeds& first) {
+  const size_t most = affordable(first, network_);
+  const bool counts = options_.budget.agreement || options_.budget.metric;
+  size_t validating = counts ? kCountingValidationSize : kValidationSize;
+  if (network_.logits() != nullptr) {
+    validating = std::clamp(divideRoundingUp(kValidationTokens, tokenCountOf(first)), size_t{2}, kValidationSize);
+  }
+  heldOut_.emplace(std::min(validating, most));
+  learned_.emplace(std::min(kLearnedSize, most));
+  if (!compensates()) return;
+  const size_t forInt4 = std::clamp(kRoundingBytes / bytesOf(first), kLearnedSize, kMostRoundingSamples);
+  const bool isInt4 = options_.mode == Mode::Int4 || options_.mode == Mode::Int4Weights;
+  forRounding_.emplace(std::min(isInt4 ? forInt4 : kLearnedSize, most));
 }
 
 void Quantizer::addSample(TaggedSample sample) {
   if (options_.stopAfter == kInsertObservers) return;
   if (report_.samples++ == 0) {
-    const size_t most = affordable(sample.feeds, network_);
-    const bool counts = options_.budget.agreement || options_.budget.metric;
-    heldOut_.emplace(std::min(counts ? kCountingValidationSize : kValidationSize, most));
-    learned_.emplace(std::min(kLearnedSize, most));
+    makeReservoirs(sample.feeds);
     if (log_.includes(kInsertObservers)) calibrator_.emplace(network_);
   }
   if (learnsFromSamples() && report_.samples % kHoldOutEvery != 0) return learnFrom(std::move(sample));
@@ -93,6 +132,7 @@ void Quantizer::addSample(TaggedSample sample) {
 
 void Quantizer::learnFrom(TaggedSample sample) {
   if (calibrator_) calibrator_->add(sample.feeds);
+  if (forRounding_) forRounding_->offer(sample);
   learned_->offer(std::move(sample));
 }
 
@@ -120,7 +160,9 @@ Resumable<Quantized> Quantizer::run() {
   }
 
   const Planner planner(network_, scheme.get(), options_, report_.lint);
-  WeightStore weights = co_await roundWeights(scheme.get(), planner.initialPlan());
+  WeightStore weights =
+      co_await roundWeights({scheme.get(), options_, report_.lint}, network_, planner.initialPlan(),
+                            forRounding_ ? drawTokens(forRounding_->samples(), kRoundingTokens) : Samples());
   const Lowering lowering{network_, scheme.get(), planner, weights, options_};
   const Selection selection = co_await selectPrecisions(lowering, validation);
 
@@ -132,7 +174,8 @@ Resumable<Quantized> Quantizer::run() {
 }
 
 Resumable<ValidationSet> Quantizer::finishCalibration() {
-  const bool holdsOut = !learnsFromSamples() || report_.samples >= kEnoughToHoldOut;
+  const size_t enough = network_.logits() != nullptr ? kEnoughTextsToHoldOut : kEnoughToHoldOut;
+  const bool holdsOut = !learnsFromSamples() || report_.samples >= enough;
   if (!holdsOut) {
     for (const TaggedSample& sample : heldOut_->samples()) {
       learnFrom(sample);
@@ -144,7 +187,7 @@ Resumable<ValidationSet> Quantizer::finishCalibration() {
     calibrator_.reset();
     lintSampleCount(calibration_->samples, report_.lint);
   }
-  co_return {.samples = (holdsOut ? heldOut_ : learned_)->samples(), .isHeldOut = holdsOut};
+  co_return {.samples = toValidateOn((holdsOut ? heldOut_ : learned_)->samples(), network_), .isHeldOut = holdsOut};
 }
 
 ValidationSet Quantizer::generateValidationSet() {
@@ -178,33 +221,6 @@ ValidationSet Quantizer::generateValidationSet() {
   }
 }
 
-Resumable<WeightStore> Quantizer::roundWeights(const Scheme* scheme, const Plan& plan) {
-  const std::vector<Layer>& layers = network_.layers();
-  std::map<const Layer*, InputCorrelations> correlations;
-  if (options_.rounding == WeightRounding::Compensated) {
-    Values inputs;
-    for (const Layer& layer : layers) {
-      if (!InputCorrelations::supports(layer) || layer.guard >= Guard::FloatArithmetic) continue;
-      correlations.try_emplace(&layer, layer);
-      inputs.push_back(layer.activations[0]);
-    }
-    Runner runner(model_, inputs);
-    for (const TaggedSample& sample : learned_->samples()) {
-      co_yield {Stage::Correct, layers.size()};
-      const TensorView* input = runner.run(sample.feeds).last(inputs.size()).data();
-      for (auto& [layer, ofLayer] : correlations) ofLayer.add(*input++);
-    }
-  }
-  WeightStore weights(scheme, options_, report_.lint);
-  for (size_t i = 0; i < layers.size(); ++i) {
-    if (layers[i].kind == Layer::Kind::Plain) continue;
-    co_yield {Stage::Correct, layers.size() - i - 1};
-    const auto taken = correlations.extract(&layers[i]);
-    weights.prepare(layers[i], plan[i], taken ? &taken.mapped() : nullptr);
-  }
-  co_return weights;
-}
-
 Resumable<Selection> Quantizer::selectPrecisions(const Lowering& lowering, const ValidationSet& validation) {
   Selection selection{lowering.planner.initialPlan()};
   if (validation.samples.empty()) co_return selection;
@@ -216,7 +232,9 @@ Resumable<Selection> Quantizer::selectPrecisions(const Lowering& lowering, const
   // Ranking costs many runs. Without data or a budget, it is done only if some layer must fall back.
   const bool alwaysRanks = options_.mode == Mode::Static || !budget.isDefault;
   if (options_.fallback && (alwaysRanks || !aim.isMetBy(co_await search.measure(plan)))) {
-    const Samples& samples = learnsFromSamples() ? learned_->samples() : validation.samples;
+    // Compensated int4 errs much less on the samples that it was rounded for, and wide layers most so.
+    const bool ranksOnLearned = learnsFromSamples() && options_.mode != Mode::Int4;
+    const Samples& samples = ranksOnLearned ? learned_->samples() : validation.samples;
     const size_t most = validation.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
     selection.sources = co_await measureNoiseSources(lowering, samples, most);
     if (!aim.isMetBy(co_await search.measure(plan))) selection.plan = co_await search.fallBack(selection.sources);

@@ -44,14 +44,15 @@ class Quantizer {
   Quantized takeResult() { return work_.takeResult(); }
 
  private:
+  bool compensates() const;
   bool learnsFromSamples() const;
+  void makeReservoirs(const Feeds& first);
   void learnFrom(TaggedSample sample);
 
   Resumable<Quantized> run();
   Resumable<ValidationSet> finishCalibration();
   /// Has no samples if none can be made.
   ValidationSet generateValidationSet();
-  Resumable<WeightStore> roundWeights(const Scheme* scheme, const Plan& plan);
   Resumable<Selection> selectPrecisions(const Lowering& lowering, const ValidationSet& validation);
   Quantized resultWith(Model model);
 
@@ -67,6 +68,8 @@ class Quantizer {
   std::optional<Reservoir> heldOut_;
   /// Drawn from the samples that calibrate.
   std::optional<Reservoir> learned_;
+  /// The same for compensated rounding, which needs more of them.
+  std::optional<Reservoir> forRounding_;
   std::optional<Calibrator> calibrator_;
   std::optional<Calibration> calibration_;
 

@@ -23,6 +23,7 @@ std::string describe(const Quality& quality, const Quality& shown) {
   if (shown.headDecibels) parts.push_back(rounded(*quality.headDecibels, 10) + " dB at the last layers");
   if (shown.agreement) parts.push_back(rounded(*quality.agreement * 100, 10) + "% agreement");
   if (shown.metric) parts.push_back("a score of " + rounded(*quality.metric, 10'000));
+  if (shown.divergence) parts.push_back("a divergence of " + rounded(*quality.divergence, 10'000));
   return join(parts, " and ");
 }
 
@@ -67,7 +68,7 @@ void addSensitivities(std::vector<LayerReport>& reports, const Network& network,
       const double noise = source.noise.atHeads;
       const double share = noise > 0 ? noise / total / static_cast<double>(source.layers.size()) : 0;
       reports[index].sensitivity = reports[index].sensitivity.value_or(0) + share;
-      reports[index].decibels = decibelsOf(alone[index] += noise);
+      if (network.logits() == nullptr) reports[index].decibels = decibelsOf(alone[index] += noise);
     }
   }
 }

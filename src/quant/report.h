@@ -73,6 +73,7 @@ struct Measurement : Quality {
     field("headDecibels", headDecibels.value_or(0));
     field("agreement", agreement);
     field("metric", metric);
+    field("divergence", divergence);
   }
 };
 

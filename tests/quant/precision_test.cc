@@ -25,14 +25,15 @@ void expectTrueOfSession(const Quantized& result) {
       return each.op.find(layer.op) != std::string::npos && std::ranges::count(each.sources, name) > 0;
     });
     ASSERT_NE(step, profile.end()) << name;
-    EXPECT_EQ(computesOnIntegers(layer.precision), step->kernel.ends_with("-i8")) << name << " on " << step->kernel;
+    EXPECT_EQ(computesOnIntegers(layer.precision), step->isInteger) << name << " on " << step->kernel;
     EXPECT_EQ(precisionOf(nodeFrom(result.model, name)), layer.precision) << name;
   }
 }
 
 TEST(LayerPrecision, IsTrueOfTheSessionInEveryMode) {
   const Model model = parseModel(kEveryKindOfLayer);
-  for (const Mode mode : {Mode::Static, Mode::Dynamic, Mode::Int8Weights, Mode::Int4Weights, Mode::Float16}) {
+  for (const Mode mode :
+       {Mode::Static, Mode::Dynamic, Mode::Int8Weights, Mode::Int4Weights, Mode::Float16, Mode::Int4}) {
     for (const bool fallback : {true, false}) {
       SCOPED_TRACE(concat(namesOf(mode)[static_cast<size_t>(mode)], fallback ? "" : " without fallback"));
       const Quantized result = quantize(model, {.mode = mode, .fallback = fallback}, 4);

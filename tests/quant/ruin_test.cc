@@ -172,7 +172,7 @@ TEST(WithoutData, ProbabilitiesThatNoiseLeavesNearZeroAreJudgedBeforeTheirSigmoi
 }
 
 TEST(WithoutData, EveryModeFallsBackOnGeneratedInputs) {
-  for (const Mode mode : {Mode::Dynamic, Mode::Int8Weights, Mode::Int4Weights, Mode::Float16}) {
+  for (const Mode mode : {Mode::Dynamic, Mode::Int8Weights, Mode::Int4Weights, Mode::Float16, Mode::Int4}) {
     const Model model = magnifier(mode == Mode::Float16 ? 1000 : 30);
     EXPECT_TRUE(quantizeOnGenerated(model, {.mode = mode, .fallback = false}).report.budget->isRuined());
     const Quantized result = quantizeOnGenerated(model, {.mode = mode});

@@ -29,7 +29,7 @@ Plan afterChanges(const Lowering& lowering, Plan plan, size_t changes) {
     if (i + plan.size() < changes) {
       plan[i] = Precision::Float;
     } else if (computesOnIntegers(plan[i])) {
-      plan[i] = lowering.planner.nearestPossible(lowering.network.layers()[i], Precision::Int8Weights);
+      plan[i] = lowering.planner.nearestPossible(lowering.network.layers()[i], inFloatArithmetic(plan[i]));
     }
   }
   return lowering.planner.settled(std::move(plan));

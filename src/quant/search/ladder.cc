@@ -12,6 +12,11 @@ constexpr double kCostOfLayer = 0.002;
 /// How many of the noisiest sources are weighed for each rung.
 constexpr size_t kCandidates = 24;
 
+Precision withMoreBits(Precision precision) {
+  if (precision == Precision::Int4) return Precision::Dynamic;
+  return precision == Precision::Int4Weights ? Precision::Int8Weights : Precision::Float16;
+}
+
 class LadderBuilder {
  public:
   LadderBuilder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources, LadderRules rules)
@@ -62,8 +67,8 @@ class LadderBuilder {
         precision = Precision::Float;
         continue;
       }
-      const bool keepsInt8Weights = source.activation != nullptr || precision == Precision::Int4Weights;
-      precision = planner_.nearestPossible(*layer, keepsInt8Weights ? Precision::Int8Weights : Precision::Float16);
+      precision = planner_.nearestPossible(
+          *layer, source.activation != nullptr ? Precision::Int8Weights : withMoreBits(precision));
     }
     return plan;
   }

@@ -60,7 +60,7 @@ Plan keepingInt8(const Lowering& lowering, Plan plan, const std::vector<bool>& k
   for (size_t i = 0; i < plan.size(); ++i) {
     const Layer& layer = lowering.network.layers()[i];
     if (kept[i] || !mayChange(layer, plan[i])) continue;
-    plan[i] = lowering.planner.nearestPossible(layer, Precision::Int8Weights);
+    plan[i] = lowering.planner.nearestPossible(layer, inFloatArithmetic(plan[i]));
   }
   return lowering.planner.settled(std::move(plan));
 }

@@ -2,13 +2,13 @@
 
 #include <functional>
 
-#include "measure/model_copy.h"
+#include "measure/segments.h"
 #include "quant/network.h"
 #include "quant/observe/samples.h"
 
 namespace netfold::quant {
 
-/// Noise as a share of the signal's variance.
+/// Noise as a share of the signal's variance. For a language model it is the divergence, which adds up alike.
 struct Noise {
   /// The mean over the heads.
   double atHeads = 0;
@@ -29,20 +29,6 @@ class Prober {
   Noise probe(const Node* place, const std::function<void(ModelCopy&)>& edit);
 
  private:
-  using Trace = std::unordered_map<const Value*, Tensor>;
-
-  struct Segment {
-    std::vector<Node*> nodes;
-    Values inputs;
-    Values outputs;
-    std::unique_ptr<Runner> runner;
-
-    ModelCopy copy() const;
-    void run(Runner& with, Trace& trace) const;
-  };
-
-  void findBoundaries();
-
   const Network& network_;
   /// The outputs that noise is measured at.
   Values outputs_;
@@ -50,6 +36,8 @@ class Prober {
   Values draws_;
   std::unique_ptr<Runner> drawer_;
   std::vector<Segment> segments_;
+  /// One for each segment.
+  std::vector<std::unique_ptr<Runner>> runners_;
   std::unordered_map<const Node*, size_t> segmentIndices_;
   std::vector<Trace> traces_;
 };

@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "measure/difference.h"
+#include "measure/divergence.h"
 #include "ops/unary.h"
 
 namespace netfold::quant {
@@ -16,6 +17,10 @@ namespace {
 constexpr double kShrinkageMargin = 0.1;
 /// Where the default budget is out of reach, the rungs that gain the last decibel are not worth their cost.
 constexpr double kNearlyAsQuiet = 1.26;
+/// Int4's rungs cost no float arithmetic, only the size that the mode sets aside for them.
+constexpr double kNearlyAsQuietInInt4 = 1.02;
+/// With real samples, int4 aims this many decibels above its default budget, so that sensitive layers get 8 bits.
+constexpr double kMarginInInt4 = 10;
 /// A model that misses its budget on generated inputs may miss it by more on real ones, so the search aims higher.
 constexpr double kMarginOnNoise = 6;
 constexpr double kFaintProbability = 0.05;
@@ -44,9 +49,17 @@ std::vector<size_t> findOutputsToLeaveOut(const Network& network, const Validati
   return outputs;
 }
 
-size_t lowestNearlyAsQuietAsTop(const Ladder& ladder) {
+Budget raisedBy(double decibels, Budget budget) {
+  if (budget.target.decibels) *budget.target.decibels += decibels;
+  if (budget.target.headDecibels) *budget.target.headDecibels += decibels;
+  if (budget.target.divergence) *budget.target.divergence /= std::pow(10, decibels / 10);
+  return budget;
+}
+
+size_t lowestNearlyAsQuietAsTop(const Ladder& ladder, Mode mode) {
+  const double tolerance = mode == Mode::Int4 ? kNearlyAsQuietInInt4 : kNearlyAsQuiet;
   size_t rung = ladder.size() - 1;
-  while (rung > 0 && ladder[rung - 1].noise <= ladder.back().noise * kNearlyAsQuiet) --rung;
+  while (rung > 0 && ladder[rung - 1].noise <= ladder.back().noise * tolerance) --rung;
   return rung;
 }
 
@@ -70,6 +83,8 @@ Search::Search(const Lowering& lowering, const ValidationSet& validation, std::o
       budget_(lowering.options, leftOut_.size() < network_.graph().outputs().size()) {
   // A user's limit in decibels holds for every output. And if none is judged, the report still tells how all fare.
   if (lowering.options.budget.decibels || leftOut_.size() == network_.graph().outputs().size()) leftOut_.clear();
+  // A language model's other outputs are its cache, which is no answer.
+  if (network_.logits() != nullptr) return;
   for (const size_t output : leftOut_) {
     if (network_.graph().outputs()[output]->type().element.decoded() != DType::Float32) continue;
     budget_.outputsLeftOut.push_back(network_.model().method().outputNames[output]);
@@ -77,7 +92,8 @@ Search::Search(const Lowering& lowering, const ValidationSet& validation, std::o
 }
 
 Budget Search::aim() const {
-  Budget raised = budget_;
+  const bool aimsHigher = lowering_.options.mode == Mode::Int4 && budget_.isDefault && !validation_.isGenerated;
+  Budget raised = raisedBy(aimsHigher ? kMarginInInt4 : 0, budget_);
   if (const std::optional<double> wanted = lowering_.options.aimDecibels;
       wanted && raised.isDefault && raised.target.decibels) {
     raised.target.decibels = std::max(*raised.target.decibels, *wanted);
@@ -91,6 +107,7 @@ Resumable<Quality> Search::measure(const Plan& plan) {
   const size_t outputCount = network_.graph().outputs().size();
   Runner runner(lowering_.buildVariant(plan));
   std::vector<DifferenceMeter> meters(outputCount + network_.heads().size());
+  DivergenceMeter atLogits;
   Quality quality;
   double scores = 0;
   for (size_t sample = 0; sample < count; ++sample) {
@@ -103,6 +120,7 @@ Resumable<Quality> Search::measure(const Plan& plan) {
       meters[i].addClasses(expected[i].view(), actual[i], outputCount == 1);
       quality.finite = quality.finite && isAsFinite(expected[i].view(), actual[i]);
     }
+    if (network_.logits() != nullptr) atLogits.add(expected.back().view(), actual.back());
     quality.decibels = leastDecibels(meters, actual.first(outputCount));
     if (budget_.target.metric) {
       request_.emplace(validation_.samples[sample], std::span(expected).first(outputCount), actual.first(outputCount));
@@ -111,7 +129,8 @@ Resumable<Quality> Search::measure(const Plan& plan) {
     if (budget_.target.metric) scores += takeScore(quality.finite);
   }
   quality.headDecibels = decibelsOf(meanNoiseRatio(std::span(meters).subspan(outputCount)));
-  quality.agreement = leastAgreement(meters);
+  quality.agreement = network_.logits() != nullptr ? atLogits.agreement() : leastAgreement(meters);
+  if (network_.logits() != nullptr) quality.divergence = atLogits.divergence();
   if (budget_.target.metric) quality.metric = scores / static_cast<double>(count);
   if (budget_.target.agreement && !quality.agreement) {
     fail(ErrorCode::InvalidArgument,
@@ -134,16 +153,13 @@ double Search::takeScore(bool isFinite) {
 Resumable<Plan> Search::fallBack(std::span<const NoiseSource> sources) {
   const Planner& planner = lowering_.planner;
   const auto bytes = static_cast<double>(NfmFile(lowering_.buildVariant(planner.initialPlan())).size());
-  Budget aim = this->aim();
-  if (budget_.isDefault && validation_.isGenerated) {
-    *aim.target.headDecibels += kMarginOnNoise;
-    if (aim.target.decibels) *aim.target.decibels += kMarginOnNoise;
-  }
+  const Budget aim = raisedBy(budget_.isDefault && validation_.isGenerated ? kMarginOnNoise : 0, this->aim());
   const Ladder small = buildLadder(network_, planner, sources,
                                    {.initialBytes = bytes,
                                     .spareBytes = budget_.isDefault ? spareBytes(bytes) : HUGE_VAL,
                                     .reachesFloat = lowering_.options.mode == Mode::Float16});
-  const size_t bestEffort = budget_.isDefault ? lowestNearlyAsQuietAsTop(small) : small.size() - 1;
+  const size_t bestEffort =
+      budget_.isDefault ? lowestNearlyAsQuietAsTop(small, lowering_.options.mode) : small.size() - 1;
   const Plan& plan = small[(co_await lowestRungMeeting(aim, small)).value_or(bestEffort)].plan;
   if (!budget_.isRuinous(co_await measure(plan))) co_return plan;
 

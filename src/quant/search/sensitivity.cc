@@ -1,5 +1,6 @@
 #include "quant/search/sensitivity.h"
 
+#include "quant/observe/tokens.h"
 #include "quant/transform/conversions.h"
 
 namespace netfold::quant {
@@ -9,11 +10,13 @@ namespace {
 constexpr size_t kProbeRuns = 240;
 /// A heavy model gets fewer runs, down to one for each source, so that they have about this many multiply-adds in all.
 constexpr double kProbeMultiplyAdds = 4e11;
+/// A language model is probed on the start of each sample.
+constexpr size_t kProbeTokens = 48;
 
 /// The noise of weights at this precision, as a multiple of their noise in int8.
 double relativeNoiseOf(Precision precision) {
   // The square of 127 levels over 7.
-  if (precision == Precision::Int4Weights) return 1 / 0.003;
+  if (integerStorageOf(precision) == DType::Int4) return 1 / 0.003;
   if (precision == Precision::Float16) return 0.001;
   return precision == Precision::Float ? 0 : 1;
 }
@@ -76,11 +79,16 @@ Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering
   std::vector<NoiseSource> sources =
       findNoiseSources(lowering.network, lowering.scheme, lowering.planner.initialPlan());
   if (sources.empty()) co_return sources;
-  const size_t count = std::min(sampleCountFor(sources.size(), lowering.network, samples[0].feeds), mostSamples);
-  Prober prober(lowering.network);
+  const Network& network = lowering.network;
+  const auto feedsOf = [&](const TaggedSample& sample) {
+    return network.logits() != nullptr ? firstTokensOf(sample, kProbeTokens, network.graph()).feeds : sample.feeds;
+  };
+  const size_t count =
+      std::min({sampleCountFor(sources.size(), network, feedsOf(samples[0])), mostSamples, samples.size()});
+  Prober prober(network);
   for (size_t i = 0; i < count; ++i) {
     co_yield {Stage::Rank, count - i + sources.size() - 1};
-    prober.addSample(samples[i * samples.size() / count].feeds);
+    prober.addSample(feedsOf(samples[i * samples.size() / count]));
   }
   for (size_t i = 0; i < sources.size(); ++i) {
     co_yield {Stage::Rank, sources.size() - i - 1};

@@ -1,41 +1,174 @@
 #include "quant/transform/compensation.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
+#include "base/checked.h"
 #include "ops/convolution.h"
 #include "quant/transform/rounding.h"
 
 namespace netfold::quant {
 namespace {
 
-constexpr size_t kSubmatrixColumns = 72;
+struct Effort {
+  size_t submatrixRows;
+  size_t patchesPerSample;
+};
+
+constexpr Effort kForInt8{72, 48};
+constexpr Effort kForInt4{3072, 512};
 constexpr size_t kMostTaps = 256;
-constexpr size_t kPatchesPerSample = 48;
+constexpr size_t kPatchesPerProduct = 48;
+/// As shares of an input's own energy. The first keeps the factorization sound in float32.
+constexpr float kLeastDamping = 0.002F;
+constexpr float kOwnDamping = 0.1F;
+/// So many weights of a filter are rounded between two products, which bring in the errors of all before them.
+constexpr size_t kBlockRows = 24;
+/// So many filters are rounded together, with their errors in the cache.
+constexpr size_t kFiltersAtOnce = 16 * kLanes;
+
+Effort effortFor(DType storage) { return storage == DType::Int4 ? kForInt4 : kForInt8; }
+
+/// Sorts the rows by their inputs' energy, and factorizes them.
+std::optional<Submatrix> factorOf(const Submatrix& sums, size_t patches) {
+  const size_t size = sums.matrix.size();
+  const auto energyOf = [&](size_t row) { return sums.matrix[row][row]; };
+  double trace = 0;
+  for (size_t row = 0; row < size; ++row) trace += energyOf(row);
+  if (!std::isnormal(static_cast<float>(trace))) return std::nullopt;
+  std::vector<size_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, energyOf);
+
+  Submatrix factor{sums.group, {}, sums.matrix.reordered(order)};
+  for (const size_t row : order) factor.positions.push_back(sums.positions[row]);
+  // The fewer the patches, the less their correlations can be trusted. The damping goes by a typical input's energy,
+  // because a language model has a few inputs so strong that the mean would drown all others.
+  const float distrust = static_cast<float>(size) / static_cast<float>(patches);
+  const auto silent = static_cast<size_t>(std::ranges::count(order, 0.0F, energyOf));
+  const float typical = energyOf(order[(silent + size) / 2]);
+  for (size_t row = 0; row < size; ++row) {
+    float& energy = factor.matrix[row][row];
+    energy += (kLeastDamping + kOwnDamping * distrust) * energy + distrust * typical;
+  }
+  if (!factor.matrix.factorize()) return std::nullopt;
+  return factor;
+}
+
+/// Some filters' weights at a submatrix's positions. Each filter has a lane, and each eight make a panel.
+class FilterPanels {
+ public:
+  FilterPanels(const GramMatrix& factor, size_t filters)
+      : factor_(factor),
+        panels_(divideRoundingUp(filters, kLanes)),
+        weights_(panels_ * factor.size()),
+        scales_(weights_.size(), Lanes{} + 1),
+        errors_(weights_.size()) {}
+
+  void set(size_t filter, size_t row, float weight, float scale) {
+    weights_[indexOf(filter, row)][filter % kLanes] = weight;
+    scales_[indexOf(filter, row)][filter % kLanes] = scale;
+  }
+  float weight(size_t filter, size_t row) const { return weights_[indexOf(filter, row)][filter % kLanes]; }
+
+  void round(Levels levels) {
+    for (size_t end = factor_.size(); end > 0;) {
+      const size_t first = end - std::min(kBlockRows, end);
+      for (size_t panel = 0; panel < panels_; ++panel) roundBlock(panel, first, end, levels);
+      end = first;
+    }
+  }
+
+ private:
+  size_t indexOf(size_t filter, size_t row) const { return filter / kLanes * factor_.size() + row; }
+
+  void roundBlock(size_t panel, size_t first, size_t end, Levels levels) {
+    const size_t size = factor_.size();
+    Lanes* const weights = &weights_[panel * size];
+    const Lanes* const scales = &scales_[panel * size];
+    Lanes* const errors = &errors_[panel * size];
+    Lanes carried[kBlockRows] = {};
+    if (end < size) {
+      kernels::multiply({end - first, kLanes, size - end, factor_[first] + end, size, errors + end}, {carried, kLanes});
+    }
+    for (size_t row = end; row-- > first;) {
+      const Lanes aim = weights[row] - carried[row - first] / factor_[row][row];
+      const Lanes rounded = levels.nearest(aim / scales[row]) * scales[row];
+      const Lanes error = errors[row] = rounded - weights[row];
+      weights[row] = rounded;
+      for (size_t above = first; above < row; ++above) carried[above - first] += factor_[above][row] * error;
+    }
+  }
+
+  const GramMatrix& factor_;
+  size_t panels_;
+  std::vector<Lanes> weights_;
+  std::vector<Lanes> scales_;
+  std::vector<Lanes> errors_;
+};
 
 }  // namespace
+
+Floats Compensation::importance(const WeightShape& shape) const {
+  if (shape.groups > 1) return {};
+  Floats importance(shape.size());
+  for (const auto& [group, positions, factor] : factors_) {
+    for (size_t row = 0; row < factor.size(); ++row) importance[positions[row]] = factor[row][row] * factor[row][row];
+  }
+  return importance;
+}
+
+void Compensation::round(std::span<float> weights, const WeightShape& shape, const ElementType& type) const {
+  const Floats& scales = type.quantization()->scales;
+  const size_t weightsPerScale = weights.size() / scales.size();
+  const size_t filtersPerGroup = shape.outputs / shape.groups;
+  for (const Submatrix& factor : factors_) {
+    for (size_t done = 0; done < filtersPerGroup; done += kFiltersAtOnce) {
+      const size_t filters = std::min(kFiltersAtOnce, filtersPerGroup - done);
+      const auto forEachWeight = [&](auto visit) {
+        for (size_t filter = 0; filter < filters; ++filter) {
+          const size_t start = (factor.group * filtersPerGroup + done + filter) * shape.size();
+          for (size_t row = 0; row < factor.positions.size(); ++row) visit(filter, row, start + factor.positions[row]);
+        }
+      };
+      FilterPanels panels(factor.matrix, filters);
+      forEachWeight([&](size_t filter, size_t row, size_t index) {
+        panels.set(filter, row, weights[index], scales[index / weightsPerScale]);
+      });
+      panels.round(levelsOf(type.storage()));
+      forEachWeight([&](size_t filter, size_t row, size_t index) { weights[index] = panels.weight(filter, row); });
+    }
+  }
+}
 
 bool InputCorrelations::supports(const Layer& layer) {
   return layer.kind == Layer::Kind::Weighted && layer.hasInt8Kernel() && !layer.node->is(ops::ConvTranspose) &&
          WeightShape(layer).taps <= kMostTaps;
 }
 
-InputCorrelations::InputCorrelations(const Layer& layer) : layer_(layer), shape_(layer) {
-  const size_t width = std::max<size_t>(kSubmatrixColumns / shape_.taps, 1);
+InputCorrelations::InputCorrelations(const Layer& layer, DType storage)
+    : layer_(layer),
+      shape_(layer),
+      patchSize_(shape_.size() * shape_.groups),
+      patchesPerSample_(effortFor(storage).patchesPerSample) {
+  const size_t mostChannels = std::max<size_t>(effortFor(storage).submatrixRows / shape_.taps, 1);
+  const size_t width = divideRoundingUp(shape_.depth, divideRoundingUp(shape_.depth, mostChannels));
   for (size_t group = 0; group < shape_.groups; ++group) {
     for (size_t first = 0; first < shape_.depth; first += width) {
-      Submatrix& submatrix = submatrices_.emplace_back(Submatrix{group});
+      std::vector<size_t> positions;
       for (size_t c = first; c < std::min(first + width, shape_.depth); ++c) {
-        for (size_t tap = 0; tap < shape_.taps; ++tap) submatrix.columns.push_back(tap * shape_.depth + c);
+        for (size_t tap = 0; tap < shape_.taps; ++tap) positions.push_back(tap * shape_.depth + c);
       }
-      submatrix.products.resize(submatrix.columns.size() * submatrix.columns.size());
+      submatrices_.push_back({group, positions, GramMatrix(positions.size())});
     }
   }
 }
 
-void InputCorrelations::gather(const TensorView& input, Floats& patch) {
+void InputCorrelations::gather(const TensorView& input, size_t centre, float* patch) const {
   const size_t channels = shape_.depth * shape_.groups;
   const Shape& kernel = layer_.weights().shape();
-  const auto centre = static_cast<size_t>(random_.integer(0, static_cast<int64_t>(input.count() / channels) - 1));
   for (size_t tap = 0; tap < shape_.taps; ++tap) {
     auto row = static_cast<int64_t>(centre);
     bool inside = true;
@@ -48,84 +181,44 @@ void InputCorrelations::gather(const TensorView& input, Floats& patch) {
       inside = inside && position >= 0 && position < input.shape[axis];
       row += offset * rowsPerStep;
     }
-    if (inside) {
-      std::copy_n(input.data<float>() + static_cast<size_t>(row) * channels, channels, &patch[tap * channels]);
-    } else {
-      std::fill_n(&patch[tap * channels], channels, 0.0F);
-    }
+    const float* const from = input.data<float>() + (inside ? static_cast<size_t>(row) * channels : 0);
+    for (size_t c = 0; c < channels; ++c) patch[c * shape_.taps + tap] = inside ? from[c] : 0;
   }
 }
 
 void InputCorrelations::add(const TensorView& input) {
-  const size_t channels = shape_.depth * shape_.groups;
-  std::vector<Floats> patches(std::min(kPatchesPerSample, input.count() / channels), Floats(shape_.taps * channels));
-  for (Floats& patch : patches) gather(input, patch);
-  patches_ += patches.size();
+  const size_t rows = input.count() / (shape_.depth * shape_.groups);
+  const size_t count = std::min(patchesPerSample_, rows);
+  const size_t start = pending_.size();
+  pending_.resize(start + count * patchSize_);
+  for (size_t i = 0; i < count; ++i) {
+    // One from each of `count` equal stretches, so that no row is taken twice.
+    const auto edge = [&](size_t stretch) { return static_cast<int64_t>(uint64_t{stretch} * rows / count); };
+    gather(input, static_cast<size_t>(random_.integer(edge(i), edge(i + 1) - 1)), &pending_[start + i * patchSize_]);
+  }
+  if (pending_.size() >= kPatchesPerProduct * patchSize_) addPending();
+}
 
+void InputCorrelations::addPending() {
+  const Floats patches = std::exchange(pending_, {});
+  if (patches.empty()) return;
+  const size_t count = patches.size() / patchSize_;
+  size_t first = 0;
   for (Submatrix& submatrix : submatrices_) {
-    const size_t size = submatrix.columns.size();
-    std::vector<size_t> places;
-    for (const size_t column : submatrix.columns) {
-      places.push_back(column / shape_.depth * channels + submatrix.group * shape_.depth + column % shape_.depth);
-    }
-    Floats inputs(size);
-    for (const Floats& patch : patches) {
-      for (size_t i = 0; i < size; ++i) {
-        const float value = inputs[i] = patch[places[i]];
-        if (value == 0) continue;
-        float* __restrict const row = &submatrix.products[i * size];
-        for (size_t j = 0; j <= i; ++j) row[j] += value * inputs[j];
-      }
-    }
+    submatrix.matrix.add(&patches[first], patchSize_, count);
+    first += submatrix.matrix.size();
   }
+  patches_ += count;
 }
 
-/// The Cholesky factor of the damped products. Empty if they are zero or not finite.
-Floats InputCorrelations::factorize(const Submatrix& submatrix) const {
-  const size_t size = submatrix.columns.size();
-  double trace = 0;
-  for (size_t i = 0; i < size; ++i) trace += submatrix.products[i * size + i];
-  if (!std::isnormal(static_cast<float>(trace))) return {};
-  // The fewer the patches, the less their correlations can be trusted.
-  const double distrust = 0.01 + static_cast<double>(size) / static_cast<double>(patches_);
-  const double damping = distrust * trace / static_cast<double>(size);
-
-  Floats factor(size * size);
-  for (size_t i = 0; i < size; ++i) {
-    for (size_t j = 0; j <= i; ++j) {
-      double rest = submatrix.products[i * size + j] + (i == j ? damping : 0);
-      for (size_t k = 0; k < j; ++k) rest -= static_cast<double>(factor[i * size + k]) * factor[j * size + k];
-      factor[i * size + j] =
-          static_cast<float>(i == j ? std::sqrt(std::max(rest, damping)) : rest / factor[j * size + j]);
-    }
+Compensation InputCorrelations::factorize() {
+  addPending();
+  std::vector<Submatrix> factors;
+  for (; !submatrices_.empty(); submatrices_.pop_back()) {
+    if (std::optional<Submatrix> factor = factorOf(submatrices_.back(), patches_))
+      factors.push_back(std::move(*factor));
   }
-  return factor;
-}
-
-void InputCorrelations::round(Floats& weights, const ElementType& type) const {
-  const Quantization& quantization = *type.quantization();
-  const size_t weightsPerScale = weights.size() / quantization.scales.size();
-  const float largestLevel = largestLevelOf(type.storage());
-  const size_t outputsPerGroup = shape_.outputs / shape_.groups;
-  for (const Submatrix& submatrix : submatrices_) {
-    const Floats factor = factorize(submatrix);
-    if (factor.empty()) continue;
-    const size_t size = submatrix.columns.size();
-    Floats carried(size);
-    for (size_t output = submatrix.group * outputsPerGroup; output < (submatrix.group + 1) * outputsPerGroup;
-         ++output) {
-      std::fill(carried.begin(), carried.end(), 0.0F);
-      for (size_t i = size; i-- > 0;) {
-        const size_t index = output * shape_.size() + submatrix.columns[i];
-        const float* __restrict const row = &factor[i * size];
-        const float aim = weights[index] - carried[i] / row[i];
-        const float rounded = nearestLevel(aim, quantization.scales[index / weightsPerScale], largestLevel);
-        const float error = rounded - weights[index];
-        for (size_t j = 0; j < i; ++j) carried[j] += row[j] * error;
-        weights[index] = rounded;
-      }
-    }
-  }
+  return Compensation(std::move(factors));
 }
 
 }  // namespace netfold::quant

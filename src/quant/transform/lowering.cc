@@ -21,7 +21,7 @@ void storeAllWeights(const Lowering& lowering, ModelCopy& copy, const Plan& plan
 
 void Lowering::storeWeights(ModelCopy& copy, const Layer& layer, Precision precision) const {
   weights.store(layer, precision, *copy.of(layer.node));
-  if (precision == Precision::Dynamic) markDynamic(copy, layer);
+  if (precision == Precision::Dynamic || precision == Precision::Int4) markDynamic(copy, layer);
 }
 
 Model Lowering::buildVariant(const Plan& plan) const {

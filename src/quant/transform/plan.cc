@@ -13,6 +13,8 @@ namespace netfold::quant {
 namespace {
 
 constexpr float kLargestFloat16 = 65504;
+/// A block of int4 whose largest weight is this has a scale of 64 times the smallest float16.
+constexpr float kSmallestInt4Peak = 0x1p-15F;
 /// Reading and writing an element takes about as long as this many multiply-adds.
 constexpr double kMultiplyAddsPerElement = 16;
 /// A last layer with less of the time than this computes in float: nothing after it would average its rounding away.
@@ -26,6 +28,7 @@ Precision precisionOf(Mode mode) {
     case Mode::Dynamic: return Precision::Dynamic;
     case Mode::Int8Weights: return Precision::Int8Weights;
     case Mode::Int4Weights: return Precision::Int4Weights;
+    case Mode::Int4: return Precision::Int4;
     case Mode::Float16: break;
   }
   return Precision::Float16;
@@ -67,6 +70,7 @@ Precision Planner::initialFor(const Layer& layer, Findings& findings) {
       return Precision::Float;
     }
     if (largest > kLargestFloat16) beyondFloat16_.insert(&layer);
+    if (largest < kSmallestInt4Peak) belowFloat16_.insert(&layer);
   }
   if (wanted == Precision::Float16 && beyondFloat16_.contains(&layer)) {
     findings.push_back({LintCheck::Saturation, "its constants are too large for float16, so they stay as they are",
@@ -75,6 +79,9 @@ Precision Planner::initialFor(const Layer& layer, Findings& findings) {
   const bool isCheapAndLast =
       layer.kind == Layer::Kind::Weighted && network_.isLast(*layer.node) && timeShareOf(layer) < kCheapShare;
   if (wanted == Precision::Int8 && isCheapAndLast && !isForced(layer)) wanted = Precision::Int8Weights;
+  // A tied table cannot be rounded to suit its head, and its errors reach every logit unweakened.
+  if (wanted == Precision::Int4 && layer.sharing == Layer::Sharing::Tied && !isForced(layer))
+    wanted = Precision::Dynamic;
   const Precision allowed = nearestPossible(layer, wanted);
   if (allowed != nearestUnguarded(layer, wanted)) {
     findings.push_back({LintCheck::Domain,
@@ -101,9 +108,13 @@ Precision Planner::nearestUnguarded(const Layer& layer, Precision wanted) const 
     const bool staysFloat = beyondFloat16_.contains(&layer) || (isPlain && layer.weightCount < kLargeConstant);
     return staysFloat ? Precision::Float : Precision::Float16;
   }
-  if (wanted == Precision::Dynamic && layer.node->is(ops::Linear)) return wanted;
+  const bool isDynamic = (wanted == Precision::Dynamic || wanted == Precision::Int4) && layer.node->is(ops::Linear);
   const bool fillsBlocks = layer.weightOperands.size() == 1 && layer.weights().shape().back() % kInt4Block == 0;
-  return wanted == Precision::Int4Weights && fillsBlocks ? wanted : Precision::Int8Weights;
+  const bool scalesFit = !beyondFloat16_.contains(&layer) && !belowFloat16_.contains(&layer);
+  if (integerStorageOf(wanted) == DType::Int4 && fillsBlocks && scalesFit) {
+    return isDynamic ? Precision::Int4 : Precision::Int4Weights;
+  }
+  return isDynamic ? Precision::Dynamic : Precision::Int8Weights;
 }
 
 bool Planner::isInt8(const Node* node, const Plan& plan) const {
@@ -159,7 +170,7 @@ Plan Planner::settled(Plan plan) const {
 
 double bytesOf(const Layer& layer, Precision precision) {
   const auto count = static_cast<double>(layer.weightCount);
-  if (precision == Precision::Int4Weights) return count * (0.5 + 4.0 / kInt4Block);
+  if (integerStorageOf(precision) == DType::Int4) return count * (0.5 + 2.0 / kInt4Block);
   if (precision == Precision::Float16) return count * 2;
   return precision == Precision::Float ? count * 4 : count;
 }

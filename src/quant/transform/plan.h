@@ -43,6 +43,8 @@ class Planner {
   const Options& options_;
   std::vector<double> timeShares_;
   std::unordered_set<const Layer*> beyondFloat16_;
+  /// Those whose weights are so small that float16 would make their scales coarse.
+  std::unordered_set<const Layer*> belowFloat16_;
   std::unordered_set<const Layer*> guarded_;
   Plan initial_;
 };

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "ir/constants.h"
+#include "measure/runner.h"
 #include "ops/convolution.h"
 #include "ops/indexing.h"
 #include "quant/transform/rounding.h"
@@ -9,10 +10,10 @@
 namespace netfold::quant {
 namespace {
 
-DType storageOf(Precision precision) { return precision == Precision::Int4Weights ? DType::Int4 : DType::Int8; }
+DType storageOf(Precision precision) { return integerStorageOf(precision).value(); }
 
 bool hasRows(const Layer& layer, Precision precision) {
-  return layer.kind != Layer::Kind::Plain && precision != Precision::Float16 && precision != Precision::Float;
+  return layer.kind != Layer::Kind::Plain && integerStorageOf(precision).has_value();
 }
 
 /// Whether its weights and its bias are fitted to what calibration saw.
@@ -25,8 +26,16 @@ void setOperand(Node& node, size_t index, const Tensor& tensor) {
   node.graph().redirect({&node, index}, node.graph().addConstant(tensor, node.operand(index)->name));
 }
 
+/// Layers that shared their weights go on doing so, if they have rounded them alike.
+void setSharedOperand(Node& node, size_t index, const Tensor& tensor) {
+  for (Value* constant : node.graph().constants()) {
+    if (*constant->constant() == tensor) return node.graph().redirect({&node, index}, constant);
+  }
+  setOperand(node, index, tensor);
+}
+
 /// For each filter: (rounded - exact) . the mean input.
-Floats meanErrorsOf(const Layer& layer, const Floats& exact, const Tensor& rounded, const Floats& meanInput) {
+Floats meanErrorsOf(const Layer& layer, std::span<const float> exact, const Tensor& rounded, const Floats& meanInput) {
   const WeightShape shape(layer);
   // In a transposed convolution each result sees only some of a filter's taps.
   if (layer.node->is(ops::ConvTranspose) || meanInput.size() != shape.depth * shape.groups) return {};
@@ -50,14 +59,15 @@ ElementType biasType(const ElementType& input, const ElementType& weights) {
 
 }  // namespace
 
-ElementType WeightStore::typeFor(const Layer& layer, std::span<const float> weights, const Shape& shape,
-                                 DType storage) {
+ElementType WeightStore::typeFor(const Layer& layer, std::span<const float> weights, const Shape& shape, DType storage,
+                                 Floats importance) {
   const bool isRecurrent = layer.kind == Layer::Kind::Table && !layer.node->is(ops::Gather);
   const Observer usual = storage == DType::Int4 ? Observer::Mse : Observer::MinMax;
   const WeightFormat format{.storage = storage,
                             .axis = isRecurrent ? 1U : 0U,
                             .perChannel = layer.settings.perChannel.value_or(true),
-                            .leastSquares = layer.settings.weightObserver.value_or(usual) == Observer::Mse};
+                            .leastSquares = layer.settings.weightObserver.value_or(usual) == Observer::Mse,
+                            .importance = std::move(importance)};
   Floats scales = chooseScales(weights, shape, format);
   if (storage != DType::Int8 || !isCalibrated(layer, scheme_) || scheme_->isRejected(layer)) {
     return weightType(std::move(scales), shape, format);
@@ -80,16 +90,21 @@ ElementType WeightStore::typeFor(const Layer& layer, std::span<const float> weig
   return weightType(std::move(scales), shape, format);
 }
 
-void WeightStore::prepare(const Layer& layer, Precision precision, const InputCorrelations* correlations) {
+void WeightStore::prepare(const Layer& layer, Precision precision, const Compensation* compensation) {
   if (!hasRows(layer, precision) || rounded_.contains({&layer, storageOf(precision)})) return;
   Rounded rounded;
   for (const size_t index : layer.weightOperands) {
     const Tensor& tensor = *layer.node->operand(index)->constant();
-    const Floats exact = toFloats(tensor);
-    const ElementType type = typeFor(layer, exact, tensor.shape(), storageOf(precision));
-    Floats compensated;
-    if (correlations != nullptr) correlations->round(compensated = exact, type);
-    rounded.weights.push_back(roundToNearest(correlations != nullptr ? compensated : exact, tensor.shape(), type));
+    Floats storage;
+    const std::span<const float> exact = realsOf(tensor.view(), storage);
+    const ElementType type = typeFor(layer, exact, tensor.shape(), storageOf(precision),
+                                     compensation != nullptr ? compensation->importance(WeightShape(layer)) : Floats());
+    Floats moved;
+    if (compensation != nullptr) {
+      moved.assign(exact.begin(), exact.end());
+      compensation->round(moved, WeightShape(layer), type);
+    }
+    rounded.weights.push_back(roundToNearest(compensation != nullptr ? moved : exact, tensor.shape(), type));
     if (options_.biasCorrection && isCalibrated(layer, scheme_) && layer.node->operand(2) != nullptr) {
       const Floats& meanInput = scheme_->statisticsOf(layer.node->operand(0)).channels.mean;
       rounded.meanErrors = meanErrorsOf(layer, exact, rounded.weights[0], meanInput);
@@ -110,7 +125,8 @@ void WeightStore::store(const Layer& layer, Precision precision, Node& copy) {
   }
   prepare(layer, precision);
   const Rounded& rounded = rounded_.at({&layer, storageOf(precision)});
-  for (size_t i = 0; i < rounded.weights.size(); ++i) setOperand(copy, layer.weightOperands[i], rounded.weights[i]);
+  const auto set = layer.sharing == Layer::Sharing::None ? setOperand : setSharedOperand;
+  for (size_t i = 0; i < rounded.weights.size(); ++i) set(copy, layer.weightOperands[i], rounded.weights[i]);
   if (isCalibrated(layer, scheme_) && layer.node->operand(2) != nullptr) storeBias(layer, precision, rounded, copy);
 }
 

@@ -12,8 +12,8 @@ class WeightStore {
   WeightStore(const Scheme* scheme, const Options& options, Findings& findings)
       : scheme_(scheme), options_(options), findings_(findings) {}
 
-  /// Rounds the layer's weights now, if the precision has integer ones. Correlations make that compensated.
-  void prepare(const Layer& layer, Precision precision, const InputCorrelations* correlations = nullptr);
+  /// Rounds the layer's weights now, if the precision has integer ones and they are not rounded yet.
+  void prepare(const Layer& layer, Precision precision, const Compensation* compensation = nullptr);
   /// Gives `copy`, a copy of the layer's node, its constants at that precision.
   void store(const Layer& layer, Precision precision, Node& copy);
 
@@ -25,7 +25,8 @@ class WeightStore {
     Floats meanErrors;
   };
 
-  ElementType typeFor(const Layer& layer, std::span<const float> weights, const Shape& shape, DType storage);
+  ElementType typeFor(const Layer& layer, std::span<const float> weights, const Shape& shape, DType storage,
+                      Floats importance);
   void storeBias(const Layer& layer, Precision precision, const Rounded& rounded, Node& copy) const;
 
   const Scheme* scheme_;
