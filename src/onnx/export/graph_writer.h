@@ -17,6 +17,10 @@ struct ModelState {
   /// layers, and in all other values.
   bool hasUnsignedWeights = false;
   bool hasUnsignedValues = false;
+  /// Whether a layer does, so that the file needs onnxruntime's own operators: see blocks.h.
+  bool multipliesInt4 = false;
+  /// What holds each matrix that was written for those.
+  std::unordered_map<const Value*, Names> blocks;
   std::unordered_set<std::string> valueNames;
   std::unordered_set<std::string> nodeNames;
   size_t nextSuffix = 1;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "ir/encodings.h"
 #include "ir/op_facts.h"
+#include "onnx/export/blocks.h"
 #include "onnx/export/channels_first.h"
 #include "ops/control_flow.h"
 #include "ops/convert.h"
@@ -143,6 +144,7 @@ std::optional<Names> spellOnStorage(const Node& node, GraphWriter& writer) {
 
 Names spellOnReals(const Node& node, GraphWriter& writer) {
   if (isPinnedTranspose(node)) return writer.reals(node.operands());
+  if (const std::optional<std::string> result = spellOnBlocks(node, writer)) return {*result};
   if (const Spelling spell = specialSpelling(node.op().def())) return spell(node, writer);
   if (!node.has(kSameInOnnx)) failUnexportable("this operator");
   return spellAlike(node, writer, writer.reals(node.operands()));

@@ -4,6 +4,7 @@
 
 #include "ir/op_facts.h"
 #include "onnx/declared_rank.h"
+#include "onnx/export/blocks.h"
 #include "onnx/export/operators.h"
 #include "ops/convert.h"
 
@@ -71,6 +72,9 @@ Buffer writeOnnx(const Method& method, const std::map<std::string, std::string>&
   const Graph& graph = *method.graph;
   ModelState state{.floatType = isFloat16Throughout(graph) ? DType::Float16 : DType::Float32};
   chooseSigns(*method.graph, state);
+  state.multipliesInt4 = std::ranges::any_of(nestedGraphs(*method.graph), [](const Graph* nested) {
+    return std::ranges::any_of(nested->nodes(), [](const Node* node) { return multipliesInt4(*node); });
+  });
   state.valueNames.insert(method.outputNames.begin(), method.outputNames.end());
   for (const Value* input : graph.inputs()) state.valueNames.insert(input->name);
   const Names outputNames = outputNamesOf(method, state.valueNames);
