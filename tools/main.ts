@@ -8,6 +8,7 @@ interface Command {
 const commands: Record<string, () => Promise<Command>> = {
   bench: () => import('../bench/main.js'),
   'bench-accuracy': () => import('../bench/accuracy/main.js'),
+  'bench-int4': () => import('../bench/int4/main.js'),
   'bench-scaling': () => import('../bench/scaling/main.js'),
   build: () => import('./commands/build.js'),
   format: () => import('./commands/format.js'),
