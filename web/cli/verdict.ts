@@ -7,6 +7,7 @@ const TITLES: Record<Grade, string> = { good: 'good to use', check: 'check it fi
 const PRECISIONS: Record<Precision, string> = {
   int8: 'in int8',
   dynamic: 'in int8 on inputs quantized as they come',
+  int4: 'on integers with int4 weights',
   'int8-weights': 'in float with int8 weights',
   'int4-weights': 'in float with int4 weights',
   float16: 'in float with float16 weights',
@@ -27,7 +28,7 @@ export function describeLayers({ layers }: Verdict): string {
     : `Of ${plural(total, 'layer')} with weights, ${parts.join(', ')}.`;
 }
 
-export function describeVerdict({ grade, summary, reasons, size, memory, speed }: Verdict): string[] {
+export function describeVerdict({ grade, summary, reasons, answers = [], size, memory, speed }: Verdict): string[] {
   const costs = [
     size && `file ${showBytes(size.before)} to ${showBytes(size.after)}`,
     memory && `session ${showBytes(memory.before)} to ${showBytes(memory.after)}`,
@@ -36,6 +37,11 @@ export function describeVerdict({ grade, summary, reasons, size, memory, speed }
   return [
     `Verdict: ${TITLES[grade]}. ${summary}`,
     ...reasons.map(({ message }) => `  - ${message}`),
+    ...answers.flatMap(({ prompt, before, after }) => [
+      `Prompt: ${JSON.stringify(prompt)}`,
+      `  original: ${JSON.stringify(before)}`,
+      `  new:      ${JSON.stringify(after)}`,
+    ]),
     ...(costs.length > 0 ? [`Before and after: ${costs.join('; ')}.`] : []),
   ];
 }

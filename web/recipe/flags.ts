@@ -38,13 +38,14 @@ export const PRINT_FLAGS: Record<'verbose' | 'json', Flag> = {
 };
 
 export const QUANTIZE_FLAGS: Record<keyof QuantizeSettings | 'calibrate' | 'saveRanges' | 'ranges', Flag> = {
-  calibrate: flag('--calibrate <path>', 'quantize to int8, calibrating on a folder or a file; may be repeated', each),
+  calibrate: flag('--calibrate <path>', 'quantize, calibrating on a folder or a file; may be repeated', each),
   samples: flag('--samples <n>', 'use only so many of its files, evenly spread', count),
   quantize: choice('--quantize <mode>', 'auto chooses one; only static needs data', CHOICES.mode),
   minScore: flag('--min-score <value>', "budget: in the task's measure, such as 0.95 of the boxes", number),
   minDb: flag('--min-db <decibels>', "budget: the worst output's signal-to-noise ratio", number),
   minHeadDb: flag('--min-head-db <decibels>', 'budget: the same before any softmax or box decoding', number),
   minAgreement: flag('--min-agreement <share>', "budget: how often the top class is the float model's", share),
+  maxDivergence: flag('--max-divergence <nats>', "budget: how far a language model's odds may stray", number),
   fallback: flag('--no-fallback', 'quantize every layer that can be, however sensitive'),
   float: flag('--float <module>', 'leave a layer or a module in float; may be repeated', each),
   module: flag(
@@ -59,7 +60,7 @@ export const QUANTIZE_FLAGS: Record<keyof QuantizeSettings | 'calibrate' | 'save
   perChannel: flag('--no-per-channel', "one scale for all of a layer's weights"),
   equalize: flag('--no-equalize', 'leave out cross-layer equalization'),
   biasCorrection: flag('--no-bias-correction', 'leave out bias correction'),
-  rounding: choice('--rounding <kind>', 'compensated is slower, and closer', CHOICES.rounding),
+  rounding: choice('--rounding <kind>', 'compensated is slower and closer, and the default for int4', CHOICES.rounding),
   inputs: choice('--inputs <type>', 'what the quantized model takes', CHOICES.inputs),
   outputs: choice('--outputs <type>', 'what it gives', CHOICES.outputs),
   saveRanges: flag('--save-ranges <file>', 'save the calibration'),

@@ -38,6 +38,7 @@ export interface QuantizeSettings extends Pick<QuantizeOptions, Choices | Switch
   minHeadDb?: number;
   minAgreement?: number;
   minScore?: number;
+  maxDivergence?: number;
 }
 
 export type Settings = FoldSettings & TaskSettings & DataSettings & QuantizeSettings;
@@ -59,8 +60,8 @@ export function quantizes(given: { calibrate?: unknown; quantize?: string; range
   return (given.calibrate ?? given.quantize ?? given.ranges) !== undefined;
 }
 
-export function hasBudget({ minDb, minHeadDb, minAgreement, minScore }: QuantizeSettings): boolean {
-  return (minDb ?? minHeadDb ?? minAgreement ?? minScore) !== undefined;
+export function hasBudget({ minDb, minHeadDb, minAgreement, minScore, maxDivergence }: QuantizeSettings): boolean {
+  return (minDb ?? minHeadDb ?? minAgreement ?? minScore ?? maxDivergence) !== undefined;
 }
 
 export function preprocessingOf(settings: DataSettings): PreprocessingChoice | undefined {
@@ -92,6 +93,7 @@ export function quantizeOptionsOf(settings: QuantizeSettings): QuantizeOptions {
     headDecibels: settings.minHeadDb,
     agreement: settings.minAgreement,
     score: settings.minScore,
+    divergence: settings.maxDivergence,
   };
   return {
     ...{ mode, observer, percentile, symmetric, weightObserver, rounding, inputs, outputs },

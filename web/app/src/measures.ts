@@ -63,6 +63,7 @@ type Mode = QuantizationReport['mode'];
 const MODES: Record<Mode, { bits: string; tag: string }> = {
   static: { bits: 'int8', tag: 'int8' },
   dynamic: { bits: 'int8', tag: 'dynamic-int8' },
+  int4: { bits: 'int4', tag: 'int4' },
   'int8-weights': { bits: 'int8', tag: 'int8-weights' },
   'int4-weights': { bits: 'int4', tag: 'int4-weights' },
   float16: { bits: 'float16', tag: 'float16' },
@@ -74,6 +75,7 @@ export const tagOf = (mode: Mode): string => MODES[mode].tag;
 export const PRECISIONS: Record<Precision, string> = {
   int8: 'int8',
   dynamic: 'dynamic int8',
+  int4: 'int4',
   'int4-weights': 'int4 weights',
   'int8-weights': 'int8 weights',
   float16: 'float16 weights',

@@ -14,6 +14,7 @@ export const METHODS: Words<'quantize'> = {
   auto: 'Automatic: what suits this model',
   static: 'int8 throughout: fastest, needs examples',
   dynamic: 'Dynamic int8: for transformers',
+  int4: 'int4: for language models, best with examples',
   'int8-weights': 'int8 weights only: smaller, no faster',
   'int4-weights': 'int4 weights only: smallest',
   float16: 'float16 weights: half the size, safest',
@@ -28,7 +29,8 @@ export const OBSERVERS: Words<'observer'> = {
   mse: 'Least squared error',
 };
 
-export const ROUNDINGS: Words<'rounding'> = {
+export const ROUNDINGS: Words<'rounding'> & { usual: string } = {
+  usual: 'What suits the method',
   nearest: 'To the nearest',
   compensated: 'Compensated: closer, takes longer',
 };
@@ -62,6 +64,7 @@ export function saySettings(settings: Settings, measure: Measure): string[] {
     skip.length > 0 && `without ${format.list(skip)}`,
     observer !== undefined && `ranges by ${OBSERVERS[observer].toLowerCase()}`,
     rounding === 'compensated' && 'compensated rounding',
+    rounding === 'nearest' && 'rounding to the nearest',
     fallback === false && 'no layer left in float for its sensitivity',
     tune === true && 'tuned',
   ].filter((text) => text !== false);

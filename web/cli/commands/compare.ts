@@ -16,6 +16,7 @@ interface Flags extends DataFlags, TaskSettings {
   layers?: boolean;
   minDb?: number;
   minAgreement?: number;
+  maxDivergence?: number;
   maxAccuracyLoss?: number;
   json?: boolean;
 }
@@ -23,14 +24,20 @@ interface Flags extends DataFlags, TaskSettings {
 const GENERATED_SAMPLES = 4;
 
 /** A threshold on what could not be measured is missed too. */
-function missedThresholds({ decibels, agreement, accuracy }: Comparison, flags: Flags): string[] {
-  const { minDb, minAgreement, maxAccuracyLoss } = flags;
+function missedThresholds({ decibels, agreement, accuracy, verdict }: Comparison, flags: Flags): string[] {
+  const { minDb, minAgreement, maxDivergence, maxAccuracyLoss } = flags;
   const missed: string[] = [];
   if (minDb !== undefined && !(decibels >= minDb)) missed.push(`${showDecibels(decibels)} is below ${minDb} dB`);
   if (minAgreement !== undefined) {
     if (agreement === undefined) missed.push('agreement cannot be measured: no output holds classes');
     else if (agreement < minAgreement)
       missed.push(`agreement of ${showPercent(agreement)} is below ${showPercent(minAgreement)}`);
+  }
+  if (maxDivergence !== undefined) {
+    const divergence = verdict.divergence?.value;
+    if (divergence === undefined) missed.push('divergence cannot be measured: the models do not generate text');
+    else if (divergence > maxDivergence)
+      missed.push(`a divergence of ${showNumber(divergence)} is above ${maxDivergence}`);
   }
   if (maxAccuracyLoss !== undefined) {
     if (!accuracy) missed.push('accuracy cannot be measured: no sample has a label');
@@ -108,7 +115,8 @@ export function addCompare(program: Command): void {
     .option('--shape <name=sizes>', 'the shape of a generated input; may be repeated', shape)
     .option('--layers', 'measure each layer too')
     .option('--min-db <decibels>', "fail if an output's signal-to-noise ratio is lower", number)
-    .option('--min-agreement <share>', 'fail if the top classes agree less often', share)
+    .option('--min-agreement <share>', 'fail if top classes or next tokens agree less often', share)
+    .option('--max-divergence <nats>', "fail if a language model's odds stray further", number)
     .option('--max-accuracy-loss <share>', 'fail if accuracy on labelled samples falls by more', share)
     .option('--json', 'print the comparison as JSON')
     .action(compareFiles);

@@ -10,6 +10,7 @@ import type { PreprocessingReport } from '../preprocessing/types.js';
 import { foldedPreprocessingOf } from '../quantize/pixels.js';
 import { encodeSample, withCarriedState } from '../state/carry.js';
 import type { Data, Model, ModelInfo } from '../types/index.js';
+import { answersOf } from '../verdict/answers.js';
 import { type Findings, reasonsFor } from '../verdict/reasons.js';
 import { type Both, openBoth } from '../verdict/side-by-side.js';
 import { Tally } from '../verdict/tally.js';
@@ -86,7 +87,7 @@ export async function compare(a: Model, b: Model, data: Data, options: CompareOp
         preprocessing: samples.preprocessing ?? described.preprocessing,
       });
       const index = tally.samples;
-      const { value: score } = tally.add(sample, ...(await both.run(sample)));
+      const { value: score } = tally.add(sample, await both.run(sample));
       const changed = {
         index,
         name,
@@ -112,9 +113,15 @@ export async function compare(a: Model, b: Model, data: Data, options: CompareOp
       isUnchanged: haveSamePrecisions(a, b) && totals.decibels > UNCHANGED_DECIBELS,
       isGenerated: tally.generated === tally.samples,
     };
-    const verdict = verdictOn(b, findings, { reasons: reasonsFor(findings), costs: await both!.costs() });
+    const costs = await both!.costs();
+    both!.dispose();
+    const answers = findings.isGenerated
+      ? undefined
+      : await answersOf([a, b], described, tally.prompts, options.signal);
+    const verdict = verdictOn(b, findings, { reasons: reasonsFor(findings), costs, answers });
     return {
       ...totals,
+      ...(verdict.measure === 'next-token' && { agreement: verdict.value }),
       verdict,
       samples: tally.samples,
       skipped: [...samples.skipped],

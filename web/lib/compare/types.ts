@@ -59,7 +59,7 @@ export interface Comparison {
   skipped: SkippedSample[];
   /** Of the worst output. */
   decibels: number;
-  /** The lowest of the outputs that have one. */
+  /** The lowest of the outputs that have one. For a model that generates, that on the next token. */
   agreement?: number;
   /** For a classifier: each model's top-1 accuracy, from 0 to 1, on the samples whose label names a class. */
   accuracy?: { a: number; b: number; samples: number };

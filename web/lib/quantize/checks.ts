@@ -34,6 +34,7 @@ const BUDGET_CHECKS: Record<keyof Budget, Check> = {
   decibels: aNumber,
   headDecibels: aNumber,
   agreement: between(0, 1),
+  divergence: ['a number above 0', (value) => Number.isFinite(value) && (value as number) > 0],
   score: aNumber,
   metric: [
     'an object with a function `score` and a number `atLeast`',

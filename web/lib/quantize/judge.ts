@@ -2,7 +2,9 @@
 import { generateFeeds } from '../data/generate.js';
 import { NetfoldError } from '../errors.js';
 import type { PreprocessingReport } from '../preprocessing/types.js';
+import { continuesText } from '../tasks/methods.js';
 import type { Model } from '../types/index.js';
+import { answersOf } from '../verdict/answers.js';
 import { type Findings, reasonsFor } from '../verdict/reasons.js';
 import { type Costs, openBoth } from '../verdict/side-by-side.js';
 import { Tally } from '../verdict/tally.js';
@@ -12,6 +14,9 @@ import type { Job } from './quantizer.js';
 import type { TestSet } from './test-set.js';
 import type { LintFinding, QuantizationReport } from './types.js';
 
+/** More would hardly sharpen a language model's verdict, and each costs a run of both models. */
+const MOST_TOKENS = 4096;
+
 async function runOn({ model, samples, pacer }: Job, quantized: Model, tests: TestSet, tally: Tally): Promise<Costs> {
   const both = await openBoth(model, quantized, {
     ...model,
@@ -20,9 +25,10 @@ async function runOn({ model, samples, pacer }: Job, quantized: Model, tests: Te
   try {
     const all = tests.samples();
     for (const [done, { sample, isScored }] of all.entries()) {
-      const answers = await both.run(sample);
-      if (isScored) tally.add(sample, ...answers);
+      const outcome = await both.run(sample);
+      if (isScored) tally.add(sample, outcome);
       await pacer.report({ step: 'finish', part: 'verdict', done: done + 1, total: all.length });
+      if (continuesText(model.task) && tally.weight >= MOST_TOKENS) break;
     }
     return await both.costs(samples ? undefined : () => generateFeeds(model));
   } finally {
@@ -57,7 +63,8 @@ export async function judge(
   const heldOut = tests.isHeldOut;
   const first = reasonsFor(findings);
   const settled = budget && reconcile(budget, options.budget, { findings, reasons: first, heldOut });
-  const verdict = verdictOn(quantized, findings, { reasons: settled?.reasons ?? first, costs, heldOut });
+  const answers = await answersOf([model, quantized], model, tally.prompts, options.signal);
+  const verdict = verdictOn(quantized, findings, { reasons: settled?.reasons ?? first, costs, heldOut, answers });
   const alike = verdict.reasons.flatMap(({ code, message }): LintFinding[] =>
     code === 'alike-samples' ? [{ check: 'uniform-samples', message, sources: [], mended: false }] : [],
   );

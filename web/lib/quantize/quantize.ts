@@ -5,6 +5,7 @@ import { Pacer } from '../pacer.js';
 import { settlePreprocessing } from '../preprocessing/find.js';
 import type { PreprocessingReport } from '../preprocessing/types.js';
 import { type CarriedSample, withCarriedState } from '../state/carry.js';
+import { continuesText } from '../tasks/methods.js';
 import type { Model } from '../types/index.js';
 import { type Choice, chooseMode, secondChoice } from './auto.js';
 import { samplesNeededFor } from './budget.js';
@@ -26,9 +27,9 @@ async function attempt(
   { mode, reason }: Choice,
   given: Samples,
   preprocessing: PreprocessingReport | undefined,
+  tests = new TestSet(samplesNeededFor(job.model.task, mode, job.options.budget)),
 ): Promise<Attempt> {
-  const { model, options, samples, pacer } = job;
-  const tests = new TestSet(samplesNeededFor(model.task, options.budget));
+  const { model, samples, pacer } = job;
   let done = 0;
   async function* calibration(): AsyncGenerator<CarriedSample, void> {
     for await (const sample of given) {
@@ -70,7 +71,9 @@ async function inBestMode(job: Job, preprocessing: PreprocessingReport | undefin
   first.model.dispose();
   // The samples may be used up, but a mode without ranges needs no more than those that were kept.
   const kept = first.tests.samples().map(({ sample }) => sample);
-  return (await attempt(job, second, kept, preprocessing)).model;
+  // A quarter of those would be too little text to judge on.
+  const tests = continuesText(model.task) ? new TestSet(Infinity) : undefined;
+  return (await attempt(job, second, kept, preprocessing, tests)).model;
 }
 
 /** With `tune`, layers that measure faster in float stay there. */

@@ -87,6 +87,7 @@ export async function runQuantizer(
       hasDecoder(model.task) ? { ...options, budget: { ...options.budget, score: undefined } } : options,
       mode,
     ),
+    logits: model.task.kind === 'generate' ? model.task.output : undefined,
     aimDecibels: aimOf(job, mode),
     normalization: folded && normalizationOf(model, folded),
     tune,

@@ -8,6 +8,8 @@ import type * as native from '../wasm/native.js';
 /**
  * - `static`: int8 weights and activations, with ranges from calibration data.
  * - `dynamic`: int8 weights, and linear layers that quantize their input as it comes. Suits transformers.
+ * - `int4`: 4-bit weights in blocks, which linear layers multiply on integers. With samples, rounding is compensated and
+ *   sensitive layers get 8 bits. Suits language models.
  * - `int8-weights`, `int4-weights`, `float16`: smaller weights, float arithmetic.
  *
  * Only `static` needs data. Without it, the others are judged on generated inputs.
@@ -17,7 +19,7 @@ export type QuantizeMode = native.Mode;
 /** How a tensor's range is chosen from the values seen in calibration. */
 export type ObserverKind = native.ObserverKind;
 
-/** How a layer computes and stores its weights. All but `int8` and `dynamic` compute in float. */
+/** How a layer computes and stores its weights. All but `int8`, `dynamic` and `int4` compute in float. */
 export type Precision = native.Precision;
 
 /** Settings that hold for the whole model, and that a module can override. */
@@ -47,8 +49,10 @@ export interface Budget {
    * unlike quantities. Each such tensor counts alike, and its mean is no signal.
    */
   headDecibels?: number;
-  /** The share, from 0 to 1, of top classes (or of a mask's pixels) that match the float model's. */
+  /** The share, from 0 to 1, of top classes (or of a mask's pixels, or of next tokens) that match the float model's. */
   agreement?: number;
+  /** For a language model: the most that the verdict's `divergence` may be. */
+  divergence?: number;
   /** The user's own measure: the mean of `score` over the samples must be at least `atLeast`. */
   metric?: { score: Metric; atLeast: number };
 }
@@ -89,14 +93,18 @@ export interface QuantizeOptions extends LayerSettings, DataOptions {
   fallback?: boolean;
   /**
    * The default is 20 `decibels` and 20 `headDecibels` (26 in static mode, and 15 of each for int4), as far as the file
-   * stays nearly as small as the mode promises. Rather than ruin the model, it lets the file grow.
+   * stays nearly as small as the mode promises. Rather than ruin the model, it lets the file grow. For a language
+   * model it is a `divergence` of 0.1.
    */
   budget?: Budget;
   /** Cross-layer equalization evens out the ranges of a tensor's channels. Default true. */
   equalize?: boolean;
   /** Cancels the mean error that rounded weights add to each channel. Default true. */
   biasCorrection?: boolean;
-  /** `compensated` rounds each weight so as to cancel the error of those before it: slower, and closer. */
+  /**
+   * `compensated` rounds each weight so as to cancel the error of those before it: slower, and closer. It needs samples,
+   * and is the default in the mode `int4` if there are any.
+   */
   rounding?: 'nearest' | 'compensated';
   /**
    * Makes the model take integers. `int8` takes each float input quantized. `pixels` takes an image's bytes, as uint8,
@@ -140,7 +148,7 @@ export interface LayerReport {
   sensitivity?: number;
   /** The same in the model that was returned: 0 for a float layer. Present if the layers were ranked. */
   errorShare?: number;
-  /** The `headDecibels` that the model keeps when this layer alone is quantized. */
+  /** The `headDecibels` that the model keeps when this layer alone is quantized. Absent for a language model. */
   decibels?: number;
   /** Of its result. */
   activation?: ActivationReport;
@@ -162,14 +170,28 @@ export interface LintFinding {
 export interface BudgetReport {
   /** Never if the samples are too few to show it, or if the verdict is bad. */
   met: boolean;
-  /** Whether the outputs keep under 10 dB, unless a budget of your own speaks of them. Such a model never has `met`. */
+  /** Whether the outputs keep under 10 dB, or a divergence is over 1, unless a budget of your own speaks of them. */
   ruined: boolean;
   /** All of this as a sentence. */
   message: string;
   /** The limits that applied. */
-  target: { decibels?: number; headDecibels?: number; agreement?: number; metric?: number; score?: number };
-  /** What was measured. `agreement` is absent unless an output holds classes. */
-  measured: { decibels: number; headDecibels: number; agreement?: number; metric?: number; score?: number };
+  target: {
+    decibels?: number;
+    headDecibels?: number;
+    agreement?: number;
+    divergence?: number;
+    metric?: number;
+    score?: number;
+  };
+  /** What was measured. `agreement` is absent unless an output holds classes or a language model's logits. */
+  measured: {
+    decibels: number;
+    headDecibels: number;
+    agreement?: number;
+    divergence?: number;
+    metric?: number;
+    score?: number;
+  };
   /** How many samples it was measured on. */
   samples: number;
   /** Whether those took no part in calibration. With few samples, all are needed for it. */

@@ -6,7 +6,7 @@ import { aString } from '../options.js';
 import { isReal } from '../tensor.js';
 import { tokenPortsOf } from '../text/ports.js';
 import type { GenerateTask, ModelInfo, Port } from '../types/index.js';
-import type { TaskDefinition } from './definition.js';
+import type { Run, TaskDefinition } from './definition.js';
 import { checkDecoder, decoderOf, needsDecoder } from './methods.js';
 import { failToFit, outputsToTry, valuesOf } from './outputs.js';
 
@@ -16,6 +16,15 @@ const needsEncoder = ({ inputs }: ModelInfo): boolean => inputs.some(({ name }) 
 function findLogits(ports: readonly Port[]): Port | undefined {
   const rows = ports.filter((port) => isReal(port) && (port.unknownRank ?? [2, 3].includes(port.dims.length)));
   return rows.find(({ name }) => name.includes('logits')) ?? rows[0];
+}
+
+/** A row of logits for each position that is no padding. */
+export function logitsOf(run: Run, output: string): Float32Array[] {
+  const { dims, data } = valuesOf(run, output);
+  const width = dims.at(-1)!;
+  const rows = Array.from({ length: data.length / width }, (_, row) => data.subarray(row * width, (row + 1) * width));
+  const mask = run.feeds[tokenPortsOf(run.model)?.mask?.name ?? ''];
+  return mask?.data.length === rows.length ? rows.filter((_, row) => Number(mask.data[row]) !== 0) : rows;
 }
 
 export const generate: TaskDefinition<'generate'> = {
@@ -44,10 +53,7 @@ export const generate: TaskDefinition<'generate'> = {
   /** One run does not write a text, but tells the likeliest next token at each position. */
   decode(run, { output }) {
     if (output === undefined) return needsDecoder();
-    const { dims, data } = valuesOf(run, output);
-    const width = dims.at(-1)!;
-    const at = (_: unknown, row: number): number => likeliest(data.subarray(row * width, (row + 1) * width));
-    return { text: '', tokens: Array.from({ length: data.length / width }, at), finish: 'max-tokens' };
+    return { text: '', tokens: logitsOf(run, output).map(likeliest), finish: 'max-tokens' };
   },
 
   score({ tokens: expected }, { tokens: actual }) {

@@ -4,14 +4,15 @@ import { NetfoldError } from '../errors.js';
 import { continueFrom } from '../generation/continuation.js';
 import { startTokenOf } from '../generation/generate.js';
 import { Generator } from '../generation/generator.js';
-import { Sampler } from '../generation/sampling.js';
-import { generationSettingsOf } from '../generation/settings.js';
+import { likeliest, Sampler } from '../generation/sampling.js';
 import { Pacer } from '../pacer.js';
 import { createSession } from '../runtime.js';
 import { LOADS_ALL, type OwnSessionOptions } from '../state/inside.js';
 import type { WritingTask } from '../tasks/methods.js';
 import { timeInTurns } from '../timing.js';
 import type { Answer, Model, Sample, Tensors } from '../types/index.js';
+import { divergenceOf } from './divergence.js';
+import type { Outcome } from './tally.js';
 import type { Verdict } from './types.js';
 
 /** Enough of an answer to judge it by. */
@@ -42,16 +43,19 @@ function close({ generator: { decoder } }: Side): void {
   decoder.first.dispose();
 }
 
-/** The token that the model chooses after each beginning of `tokens`. Its own text would go astray with one change. */
-async function choicesAlong({ generator: { decoder } }: Side, feeds: Tensors, tokens: number[]): Promise<number[]> {
-  const sampler = new Sampler({ ...generationSettingsOf(decoder.model), temperature: 0 });
-  const [history, pacer, choices] = [[startTokenOf(decoder.model)], new Pacer({}), [] as number[]];
+/** The logits after each beginning of `tokens`. The model's own text would go astray with one change. */
+async function logitsAlong(
+  { generator: { decoder } }: Side,
+  feeds: Tensors,
+  tokens: number[],
+): Promise<Float32Array[]> {
+  const [history, pacer, rows] = [[startTokenOf(decoder.model)], new Pacer({}), [] as Float32Array[]];
   await decoder.encode(feeds);
   for (const token of tokens) {
-    choices.push(sampler.choose(await decoder.logitsAfter(history, pacer), history, choices.length));
+    rows.push((await decoder.logitsAfter(history, pacer)).slice());
     history.push(token);
   }
-  return choices;
+  return rows;
 }
 
 async function runForTiming({ generator: { decoder } }: Side, feeds: Tensors): Promise<void> {
@@ -78,14 +82,20 @@ export class EncoderDecoders {
     }
   }
 
-  async run({ feeds }: Sample): Promise<[expected: Answer, actual: Answer]> {
+  async run({ feeds }: Sample): Promise<Outcome> {
     const [a, b] = this.sides;
     const converted = convertFeeds(feeds, ...this.models);
     this.#first ??= feeds;
     const hears = a.generator.decoder.model.task.kind === 'transcribe';
     const expected = await a.generator.answer(feeds, hears ? {} : { temperature: 0, maxTokens: JUDGED_TOKENS });
-    if (!('tokens' in expected)) return [expected, await b.generator.answer(converted, {})];
-    return [expected, { ...expected, text: '', tokens: await choicesAlong(b, converted, expected.tokens) }];
+    if (!('tokens' in expected)) return { expected, actual: await b.generator.answer(converted, {}) };
+    const [wanted, given] = [
+      await logitsAlong(a, feeds, expected.tokens),
+      await logitsAlong(b, converted, expected.tokens),
+    ];
+    const answer = (rows: Float32Array[]): Answer => ({ ...expected, text: '', tokens: rows.map(likeliest) });
+    const divergences = wanted.map((row, i) => divergenceOf(row, given[i]!));
+    return { expected: answer(wanted), actual: answer(given), divergences };
   }
 
   /** As those of `SideBySide`. */

@@ -45,7 +45,7 @@ export const MEASURES: Record<Measure, MeasureFacts> = {
     tell: (value) => `makes the original's decision in ${percent(value)} of the frames`,
   },
   'next-token': {
-    ...{ scale: 'share', good: 0.9, bad: 0.75, alike: 0.95, show: percent },
+    ...{ scale: 'share', good: 0.8, bad: 0.6, alike: 0.95, show: percent },
     tell: (value) => `chooses the original's next token ${percent(value)} of the time`,
   },
   'matched-words': {
@@ -71,6 +71,19 @@ export const MEASURES: Record<Measure, MeasureFacts> = {
       `gives outputs that differ from the original's by ${errorAt(value)}, a signal-to-noise ratio of ${decibels(value)}`,
   },
 };
+
+/** The most divergence that is good, and that which a bad model is surely above. */
+export const DIVERGENCE = { good: 0.1, bad: 0.5 };
+
+/** This rounds up, for the same reason as the others round down. */
+export function nats(value: number): string {
+  const digits = value < 0.01 ? 4 : 3;
+  return String(Math.ceil(value * 10 ** digits - 1e-9) / 10 ** digits || 0);
+}
+
+export function gradeOfDivergence({ value, interval }: Estimate): Grade {
+  return value <= DIVERGENCE.good ? 'good' : interval[0] <= DIVERGENCE.bad ? 'check' : 'bad';
+}
 
 export function fidelityOf(measure: Measure, { value, interval }: Estimate): Grade {
   const { good, bad } = MEASURES[measure];

@@ -3,8 +3,9 @@ import { quote } from '../errors.js';
 import { isBeaten, nameOf } from '../preprocessing/report.js';
 import type { PreprocessingReport } from '../preprocessing/types.js';
 import { classCountOf } from '../tasks/index.js';
+import { continuesText } from '../tasks/methods.js';
 import type { Model, SampleSet } from '../types/index.js';
-import { fidelityOf, MEASURES, percent, plural } from './measures.js';
+import { DIVERGENCE, fidelityOf, gradeOfDivergence, MEASURES, nats, percent, plural } from './measures.js';
 import { estimate } from './statistics.js';
 import type { Tally } from './tally.js';
 import type { Grade, Reason, ReasonCode } from './types.js';
@@ -24,6 +25,7 @@ export interface Findings {
 }
 
 export const ENOUGH_SAMPLES = 20;
+const ENOUGH_TOKENS = 500;
 const ENOUGH_WORDS = 200;
 /** So few cannot show that a model always says the same. */
 const FEWEST_TO_SEE_A_PATTERN = 4;
@@ -33,6 +35,7 @@ const MOST_ACCURACY_LOST = 0.02;
 const SUSPECT_ACCURACY = 0.4;
 
 const CLOSER = 'Set a higher budget, keep the layers with the largest share of the error in float, or use float16.';
+const CLOSER_ODDS = 'Calibrate the mode int4 on more text, set a budget of divergence, or use the mode dynamic.';
 const RIGHT_INPUT = 'Check the preprocessing, and give samples like those that the model will meet.';
 
 const reason = (code: ReasonCode, grade: Grade, message: string): Reason => ({ code, message, grade });
@@ -47,6 +50,15 @@ const answersDiffer: Check = ({ tally }) => {
   const mayBeChance = measured.interval[1] >= good ? ' That may be chance: more samples would tell.' : '';
   const message = `It ${tell(measured.value)}, where ${show(good)} would be good.${mayBeChance} ${CLOSER}`;
   return reason('answers-differ', grade!, message);
+};
+
+const oddsDiffer: Check = ({ tally }) => {
+  const measured = tally.divergence();
+  const grade = measured && gradeOfDivergence(measured);
+  if (!measured || grade === 'good') return undefined;
+  const mayBeChance = measured.interval[0] <= DIVERGENCE.good ? ' That may be chance: more text would tell.' : '';
+  const fact = `Its divergence from the original is ${nats(measured.value)}, where ${DIVERGENCE.good} would be good.`;
+  return reason('odds-differ', grade!, `${fact}${mayBeChance} ${CLOSER_ODDS}`);
 };
 
 const neighboursDiffer: Check = ({ tally }) => {
@@ -123,6 +135,10 @@ const fewSamples: Check = ({ tally: { samples, task, answered, weight } }) => {
     const message = `With only ${plural(weight, 'word')}, little is known of other speech. Give a few minutes of it.`;
     return weight < ENOUGH_WORDS ? reason('few-samples', 'check', message) : undefined;
   }
+  if (continuesText(task)) {
+    const message = `With only ${plural(weight, 'token')}, little is known of other text. Give several thousand words.`;
+    return weight < ENOUGH_TOKENS ? reason('few-samples', 'check', message) : undefined;
+  }
   if (samples < ENOUGH_SAMPLES) {
     const message = `With only ${plural(samples, 'sample')}, little is known of other inputs. Give about 100.`;
     return reason('few-samples', 'check', message);
@@ -165,7 +181,16 @@ const notOnRealSamples: Check = ({ isGenerated, notMeasured }) => {
 /** Causes come before what follows from them. */
 const OF_SAMPLES = [
   ...[wrongPreprocessing, alikeSamples, oneAnswer, noAnswer, originalInaccurate],
-  ...[answersDiffer, neighboursDiffer, accuracyFell, fewSamples, taskUnsure, unmatchedLabels, skippedSamples],
+  ...[
+    oddsDiffer,
+    answersDiffer,
+    neighboursDiffer,
+    accuracyFell,
+    fewSamples,
+    taskUnsure,
+    unmatchedLabels,
+    skippedSamples,
+  ],
 ];
 
 export function reasonsFor(findings: Findings): Reason[] {

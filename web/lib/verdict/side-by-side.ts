@@ -3,11 +3,14 @@ import { convertFeeds } from '../compare/feeds.js';
 import { NetfoldError } from '../errors.js';
 import { isNode } from '../platform.js';
 import { type CarriedSample, createRunner, type Runner } from '../state/carry.js';
+import { logitsOf } from '../tasks/generate.js';
 import { answerOf } from '../tasks/index.js';
 import { hasDecoder } from '../tasks/methods.js';
 import { timeInTurns } from '../timing.js';
-import type { Answer, Model, ModelInfo, Tensors } from '../types/index.js';
+import type { Model, ModelInfo, Tensors } from '../types/index.js';
+import { divergenceOf } from './divergence.js';
 import { EncoderDecoders } from './encoder-decoders.js';
+import type { Outcome } from './tally.js';
 import type { Verdict } from './types.js';
 
 export type Costs = Pick<Verdict, 'size' | 'memory' | 'speed'>;
@@ -36,7 +39,7 @@ export class SideBySide {
   }
 
   /** Each model carries its own state, so that errors add up as they would in use. */
-  async run(sample: CarriedSample): Promise<[expected: Answer, actual: Answer]> {
+  async run(sample: CarriedSample): Promise<Outcome> {
     const [a, b] = this.models;
     const { task, preprocessing } = this.described;
     const { feeds, time } = sample;
@@ -46,9 +49,12 @@ export class SideBySide {
     const actual = await this.runners[1].run({ ...sample, feeds: converted });
     // The new model's outputs may be stored otherwise, but mean the same.
     const ofNew = { ...this.described, outputs: a.outputs.map(({ name }) => b.outputs.find((o) => o.name === name)!) };
-    const answer = (model: ModelInfo, outputs: Tensors): Answer =>
-      answerOf({ model, feeds, outputs, preprocessing, time }, task);
-    return [answer(this.described, expected), answer(ofNew, actual)];
+    const before = { model: this.described, feeds, outputs: expected, preprocessing, time };
+    const after = { ...before, model: ofNew, outputs: actual };
+    const answers = { expected: answerOf(before, task), actual: answerOf(after, task) };
+    if (task.kind !== 'generate') return answers;
+    const [wanted, given] = [logitsOf(before, task.output!), logitsOf(after, task.output!)];
+    return { ...answers, divergences: wanted.map((row, i) => divergenceOf(row, given[i] ?? new Float32Array())) };
   }
 
   /** Memory and speed are those of the first sample. Without one, `generate` may make feeds that the models take. */
@@ -59,7 +65,9 @@ export class SideBySide {
       const forA = this.#first ?? generate?.();
       if (!forA) return { size };
       const forB = convertFeeds(forA, ...this.models);
-      const [before, after] = await timeInTurns([() => a.run({ feeds: forA }), () => b.run({ feeds: forB })], TIMING);
+      // A text is one long run.
+      const timing = this.described.task.kind === 'generate' ? { ...TIMING, turns: 1 } : TIMING;
+      const [before, after] = await timeInTurns([() => a.run({ feeds: forA }), () => b.run({ feeds: forB })], timing);
       const bytesOf = ({ session }: Runner): number => session.memory().weights + session.memory().activations;
       const shapes = Object.fromEntries(Object.entries(forA).map(([name, { dims }]) => [name, dims]));
       // Of so few turns, other work on the device may slow most, and the median would then claim a gain or a loss.

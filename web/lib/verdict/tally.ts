@@ -10,6 +10,15 @@ import { countDistinct, type Sketch, sketchOf } from './variety.js';
 
 const MOST_VECTORS = 500;
 const MOST_SKETCHES = 32;
+const PROMPTS = 2;
+
+/** What two models made of one sample. */
+export interface Outcome {
+  readonly expected: Answer;
+  readonly actual: Answer;
+  /** For models that generate: at each token. */
+  readonly divergences?: readonly number[];
+}
 
 const USUAL_MEASURES: Record<TaskKind, Measure> = {
   classify: 'top-class',
@@ -40,6 +49,9 @@ export class Tally {
   /** The frames of one second err together, so they make one score. */
   readonly #scores: Weighted[] = [];
   #second: number | undefined;
+  readonly #divergences: Weighted[] = [];
+  /** The first samples, for both models to answer. */
+  readonly prompts: Sample[] = [];
   /** Of every so many samples. */
   #sketches: Sketch[] = [];
   #stride = 1;
@@ -53,12 +65,17 @@ export class Tally {
 
   constructor(readonly task: Task) {}
 
-  add(sample: Sample, expected: Answer, actual: Answer): Score {
+  add(sample: Sample, { expected, actual, divergences }: Outcome): Score {
     const score = boundedScore(this.task, expected, actual);
     const second = sample.time === undefined ? undefined : Math.floor(sample.time);
     const goesOn = second !== undefined && second === this.#second && sample.time !== 0;
     this.#scores.push(goesOn ? pooled([this.#scores.pop()!, score]) : score);
     this.#second = second;
+    if (divergences) {
+      this.#divergences.push(pooled(divergences.map((value) => ({ value, weight: 1 }))));
+      // The caller may fill its tensors anew for the next sample.
+      if (this.prompts.length < PROMPTS) this.prompts.push({ feeds: structuredClone(sample.feeds) });
+    }
 
     if (this.#first) this.#likeFirst.push(boundedScore(this.task, this.#first, expected));
     this.#first ??= expected;
@@ -107,6 +124,11 @@ export class Tally {
 
   estimate(): Estimate | undefined {
     return estimate(this.#scores, MEASURES[this.measure].scale);
+  }
+
+  divergence(): Estimate | undefined {
+    const { value, interval } = estimate(this.#divergences, 'decibels') ?? {};
+    return interval && { value: value!, interval: [Math.max(interval[0], 0), interval[1]] };
   }
 
   accuracy(): Verdict['accuracy'] {

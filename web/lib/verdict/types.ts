@@ -6,6 +6,7 @@ export type Grade = 'good' | 'check' | 'bad';
 
 export type ReasonCode =
   | 'answers-differ'
+  | 'odds-differ'
   | 'neighbours-differ'
   | 'accuracy-fell'
   | 'budget-missed'
@@ -44,6 +45,13 @@ export interface Estimate {
   readonly interval: readonly [low: number, high: number];
 }
 
+/** What each model writes after a prompt, always taking its likeliest token. */
+export interface AnswerPair {
+  readonly prompt: string;
+  readonly before: string;
+  readonly after: string;
+}
+
 /** Whether a new model can stand in for its original. `value` and `interval` are absent if nothing was scored. */
 export interface Verdict extends Partial<Estimate> {
   readonly grade: Grade;
@@ -61,6 +69,12 @@ export interface Verdict extends Partial<Estimate> {
   readonly samples: number;
   /** Whether those neither calibrated nor chose the layers. `compare` cannot know, and leaves it out. */
   readonly heldOut?: boolean;
+  /** For a model that generates: the mean Kullback-Leibler divergence of its next token from the original's, in nats. */
+  readonly divergence?: Estimate;
+  /** How many tokens that and `value` were measured on. */
+  readonly tokens?: number;
+  /** Both models' answers to the first few samples, if they take text. */
+  readonly answers?: readonly AnswerPair[];
   /** For embeddings: the share of each sample's nearest neighbours that stay so. */
   readonly neighbours?: number;
   /** For a classifier: the share of the labelled samples that each model gets right. */

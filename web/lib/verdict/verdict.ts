@@ -1,9 +1,9 @@
 // The one judgement of a new model, which the API, the command and the page all show.
 import type { Model } from '../types/index.js';
-import { fidelityOf, MEASURES, MOST_DECIBELS, percent, plural } from './measures.js';
+import { fidelityOf, gradeOfDivergence, MEASURES, MOST_DECIBELS, nats, percent, plural } from './measures.js';
 import type { Findings } from './reasons.js';
 import type { Costs } from './side-by-side.js';
-import type { Change, Grade, Reason, Verdict } from './types.js';
+import type { Change, Estimate, Grade, Reason, Verdict } from './types.js';
 
 const GRAVEST_FIRST: Grade[] = ['bad', 'check', 'good'];
 /** A ratio nearer to 1 than this is no change worth telling of. */
@@ -36,8 +36,22 @@ function tellGains({ size, memory, speed }: Costs): string {
 
 export function tellSamples({ tally, isGenerated }: Findings, heldOut: boolean | undefined): string {
   const noun = isGenerated ? 'generated input' : tally.task.kind === 'stream' ? 'frame' : 'sample';
-  if (isGenerated || heldOut === undefined) return plural(tally.samples, noun);
-  return heldOut ? plural(tally.samples, `held-out ${noun}`) : `${plural(tally.samples, noun)} that also shaped it`;
+  const tokens = tally.measure === 'next-token' ? `${plural(tally.weight, 'token')} of ` : '';
+  if (isGenerated || heldOut === undefined) return tokens + plural(tally.samples, noun);
+  return (
+    tokens +
+    (heldOut ? plural(tally.samples, `held-out ${noun}`) : `${plural(tally.samples, noun)} that also shaped it`)
+  );
+}
+
+function tellInterval({ interval }: Estimate, show: (value: number) => string): string {
+  const [low, high] = interval.map(show);
+  return low === high ? '' : ` (on other such data, probably ${low} to ${high})`;
+}
+
+function tellDivergence(divergence: Estimate | undefined): string {
+  if (!divergence) return '';
+  return ` Its odds for that token have a divergence of ${nats(divergence.value)} from the original's${tellInterval(divergence, nats)}.`;
 }
 
 function tellLikeness(findings: Findings, heldOut: boolean | undefined): string {
@@ -48,29 +62,35 @@ function tellLikeness(findings: Findings, heldOut: boolean | undefined): string 
   if (!measured) return `${on} neither model gives anything to compare.`;
   if (measured.value >= MOST_DECIBELS) return `${on} it gives the original's outputs.`;
   const { show, tell } = MEASURES[tally.measure];
-  const [low, high] = measured.interval.map(show);
-  const interval = low === high ? '' : ` (on other such data, probably ${low} to ${high})`;
   const neighbours = tally.neighbours();
   const kept = neighbours === undefined ? '' : ` It keeps ${percent(neighbours)} of each one's nearest neighbours.`;
-  return `${on} it ${tell(measured.value)}${interval}.${kept}`;
+  return `${on} it ${tell(measured.value)}${tellInterval(measured, show)}.${kept}${tellDivergence(tally.divergence())}`;
 }
 
 export function verdictOn(
   model: Model,
   findings: Findings,
-  { reasons, costs, heldOut }: { reasons: readonly Reason[]; costs: Costs; heldOut?: boolean },
+  {
+    reasons,
+    costs,
+    heldOut,
+    answers,
+  }: Pick<Verdict, 'answers'> & { reasons: readonly Reason[]; costs: Costs; heldOut?: boolean },
 ): Verdict {
   const { tally } = findings;
   const sorted = GRAVEST_FIRST.flatMap((grade) => reasons.filter((reason) => reason.grade === grade));
   const measured = tally.estimate();
-  const [neighbours, accuracy] = [tally.neighbours(), tally.accuracy()];
+  const [neighbours, accuracy, divergence] = [tally.neighbours(), tally.accuracy(), tally.divergence()];
+  const earned = [measured && fidelityOf(tally.measure, measured), divergence && gradeOfDivergence(divergence)];
   return {
     grade: sorted[0]?.grade ?? 'good',
     summary: tellLikeness(findings, heldOut),
     gains: tellGains(costs),
     reasons: sorted,
     measure: tally.measure,
-    ...(measured && { ...measured, fidelity: fidelityOf(tally.measure, measured) }),
+    ...(measured && { ...measured, fidelity: GRAVEST_FIRST.find((grade) => earned.includes(grade)) }),
+    ...(divergence && { divergence, tokens: tally.weight }),
+    ...(answers && { answers }),
     samples: tally.samples,
     ...(heldOut !== undefined && { heldOut }),
     ...(neighbours !== undefined && { neighbours }),

@@ -34,7 +34,7 @@ function Options(): VNode {
   const {
     quantize: mode = 'auto',
     observer = 'auto',
-    rounding = 'nearest',
+    rounding = 'usual',
     fallback = true,
     tune = false,
   } = settings.value;
@@ -56,7 +56,7 @@ function Options(): VNode {
           label="Weight rounding"
           value={rounding}
           options={ROUNDINGS}
-          onChange={(chosen) => editSettings({ rounding: unless(chosen, 'nearest') })}
+          onChange={(chosen) => editSettings({ rounding: chosen === 'usual' ? undefined : chosen })}
         />
       </div>
       <Checkbox

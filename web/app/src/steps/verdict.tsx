@@ -68,7 +68,7 @@ function SpeedFigure({ variant: { report, info }, name }: { variant: Variant; na
 }
 
 function AgreementFigure({ verdict, name }: { verdict: Verdict; name: string }): VNode {
-  const { measure, value, accuracy, samples, heldOut } = verdict;
+  const { measure, value, accuracy, samples, heldOut, tokens } = verdict;
   const { title, say, exactly, caveat, likeness } = MEASURES[measure];
   const isGenerated = verdict.reasons.some(({ code }) => code === 'generated-inputs');
   const noun = isGenerated ? 'generated input' : measure === 'frame-decisions' ? 'frame' : 'sample';
@@ -88,11 +88,40 @@ function AgreementFigure({ verdict, name }: { verdict: Verdict; name: string }):
       )}
       <small>
         {accuracy && `Bars: accuracy on ${format.plural(accuracy.samples, 'labelled example')}. `}
-        {title}, on {format.plural(samples, noun)}
+        {title}, on {tokens === undefined ? format.plural(samples, noun) : format.plural(tokens, 'token')}
         {heldOut && ' that took no part in making it'}
         {exactly && value !== Infinity && `: ${exactly(value)}`}. {caveat}
       </small>
     </Figure>
+  );
+}
+
+function Answers({ verdict: { answers }, name }: { verdict: Verdict; name: string }): VNode | null {
+  if (!answers) return null;
+  return (
+    <div class="table written">
+      <table>
+        <caption class="muted">Both models' answers. Once one word differs, the rest does too.</caption>
+        <thead>
+          <tr>
+            {['Prompt', 'Original', name].map((title) => (
+              <th key={title} scope="col">
+                {title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {answers.map(({ prompt, before, after }, i) => (
+            <tr key={i}>
+              <td class="muted">{prompt}</td>
+              <td>{before}</td>
+              <td>{after}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   );
 }
 
@@ -138,6 +167,7 @@ export function VerdictView({ variant, action, isOutdated, isShared }: VerdictPr
         <SpeedFigure variant={variant} name={name} />
         <AgreementFigure verdict={verdict} name={name} />
       </div>
+      <Answers verdict={verdict} name={name} />
       <p class="muted">
         {choice} It has {countLayers(verdict)}.
         {sparesLayers && ' Some keep more precision to meet the budget, and a lower one would gain speed or size.'}
