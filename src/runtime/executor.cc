@@ -215,9 +215,10 @@ Views Executor::run(Views inputs) {
   return outputs_;
 }
 
-/// Large enough for the shape that the value has now.
+/// Large enough for the shape that the value has now, and for one row of a mask over the whole cache.
 uint8_t* Executor::lateBufferOf(const Value& value) {
-  return lateBuffers_[plan_->slots[value.id].place].reserve(views_[value.id].byteSize());
+  const size_t maskBytes = static_cast<size_t>(cacheCapacity_) * sizeof(int64_t);
+  return lateBuffers_[plan_->slots[value.id].place].reserve(std::max(views_[value.id].byteSize(), maskBytes));
 }
 
 void Executor::runControlFlow(GroupState& state) {

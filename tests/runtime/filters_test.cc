@@ -107,13 +107,13 @@ TEST(Gemm, TakesWhatXnnpackCannot) {
 
 TEST(Gemm, LinearInManyBlocksAndSlices) {
   const auto on = [](std::string kernel, double decibels = 100) {
-    return Check{kernel, decibels, {1, 205, 6}, {"xnnpack"}};
+    return Check{kernel, decibels, {1, 205, 6}, {"xnnpack", "packed"}};
   };
   for (const std::string depth : {"1", "37", "300", "700"}) {
     EXPECT_TRUE(matchesReference(filterModel("Linear", kFloat, "n," + depth, 141, depth, "min=0"), on("gemm-f32")));
     EXPECT_TRUE(matchesReference(filterModel("Linear", kInt8, "n," + depth, 141, depth), on("gemm-i8")));
     EXPECT_TRUE(matchesReference(filterModel("Linear", {"f32", "*"}, "n," + depth, 141, depth, "dynamic_int8=true"),
-                                 on("packed-dynamic-i8", 75)));
+                                 on("gemm-dynamic-i8", 75)));
   }
 }
 
@@ -228,7 +228,7 @@ TEST(Filters, PackInPlaceWhateverTheLastPanelLacks) {
   }
 }
 
-TEST(Filters, DecodeCompactWeightsOnceUnderFloatActivations) {
+TEST(Filters, TakeCompactWeightsUnderFloatActivations) {
   for (const std::string weights :
        {"f16", "*", "u8<0.01:99>", "i4<0.1>", "i4<axis=1, block=4, 0.1, 0.2:1, 0.3, 0.4:-2>"}) {
     EXPECT_TRUE(matchesReference(filterModel("Linear", {"f32", weights}, "n,7", 2, "7"), {"-f32"}));

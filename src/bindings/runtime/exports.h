@@ -24,6 +24,8 @@ struct FedSession {
   StateKeeper keeper{session};
   std::vector<Feed> feeds;
   std::vector<Buffer> storage;
+  /// Room for the mask of a whole context, so that a token finds its memory there.
+  size_t leastStagedBytes = 0;
   /// Fed in every run.
   std::map<std::string, Tensor> held;
 
@@ -36,7 +38,7 @@ struct FedSession {
       Buffer& staged = storage[feeds.size()];
       if (staged.data() == nullptr || staged.size() < tensor.byteSize()) {
         staged = {};  // Freed first, so that the larger one can take its place.
-        staged = Buffer::allocate(tensor.byteSize());
+        staged = Buffer::allocate(std::max(tensor.byteSize(), leastStagedBytes));
       }
       tensor.bytes = staged.mutableData();
       encoded.bytes.copyTo(staged.mutableData());
@@ -103,6 +105,7 @@ inline void keepInside(FedSession& fed, GivenPairs pairs) {
 
 inline void keepCache(FedSession& fed, std::vector<std::string> growingInputs, int capacity) {
   fed.keeper.keepCache(growingInputs, capacity);
+  fed.leastStagedBytes = byteSizeOf(DType::Int64, capacity);
 }
 
 inline void reset(FedSession& fed) { fed.keeper.reset(); }

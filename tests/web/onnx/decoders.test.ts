@@ -51,8 +51,7 @@ describeWith(['python'], 'tiny language models', () => {
       await session.run(tokens(1));
       const { activations } = session.memory();
       for (let i = 0; i < 25; i++) await session.run(tokens(1));
-      // Only the mask grows. A copied past would add 512 bytes with each token.
-      expect(session.memory().activations - activations).toBeLessThan(25 * 32);
+      expect(session.memory().activations).toBe(activations);
     });
   });
 
