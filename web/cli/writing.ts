@@ -8,10 +8,11 @@ import { printPiece, warn } from './terminal.js';
 export interface WritingFlags extends Pick<PredictOptions, 'maxTokens' | 'temperature' | 'topP' | 'seed' | 'language'> {
   chat?: boolean;
   system?: string;
+  context?: number;
 }
 
 const FLAGS_BY_TASK = {
-  generate: ['chat', 'system', 'maxTokens', 'temperature', 'topP', 'seed'],
+  generate: ['chat', 'system', 'maxTokens', 'temperature', 'topP', 'seed', 'context'],
   transcribe: ['language'],
 } as const;
 
@@ -24,6 +25,7 @@ export function addWritingFlags(command: Command): Command {
     .option('--temperature <value>', '0 always takes the likeliest token', number)
     .option('--top-p <share>', 'draw only from the likeliest tokens that together have this probability', share)
     .option('--seed <n>', 'the same seed gives the same draws', wholeNumber)
+    .option('--context <n>', 'the most tokens of a prompt and its answer (default: 2048)', count)
     .option('--language <code>', 'the language that is spoken (default: the model tells)');
 }
 
@@ -53,7 +55,7 @@ export async function write(
   const answer = await predictor.predict(input, { ...options, onText: isShown ? printPiece : undefined });
   if (!isShown) return answer;
   printPiece('\n');
-  if (answer.finish === 'context') warn("The text stops here because the model's context is full.");
+  if (answer.finish === 'context') warn("The text stops here because the model's context is full; see --context.");
   if (answer.finish === 'max-tokens' && maxTokens === undefined) warn('The text was cut short; see --max-tokens.');
   return answer;
 }

@@ -2,12 +2,13 @@ import { decodeImage } from './data/decode.js';
 import { type Fed, Feeder } from './data/feeder.js';
 import { DESCRIPTION_CHECKS, entriesOf, withEntries } from './description.js';
 import { fail, throwIfCancelled } from './errors.js';
+import { sessionOptionsFor } from './generation/context.js';
 import { Generator } from './generation/generator.js';
 import { deepFreeze, Described } from './info.js';
 import { anything, aSignal, type Check, checkOptions, isRecord, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
 import { createSession } from './runtime.js';
-import { KEEPS, LOADS_ALL, type OwnSessionOptions } from './state/inside.js';
+import { ADVISES, KEEPS, LOADS_ALL, type OwnSessionOptions } from './state/inside.js';
 import { Listener } from './state/listener.js';
 import { aShare } from './tasks/definition.js';
 import { answerOf } from './tasks/index.js';
@@ -38,6 +39,7 @@ const CHECKS: Record<keyof PredictorOptions, Check> = {
   threads: anything,
   method: anything,
   stateful: anything,
+  context: anything,
   ...taskChecks,
 };
 
@@ -50,12 +52,13 @@ class SessionPredictor extends Described implements Predictor {
     readonly session: Session,
     readonly task: Task,
     { state, methods, metadata }: ModelInfo,
-    feeds: Feeds | undefined,
+    { feeds, context }: PredictorOptions,
   ) {
     super({ inputs: session.inputs, outputs: session.outputs, state, methods, metadata });
     this.#feeds = feeds;
     if (task.kind === 'stream') this.#listener = new Listener(session, new Feeder(this, { feeds }, false));
-    if (writesText(task)) this.#generator = new Generator(session, { ...(this as ModelInfo), task }, feeds);
+    if (writesText(task))
+      this.#generator = new Generator(session, { ...(this as ModelInfo), task }, { feeds, context });
   }
 
   async predict(input: PredictInput, options: PredictOptions = {}): Promise<Prediction> {
@@ -123,6 +126,7 @@ export async function createPredictor<Kind extends TaskKind = TaskKind>(
   const ownOptions: OwnSessionOptions = {
     ...sessionOptions,
     [KEEPS]: keeps,
+    [ADVISES]: (entryOf) => sessionOptionsFor(entryOf, options),
     [LOADS_ALL]: options.method === undefined,
   };
   const session = await createSession(source, ownOptions);
@@ -130,7 +134,7 @@ export async function createPredictor<Kind extends TaskKind = TaskKind>(
     if (hasDecoder(chosen) && options.method !== undefined) {
       fail('invalid-argument', 'this task runs an encoder and its decoder, so leave out the option method');
     }
-    const predictor = new SessionPredictor(session, deepFreeze(chosen), model, feeds);
+    const predictor = new SessionPredictor(session, deepFreeze(chosen), model, options);
     definitionOf(chosen).checkDecodable?.(chosen);
     return predictor as unknown as Predictor<Kind>;
   } catch (error) {

@@ -4,7 +4,16 @@ import { Described } from './info.js';
 import { aCount, aFlag, aString, type Check, checkOptions, taskChecks } from './options.js';
 import { disposeKey } from './platform.js';
 import { Context, DEFAULT_CONTEXT, growingInputs } from './state/context.js';
-import { HOLD, KEEPS, LOADS_ALL, OPEN, type OwnSession, type OwnSessionOptions, portsWithout } from './state/inside.js';
+import {
+  ADVISES,
+  HOLD,
+  KEEPS,
+  LOADS_ALL,
+  OPEN,
+  type OwnSession,
+  type OwnSessionOptions,
+  portsWithout,
+} from './state/inside.js';
 import { checkFeeds, decodeTensor, encodeFeeds } from './tensor.js';
 import type {
   ContextUse,
@@ -128,10 +137,10 @@ class RuntimeSession extends Described implements OwnSession {
     this.#held = Object.keys(encoded);
   }
 
-  [OPEN](method: string): OwnSession {
+  [OPEN](method: string, context: number): OwnSession {
     const { host, handle } = this.#owned.state;
     const opened = host.engine.call((module) => module.openMethod(handle, method));
-    return sessionOf({ ...host, stop: undefined }, opened, { stateful: true });
+    return sessionOf({ ...host, stop: undefined }, opened, { stateful: true, context });
   }
 
   reset(): void {
@@ -210,16 +219,17 @@ export async function createSession(source: Source, options: SessionOptions = {}
     } finally {
       host.engine.release(receiver);
     }
-    let handle: SessionHandle;
     try {
-      const { method = '', logits, [LOADS_ALL]: loadsAll = false } = options as OwnSessionOptions;
-      handle = host.engine.call((module) =>
+      const entryOf = (key: string): string | undefined => host.engine.call((module) => module.entryOf(file, key));
+      const settled: OwnSessionOptions = { ...options, ...(options as OwnSessionOptions)[ADVISES]?.(entryOf) };
+      const { method = '', logits, [LOADS_ALL]: loadsAll = false } = settled;
+      const handle = host.engine.call((module) =>
         module.createSession(file, method, host.threads, loadsAll, logits === 'last'),
       );
+      return sessionOf(host, handle, settled);
     } finally {
       host.engine.release(file);
     }
-    return sessionOf(host, handle, options);
   } catch (error) {
     finding.then((host) => host.stop?.()).catch(() => undefined);
     throw error;

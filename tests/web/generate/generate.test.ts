@@ -39,6 +39,11 @@ describeWith(['python'], 'generating', () => {
 
   test('does without a cache, for a decoder alone and after an encoder', async () => {
     await expectAnswers(await predictorOf(load(join(folder, 'gpt2/no_cache.onnx'))), expected.gpt2.greedy);
+    const shapes = { input_ids: [1, 150], attention_mask: [1, 150] };
+    await expectAnswers(
+      await predictorOf((await load(join(folder, 'gpt2/no_cache.onnx'))).optimize({ shapes })),
+      expected.gpt2.greedy,
+    );
     const t5 = changed('t5', { 'onnx/decoder_with_past_model.onnx': null });
     const model = await load(t5);
     expect(model.summary('decoder').inputs.map(({ name }) => name)).not.toContainEqual(expect.stringMatching(/^past/));
@@ -151,6 +156,8 @@ describeWith(['python'], 'generating', () => {
     expect([expected.llama.prompts[2].length + tokens.length, finish]).toEqual([160, 'context']);
     await expectFailure(llama.predict({ text: 'x'.repeat(160) }), 'limit-exceeded', /160 tokens.* room for 159/);
     await expectFailure(llama.predict({ text: 'x'.repeat(1e7) }), 'limit-exceeded', /far more tokens/);
+    const short = await predictorOf(load(endless), { context: 30 });
+    expect((await short.predict({ text: 'x'.repeat(20) })).tokens).toHaveLength(10);
     const t5 = await predictorOf(load(join(folder, 't5')));
     await expectFailure(t5.predict({ text: 'x'.repeat(201) }), 'limit-exceeded', /201 tokens.* room for 200/);
   });

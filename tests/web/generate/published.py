@@ -43,12 +43,15 @@ def transcribe(paths):
     return texts
 
 
-def speak(path, feeds):
+def speak(path, feeds, keep):
+    import onnx
     import onnxruntime
 
+    model = onnx.load(path)
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in keep)
     arrays = {name: np.array(each["data"], each["type"]).reshape(each["dims"]) for name, each in feeds.items()}
-    sound = onnxruntime.InferenceSession(path).run(None, arrays)[0]
-    return {"dims": sound.shape, "data": sound.flatten().tolist()}
+    outputs = onnxruntime.InferenceSession(model.SerializeToString()).run(None, arrays)
+    return [{"dims": each.shape, "data": each.flatten().tolist()} for each in outputs]
 
 
 if __name__ == "__main__":

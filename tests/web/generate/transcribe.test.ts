@@ -107,6 +107,10 @@ describeWith(['python'], 'transcribing', () => {
     expect(await predictor.predict(pieces())).toEqual(await predictor.predict({ sampleRate, samples }));
   });
 
+  test('writes nothing for silence', async () => {
+    expect(await predictor.predict({ sampleRate: RATE, samples: new Float32Array(3 * RATE) })).toEqual({ text: '' });
+  });
+
   test('stops when it is cancelled, also while its source stalls', async () => {
     const controller = new AbortController();
     const options = { signal: controller.signal, onText: () => controller.abort() };

@@ -68,10 +68,10 @@ async function runOnTensors(session: Session, feeds: Feeds, flags: Flags): Promi
 }
 
 async function openPredictor(nfm: Source, session: Session, feeds: Feeds, flags: Flags): Promise<Predictor> {
-  const { threads, method, task } = flags;
+  const { threads, method, task, context } = flags;
   const { preprocessing } = dataOptionsOf(flags);
   const { labels } = await openSamples(session, [], { labels: flags.labels });
-  const predictor = await createPredictor(nfm, { threads, method, task, preprocessing, labels, feeds });
+  const predictor = await createPredictor(nfm, { threads, method, context, task, preprocessing, labels, feeds });
   if (predictor.task.doubt) warn(`Guessed the task: ${showTask(predictor.task)}. ${predictor.task.doubt}`);
   return predictor;
 }

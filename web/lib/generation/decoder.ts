@@ -7,11 +7,11 @@ import type { WritingTask } from '../tasks/methods.js';
 import { fixedLengthOf, stepFeeds } from '../text/prompt.js';
 import { tokenPortsOf } from '../text/ports.js';
 import type { ModelInfo, Progress, Session, Tensor, Tensors } from '../types/index.js';
-import { generationSettingsOf } from './settings.js';
+import { contextOf } from './context.js';
+import { GENERATION_KEY } from './settings.js';
 
 /** A prompt is read in runs of so many tokens, between which an abort is heard. */
 const RUN_TOKENS = 64;
-const DEFAULT_CONTEXT = 2048;
 
 /** The method of a model that gives the next token's logits, and the sequence that its cache holds. */
 export class Decoder {
@@ -27,14 +27,19 @@ export class Decoder {
   constructor(
     readonly first: Session,
     readonly model: ModelInfo & { readonly task: WritingTask },
+    wantedContext?: number,
   ) {
-    const { task } = model;
-    const session = task.decoder === undefined ? (first as OwnSession) : (first as OwnSession)[OPEN](task.decoder);
-    this.#session = session;
+    const { task, metadata } = model;
+    const context = contextOf(metadata[GENERATION_KEY], wantedContext);
+    const own = first as OwnSession;
+    const session = (this.#session = task.decoder === undefined ? own : own[OPEN](task.decoder, context));
     this.#output = (task.kind === 'generate' && task.output) || session.outputs[0]!.name;
     this.#own = { ...session, inputs: session.inputs.filter(({ name }) => !/^(encoder_|past)/.test(name)) };
-    const { context = DEFAULT_CONTEXT } = generationSettingsOf(model);
-    this.context = Math.min(context, (session.state.length === 0 && fixedLengthOf(this.#own)) || Infinity);
+    const fixed = fixedLengthOf(this.#own);
+    this.context = Math.min(context, (session.state.length === 0 && fixed) || Infinity);
+    if (session.state.length > 0 && fixed !== undefined && fixed > 1) {
+      fail('invalid-model', `a decoder with a cache cannot generate if it is pinned to ${fixed} tokens in each run`);
+    }
   }
 
   /** Runs the encoder, whose results the decoder then attends to. */

@@ -1,6 +1,6 @@
 import { Feeder } from '../data/feeder.js';
 import { aFunction, aSignal, aString, type Check, checkOptions, isSize } from '../options.js';
-import type { Answers, Feeds, PredictInput, PredictOptions, Session } from '../types/index.js';
+import type { Answers, PredictInput, PredictOptions, PredictorOptions, Session } from '../types/index.js';
 import { Decoder } from './decoder.js';
 import { generateAlone, generateFromEncoder } from './generate.js';
 import { SETTING_CHECKS } from './settings.js';
@@ -24,9 +24,9 @@ export class Generator {
   constructor(
     session: Session,
     model: Decoder['model'],
-    readonly feeds?: Feeds,
+    readonly options: Pick<PredictorOptions, 'feeds' | 'context'> = {},
   ) {
-    this.decoder = new Decoder(session, model);
+    this.decoder = new Decoder(session, model, options.context);
   }
 
   /** Calls take turns, since they share the cache. */
@@ -38,11 +38,11 @@ export class Generator {
   }
 
   #answer(input: PredictInput, options: PredictOptions): Promise<Answer> {
-    const { decoder, feeds } = this;
+    const { decoder } = this;
     const { model } = decoder;
     const { task } = model;
     if (task.decoder === undefined) return generateAlone(decoder, input, options);
-    const feeder = new Feeder(model, { feeds, signal: options.signal }, false);
+    const feeder = new Feeder(model, { feeds: this.options.feeds, signal: options.signal }, false);
     if (task.kind === 'generate') return generateFromEncoder(decoder, feeder, input, options);
     return transcribe(decoder, feeder, input, { ...options, language: options.language ?? task.language });
   }

@@ -18,6 +18,12 @@ import { generationSettingsOf } from './settings.js';
 /** Whisper makes words up for silence. As its authors do, a window is dropped if it seems silent and they are unsure. */
 const SILENT_PROBABILITY = 0.6;
 const UNSURE_LOG_PROBABILITY = -1;
+/** In log-mel, the level of a tone 80 dB below full scale. Whisper is sure of its words for what is quieter still. */
+const INAUDIBLE = -0.4;
+
+function isAudible(feeds: Tensors): boolean {
+  return Object.values(feeds).some(({ type, data }) => type !== 'float32' || data.some((level) => level > INAUDIBLE));
+}
 
 function tokenNamed(tokenizer: Tokenizer, name: string): number {
   const token = tokenizer.token_to_id(`<|${name}|>`);
@@ -96,6 +102,7 @@ class Transcript {
     const { decoder } = this;
     const prompts = this.#prompts;
     await this.#pacer.report({ step: 'encode', done: 0 });
+    if (!isAudible(feeds)) return;
     await decoder.encode(feeds);
     const first = await decoder.logitsAfter([prompts.start], this.#pacer);
     const language = this.language ?? prompts.detect(first);

@@ -2,7 +2,7 @@
 import { pictureInputOf } from '../data/guess.js';
 import { fail } from '../errors.js';
 import { likeliest } from '../generation/sampling.js';
-import { aString } from '../options.js';
+import { aFlag, aString } from '../options.js';
 import { isReal } from '../tensor.js';
 import { tokenPortsOf } from '../text/ports.js';
 import type { GenerateTask, ModelInfo, Port } from '../types/index.js';
@@ -13,8 +13,10 @@ import { failToFit, outputsToTry, valuesOf } from './outputs.js';
 /** A decoder's file, without the encoder that it attends to. */
 const needsEncoder = ({ inputs }: ModelInfo): boolean => inputs.some(({ name }) => name.includes('encoder'));
 
+const hasCache = ({ state = [] }: ModelInfo): boolean => state.some(({ input }) => input.startsWith('past'));
+
 function findLogits(ports: readonly Port[]): Port | undefined {
-  const rows = ports.filter((port) => isReal(port) && (port.unknownRank ?? [2, 3].includes(port.dims.length)));
+  const rows = ports.filter((port) => isReal(port) && (port.unknownRank ?? port.dims.length === 3));
   return rows.find(({ name }) => name.includes('logits')) ?? rows[0];
 }
 
@@ -28,16 +30,15 @@ export function logitsOf(run: Run, output: string): Float32Array[] {
 }
 
 export const generate: TaskDefinition<'generate'> = {
-  fields: { output: aString, decoder: aString },
+  fields: { output: aString, cached: aFlag, decoder: aString },
 
   /** Without a cache, the ports are those of a model that fills in masked words, so its config must tell. */
   recognize(model): GenerateTask | undefined {
     const decoder = decoderOf(model);
     if (decoder) return (tokenPortsOf(model) ?? pictureInputOf(model)) && { kind: 'generate', decoder };
     const logits = findLogits(model.outputs);
-    const hasCache = model.state?.some(({ input }) => input.startsWith('past'));
-    const fits = hasCache && tokenPortsOf(model) && !needsEncoder(model) && logits?.name.includes('logits');
-    return fits ? { kind: 'generate', output: logits!.name } : undefined;
+    const fits = hasCache(model) && tokenPortsOf(model) && !needsEncoder(model) && logits?.name.includes('logits');
+    return fits ? { kind: 'generate', output: logits!.name, cached: true } : undefined;
   },
 
   fit(model, given) {
@@ -46,8 +47,8 @@ export const generate: TaskDefinition<'generate'> = {
     if (!tokenPortsOf(model)) fail('invalid-argument', 'the task "generate" needs an input for token ids');
     if (needsEncoder(model)) fail('invalid-argument', 'this decoder needs its encoder; load the folder that has both');
     const logits = findLogits(outputsToTry(model, given.output));
-    if (!logits) return failToFit(model, 'the task "generate"', 'an output with a logit for each token');
-    return { kind: 'generate', ...given, output: logits.name };
+    if (!logits) return failToFit(model, 'the task "generate"', 'logits of the shape [batch, positions, tokens]');
+    return { kind: 'generate', ...given, output: logits.name, cached: hasCache(model) };
   },
 
   /** One run does not write a text, but tells the likeliest next token at each position. */

@@ -6,7 +6,7 @@ import type { Answers, Task, TaskKind } from './task.js';
 import type { Feeds } from './tensor.js';
 
 /** The preprocessing, the labels and the task are laid over those that the file has saved. */
-export interface PredictorOptions extends SessionOptions, Description {
+export interface PredictorOptions extends Omit<SessionOptions, 'logits'>, Description {
   /** Values for the inputs that media does not feed. */
   readonly feeds?: Feeds;
 }

@@ -111,6 +111,8 @@ export interface GenerateTask extends Recognized {
   readonly kind: 'generate';
   /** For a decoder alone: the output that holds the logits. */
   readonly output?: string;
+  /** Set for a decoder alone that has a cache. One without reads the whole text again for each token. */
+  readonly cached?: boolean;
   /** For an encoder and a decoder: the method that is the decoder. */
   readonly decoder?: string;
 }

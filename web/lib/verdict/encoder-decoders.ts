@@ -19,7 +19,7 @@ import type { Verdict } from './types.js';
 const JUDGED_TOKENS = 64;
 /** Answers differ in length, so the time is that of the encoder and so many tokens. */
 const TIMED_TOKENS = 32;
-const TIMING = { milliseconds: 100, warmUp: 0, turns: 1 };
+const TIMING = { milliseconds: 100, warmUp: 0 };
 
 interface Side {
   readonly generator: Generator;
