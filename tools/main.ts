@@ -10,6 +10,7 @@ const commands: Record<string, () => Promise<Command>> = {
   'bench-accuracy': () => import('../bench/accuracy/main.js'),
   'bench-int4': () => import('../bench/int4/main.js'),
   'bench-scaling': () => import('../bench/scaling/main.js'),
+  'bench-speech': () => import('../bench/speech/main.js'),
   build: () => import('./commands/build.js'),
   format: () => import('./commands/format.js'),
   fuzz: () => import('./commands/fuzz.js'),
