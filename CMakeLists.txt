@@ -1,6 +1,6 @@
 # Configured by tools/lib/cmake.ts, which also provides the toolchain and third-party libraries. See docs/building.md.
 cmake_minimum_required(VERSION 3.25)
-project(netfold CXX)
+project(netfold C CXX)
 
 if(NOT NETFOLD_DEPENDENCIES)
   message(FATAL_ERROR "Build with `npm run build`, which sets up the toolchain and calls CMake.")
@@ -16,6 +16,7 @@ include_directories(SYSTEM "${NETFOLD_DEPENDENCIES}/include")
 
 include(cmake/libraries.cmake)
 include(cmake/schemas.cmake)
+include(cmake/readers.cmake)
 
 layer(base ${O2})
 layer(ops ${Os} USES base)
@@ -28,6 +29,7 @@ layer(passes ${Os} USES rewrite)
 layer(frontend ${Os} USES ir)
 layer(onnx ${Os} USES frontend)
 layer(tflite ${Os} USES frontend schemas)
+layer(torch ${Os} USES frontend readers)
 layer(format-reader ${Os} FOLDER format EXCLUDE format/writer USES ops schemas)
 layer(format-writer ${Os} FOLDER format/writer USES ir format-reader)
 layer(runtime ${O2} EXCLUDE runtime/kernels USES format-reader)
@@ -39,7 +41,7 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS "${Os}")
 layer(measure ${O2} USES format-writer runtime)
 layer(quant ${O2} USES passes measure)
-layer(pipeline ${Os} USES quant onnx tflite)
+layer(pipeline ${Os} USES quant onnx tflite torch)
 
 # Whatever links the runtime also chooses one of these, and pthreadpool-serial or pthreadpool-threads.
 layer(kernels-simd -O2 FOLDER runtime/kernels USES format-reader xnnpack-simd xnnpack-common)

@@ -13,6 +13,8 @@ inline constexpr size_t kTellingStart = 4 << 10;
 inline constexpr size_t kTellingEnd = 1 << 20;
 
 bool isZip(std::span<const uint8_t> start);
+/// Whether it is a zip archive with names in it that PyTorch gives. It may be cut short, or hold only weights.
+bool mayBeTorchArchive(std::span<const uint8_t> bytes);
 
 /// For a file that people take for a model that we read: what it is, and what to do. Completes "this file is ...".
 std::optional<std::string_view> describeForeignFile(std::span<const uint8_t> bytes);

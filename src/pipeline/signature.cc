@@ -127,7 +127,13 @@ void declareState(Model& model, std::vector<StatePair> pairs) {
 }
 
 void keepNames(Model& model, const std::vector<std::string>& names) {
+  std::erase_if(model.methods,
+                [&](const Method& method) { return method.onRequest && std::ranges::count(names, method.name) == 0; });
+  for (Method& method : model.methods) method.onRequest = false;
   for (const std::string& name : names) {
+    if (const auto unread = model.unreadMethods.find(name); unread != model.unreadMethods.end()) {
+      fail(kInvalid, "the method ", quote(name), " cannot be kept: ", unread->second);
+    }
     bool found = false;
     for (Method& method : model.methods) found = (!name.empty() && keepName(method, name)) || found;
     if (!found) fail(kInvalid, quote(name), " cannot be kept: the model has no value or method of that name");

@@ -9,7 +9,7 @@ namespace netfold {
 void pinShapes(Model& model, const std::map<std::string, Ints>& shapes);
 
 /// Makes each named value an output, or an optional input if it is an overridable constant, so that no pass can take
-/// it away. Inputs, outputs and methods always stay: naming one only checks that it is there.
+/// it away. Inputs, outputs and methods always stay, but for the methods that are there on request.
 void keepNames(Model& model, const std::vector<std::string>& names);
 
 /// Makes these the default method's state, besides what it hides. Throws ErrorCode::InvalidArgument if they do not fit.

@@ -15,6 +15,7 @@
 #include "passes/standard.h"
 #include "rewrite/pass_manager.h"
 #include "tflite/import.h"
+#include "torch/import.h"
 
 namespace netfold::fuzz {
 namespace {
@@ -35,6 +36,7 @@ Buffer withChecksum(std::span<const uint8_t> bytes) {
 Model open(std::string_view reader, std::span<const uint8_t> bytes) {
   if (reader == "onnx") return importOnnx(Buffer::copyOf(bytes));
   if (reader == "tflite") return importTflite(Buffer::copyOf(bytes));
+  if (reader == "torch") return importTorch(Buffer::copyOf(bytes), {{"x", {"batch", "4"}}});
   if (reader == "nfm") return importNfm(withChecksum(bytes));
   invariant(reader == "text", "the reader is known");
   return parseModel({reinterpret_cast<const char*>(bytes.data()), bytes.size()});

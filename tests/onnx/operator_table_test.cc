@@ -8,6 +8,7 @@
 
 #include "onnx/mappings/mapping.h"
 #include "tflite/import.h"
+#include "torch/import.h"
 
 namespace netfold {
 namespace {
@@ -32,13 +33,19 @@ std::string tfliteTable() {
   return concat("\n## TFLite (", names.size(), ")\n\n| Operator |\n|---|\n| ", join(names, " |\n| "), " |\n");
 }
 
+std::string torchTable() {
+  const std::vector<std::string> rows = supportedTorchOperators();
+  return concat("\n## PyTorch (", rows.size(), " mappings)\n\n| Operators |\n|---|\n| `", join(rows, "` |\n| `"),
+                "` |\n");
+}
+
 TEST(OperatorTable, IsCurrent) {
   const std::string page = (std::stringstream() << std::ifstream(kPage).rdbuf()).str();
   const size_t marker = page.find(kMarker);
   ASSERT_NE(marker, page.npos);
   const std::string current =
       concat(page.substr(0, marker), kMarker, onnxTable("ONNX", ""), onnxTable("ai.onnx.ml", "ai.onnx.ml."),
-             onnxTable("onnxruntime's com.microsoft", "com.microsoft."), tfliteTable());
+             onnxTable("onnxruntime's com.microsoft", "com.microsoft."), tfliteTable(), torchTable());
   if (std::getenv("NETFOLD_UPDATE_DOCS") != nullptr) {
     std::ofstream(kPage) << current;
   } else {

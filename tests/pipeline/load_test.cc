@@ -16,9 +16,11 @@ using namespace std::string_literals;
 
 TEST(Load, TellsWhatAForeignFileIsAndWhatToDo) {
   EXPECT_TRUE(isRefusedAs("", "empty"));
-  EXPECT_TRUE(isRefusedAs("PK\x03\x04....archive/data.pkl....", "torch.onnx.export"));
   EXPECT_TRUE(isRefusedAs("\x80\x02\x8a\x0al\xfc", "PyTorch checkpoint"));
-  EXPECT_TRUE(isRefusedAs("PK\x03\x04....m/data.pkl....m/archive_format", ".pt2"));
+  EXPECT_TRUE(
+      isRefusedAs("\x80\x02"
+                  "ctorch.nn.modules.linear\nLinear\n",
+                  "pickled PyTorch module"));
   EXPECT_TRUE(isRefusedAs("PK\x03\x04....config.json....model.weights.h5", "Keras"));
   EXPECT_TRUE(isRefusedAs("\x89HDF\r\n\x1a\n", "Keras"));
   EXPECT_TRUE(isRefusedAs("PK\x03\x04....model.onnx", "zip archive. Unpack it"));
@@ -27,7 +29,7 @@ TEST(Load, TellsWhatAForeignFileIsAndWhatToDo) {
   EXPECT_TRUE(isRefusedAs("\xef\xbb\xbf\n\n<!DOCTYPE html><title>404</title>", "error page"));
   EXPECT_TRUE(isRefusedAs(R"({"format": "graph-model"})", "TensorFlow.js"));
   EXPECT_TRUE(isRefusedAs("\xff\xd8\xff\xe0", "an image"));
-  EXPECT_TRUE(isRefusedAs("Entry not found", "not an ONNX, TFLite or .nfm model"));
+  EXPECT_TRUE(isRefusedAs("Entry not found", "not an ONNX, TFLite, PyTorch or .nfm model"));
 }
 
 TEST(Load, ReadsItsOwnFiles) {

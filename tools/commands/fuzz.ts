@@ -8,7 +8,7 @@ import { buildDir, root, which } from '../lib/paths.js';
 import { capture, npmProgram, progress, succeeds, ToolError } from '../lib/process.js';
 import { condaPrefix } from '../setup/conda.js';
 
-const READERS = ['onnx', 'tflite', 'nfm', 'text', 'npy'];
+const READERS = ['onnx', 'tflite', 'torch', 'nfm', 'text', 'npy'];
 const fuzzDir = join(buildDir, 'fuzz');
 // A file may ask for any amount of memory. Refusing it early keeps the runs short.
 const ASAN_OPTIONS = 'allocator_may_return_null=1:max_allocation_size_mb=32:quarantine_size_mb=32';
@@ -44,7 +44,8 @@ async function fuzz(reader: string, minutes: number): Promise<boolean> {
   const failures = join(fuzzDir, 'failures', reader);
   mkdirSync(failures, { recursive: true });
   const corpora = [join(fuzzDir, 'corpus', reader), join(root, 'tests', 'fuzz', 'found', reader)].filter(existsSync);
-  const flags = [`-max_total_time=${String(minutes * 60)}`, '-max_len=8000', `-artifact_prefix=${failures}/`];
+  const length = `-max_len=${reader === 'torch' ? '24000' : '8000'}`;
+  const flags = [`-max_total_time=${String(minutes * 60)}`, length, `-artifact_prefix=${failures}/`];
   if (reader === 'npy') {
     const target = join(root, 'tools', 'fuzz', 'npy.mjs');
     return runJazzer([target, ...corpora, '--includes=dist/lib/data', '--', ...flags]);

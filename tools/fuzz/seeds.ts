@@ -1,5 +1,5 @@
 // The small files that fuzzing starts from: those that the tests make.
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load, NetfoldError } from 'netfold';
 import { sha256 } from '../lib/cache.js';
@@ -51,6 +51,10 @@ export async function writeSeeds(corpus: string): Promise<void> {
   const printed = await capture(python, [join(tests, 'tflite', 'references.py')]);
   for (const [base64] of printed.matchAll(/(?<="model": ")[^"]+/g))
     await addModel('tflite', Buffer.from(base64, 'base64'));
+
+  await capture(python, ['-B', join(tests, 'torch', 'files.py'), scratch]);
+  // An archive is larger than the other seeds, however small its model.
+  cpSync(join(scratch, 'seeds'), join(corpus, 'torch'), { recursive: true });
 
   await capture(python, ['-c', WRITE_ARRAYS, scratch]);
   for (const bytes of filesIn(scratch, /\.np[yz]$/)) add('npy', bytes);

@@ -1,7 +1,7 @@
-import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureDependencies } from '../setup/dependencies.js';
-import { ensureXxhash } from '../setup/sources.js';
+import { ensureSmallSources } from '../setup/sources.js';
 import { cmakeArguments, ensureToolchain, type Toolchain } from '../setup/toolchain.js';
 import { exclusively } from './cache.js';
 import { ninja } from './ninja.js';
@@ -21,15 +21,22 @@ async function configure(toolchain: Toolchain, dependencies: string): Promise<vo
   writeFileSync(stamp, args.join('\n'));
 }
 
+async function copySmallSources(): Promise<void> {
+  const sources = await ensureSmallSources();
+  for (const folder of ['xxhash', 'zlib', 'zlib/contrib/minizip', 'yyjson/src']) {
+    for (const name of readdirSync(join(sources, folder)).filter((file) => /\.[ch]$/.test(file))) {
+      cpSync(join(sources, folder, name), join(cmakeDir, 'generated', name), { preserveTimestamps: true });
+    }
+  }
+}
+
 /** Sets up whatever is missing, then builds these CMake targets. */
 export async function buildTargets(targets: string[]): Promise<Toolchain> {
   const toolchain = await ensureToolchain();
   const dependencies = await ensureDependencies(toolchain);
   await exclusively(cmakeDir, async () => {
     await configure(toolchain, dependencies);
-    cpSync(join(await ensureXxhash(), 'xxhash.h'), join(cmakeDir, 'generated', 'xxhash.h'), {
-      preserveTimestamps: true,
-    });
+    await copySmallSources();
     await ninja(toolchain, cmakeDir, targets);
   });
   return toolchain;

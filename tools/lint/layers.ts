@@ -15,12 +15,13 @@ const MAY_USE: Record<string, string[]> = {
   frontend: ['ir'],
   onnx: ['frontend'],
   tflite: ['frontend'],
+  torch: ['frontend'],
   format: ['ops'],
   'format/writer': ['ir', 'format'],
   runtime: ['format'],
   measure: ['format/writer', 'runtime'],
   quant: ['passes', 'measure'],
-  pipeline: ['quant', 'onnx', 'tflite'],
+  pipeline: ['quant', 'onnx', 'tflite', 'torch'],
   bindings: ['runtime'],
   'bindings/optimizer': ['bindings', 'pipeline'],
 };
@@ -29,6 +30,7 @@ const MAY_USE: Record<string, string[]> = {
 const CONFINED: [header: RegExp, folder: string][] = [
   [/^xnnpack/, 'runtime/xnnpack'],
   [/^xxhash/, 'format'],
+  [/^(unzip|yyjson)\.h/, 'torch/files'],
   [/^protozero\//, 'onnx'],
   [/^emscripten\/(bind|val)\.h/, 'bindings'],
 ];

@@ -55,14 +55,30 @@ const SOURCES: Source[] = [
   },
 ];
 
-/** A single header. It is fetched apart, because a change to the others compiles all dependencies again. */
-const XXHASH: Source = {
-  name: 'xxhash',
-  sha256: 'aae608dfe8213dfd05d909a57718ef82f30722c392344583d3f39050c7f29a80',
-  hasTopFolder: true,
-  repository: 'https://github.com/Cyan4973/xxHash',
-  revision: 'v0.8.3',
-};
+/** These are compiled with netfold's own code, since a change to the others compiles all dependencies again. */
+const SMALL_SOURCES: Source[] = [
+  {
+    name: 'xxhash',
+    sha256: 'aae608dfe8213dfd05d909a57718ef82f30722c392344583d3f39050c7f29a80',
+    hasTopFolder: true,
+    repository: 'https://github.com/Cyan4973/xxHash',
+    revision: 'v0.8.3',
+  },
+  {
+    name: 'zlib',
+    sha256: '60dd315c07f616887caa029408308a018ace66e3d142726a97db164b3b8f69fb',
+    hasTopFolder: true,
+    repository: 'https://github.com/madler/zlib',
+    revision: 'v1.3.1',
+  },
+  {
+    name: 'yyjson',
+    sha256: 'ae6fde69a193e10afab426ef13f113d6903446405f9db9ee98bfb572bd6c961a',
+    hasTopFolder: true,
+    repository: 'https://github.com/ibireme/yyjson',
+    revision: '0.10.0',
+  },
+];
 
 async function debianMirror(): Promise<string | undefined> {
   if (!which('apt-get')) return undefined;
@@ -137,6 +153,6 @@ export async function ensureSources(sources = SOURCES): Promise<string> {
   });
 }
 
-export async function ensureXxhash(): Promise<string> {
-  return join(await ensureSources([XXHASH]), XXHASH.name);
+export function ensureSmallSources(): Promise<string> {
+  return ensureSources(SMALL_SOURCES);
 }

@@ -91,7 +91,11 @@ export async function readArguments(
   shapes: Shapes | undefined,
 ): Promise<Arguments> {
   if (args.length === 0) return { feeds: generateFeeds(info, { shapes }), files: [] };
-  if (shapes) refuseUsage('--shape sizes generated inputs; for pictures, use --size');
+  // A TorchScript model has taken them for its inputs.
+  const isTaken = ([name, sizes]: [string, number[]]): boolean =>
+    info.inputs.some((input) => input.name === name && String(input.dims) === String(sizes));
+  if (!Object.entries(shapes ?? {}).every(isTaken))
+    refuseUsage('--shape sizes generated inputs; for pictures, use --size');
   let feeds: Feeds = {};
   const files: string[] = [];
   for (const argument of args) {

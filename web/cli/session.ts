@@ -14,15 +14,19 @@ export interface SessionFlags {
 
 export function addSessionFlags(command: Command): Command {
   return command
-    .argument('<model>', "an .onnx, .tflite or .nfm file, or a model's folder")
+    .argument('<model>', "an .onnx, .tflite, .pt2, TorchScript or .nfm file, or a model's folder")
     .argument(
       '[inputs...]',
       'a picture, a sound, a file of texts, a .npy, .npz or .json file, or NAME=FILE for each input; by default, noise',
     )
     .option('--threads <n>', 'a number, or "auto" (default: 1)', threads)
     .option('--method <name>', "one of the model's methods (default: its first)")
-    .option('--shape <name=sizes>', 'the shape of a generated input; may be repeated', shape)
-    .option('--no-optimize', 'take an ONNX or TFLite model as it is');
+    .option(
+      '--shape <name=sizes>',
+      "the shape of a generated input, or of a TorchScript model's; may be repeated",
+      shape,
+    )
+    .option('--no-optimize', 'take a model that is not a .nfm as it is');
 }
 
 async function isNfmFile(path: string): Promise<boolean> {
@@ -35,7 +39,7 @@ async function isNfmFile(path: string): Promise<boolean> {
 /** The file itself if it is a .nfm, and else what it is converted to. */
 export async function nfmOf(path: string, flags: SessionFlags): Promise<Source> {
   if (await isNfmFile(path)) return path;
-  const loaded = await load(path, { onProgress: showProgress });
+  const loaded = await load(path, { shapes: flags.shape, onProgress: showProgress });
   for (const warning of loaded.warnings) warn(warning);
   const keep = flags.method === undefined ? [] : [flags.method];
   const optimizes = flags.optimize && loaded.format !== 'nfm';

@@ -9,7 +9,7 @@ export type ErrorCode =
   | 'unsupported-feature'
   /** A later netfold wrote the file. */
   | 'newer-format'
-  /** The model's external data was not given. */
+  /** The model's external data was not given, or the shapes that a TorchScript file lacks. */
   | 'missing-data'
   /** An option or a rule is wrong. */
   | 'invalid-argument'
@@ -36,11 +36,18 @@ export class NetfoldError extends Error {
   readonly code: ErrorCode;
   /** The source model's name for the node at fault, where there is one. */
   readonly node?: string;
+  /** The inputs whose shapes `load` needs, if that is why it failed. */
+  readonly inputs?: readonly string[];
 
-  constructor(code: ErrorCode, message: string, options: { node?: string; cause?: unknown } = {}) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options: { node?: string; inputs?: readonly string[]; cause?: unknown } = {},
+  ) {
     super(message, 'cause' in options ? { cause: options.cause } : undefined);
     this.code = code;
     if (options.node) this.node = options.node;
+    if (options.inputs) this.inputs = options.inputs;
   }
 }
 

@@ -2,12 +2,13 @@ import { Companions, modelFileOf } from './companions/companions.js';
 import { describeByFiles } from './companions/describe.js';
 import { encoderShapesOf } from './companions/hub.js';
 import { pickFiles } from './companions/pick.js';
+import { NetfoldError } from './errors.js';
 import { findExternalData, nameSources } from './external-data.js';
 import { LoadedModel } from './model.js';
-import { type Check, checkOptions, taskChecks } from './options.js';
+import { type Check, checkOptions, isListOf, isRecord, isSize, isString, taskChecks } from './options.js';
 import type { LoadOptions, Model, ModelFile, ModelSource, NamedFile, Source } from './types/index.js';
 import type { Handle } from './wasm/contract.js';
-import type { ModelHandle } from './wasm/engine.js';
+import type { Engine, ModelHandle } from './wasm/engine.js';
 import type { FileContents, OptimizerModule } from './wasm/native.js';
 import { optimizerEngine } from './wasm/optimizer.js';
 import { type Intake, receive } from './wasm/receive.js';
@@ -24,12 +25,38 @@ const namedFiles: Check = [
   (value) => typeof value === 'object',
 ];
 
+const isSizeOrName = (size: unknown): size is number | string => isSize(size) || isString(size);
+const openShapes: Check = [
+  "an object of shapes, such as { x: ['batch', 3, 224, 224] }",
+  (value) => isRecord(value) && Object.values(value).every((shape) => isListOf(shape, isSizeOrName)),
+];
+
+/** If the file lacks shapes, the error says whose. */
+function loadFile(
+  engine: Engine<OptimizerModule>,
+  file: FileHandle,
+  externalData: [string, FileHandle][],
+  options: LoadOptions,
+): ModelHandle {
+  const shapes = Object.fromEntries(
+    Object.entries(options.shapes ?? {}).map(([name, sizes]) => [name, sizes.map(String)]),
+  );
+  try {
+    return engine.call((module) => module.load(file, externalData, shapes));
+  } catch (error) {
+    if (!(error instanceof NetfoldError) || error.code !== 'missing-data') throw error;
+    const inputs = engine.call((module) => module.shapelessInputs(file, shapes));
+    throw inputs.length > 0 ? new NetfoldError(error.code, error.message, { inputs }) : error;
+  }
+}
+
 /**
- * Reads an ONNX, TFLite or .nfm model, told by its content. Of a folder or several files, one is the model, and the
- * others may be its external data, its settings and its tokenizer. An encoder and its decoder become two methods.
+ * Reads an ONNX, TFLite, PyTorch or .nfm model, told by its content. Of a folder or several files, one is the model,
+ * and the others may be its external data, its settings and its tokenizer. An encoder and its decoder become two
+ * methods.
  */
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
-  checkOptions('load', options, { externalData: namedFiles, ...taskChecks });
+  checkOptions('load', options, { externalData: namedFiles, shapes: openShapes, ...taskChecks });
   const picked = await pickFiles(source);
   const given = [
     ...nameSources(options.externalData),
@@ -55,7 +82,7 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
       externalData.push([location, await copy(data)]);
       files.push(await modelFileOf('data', location, data));
     }
-    return { format, contents, handle: engine.call((module) => module.load(file, externalData)) };
+    return { format, contents, handle: loadFile(engine, file, externalData, options) };
   };
   const withDecoders = async (encoder: ModelHandle, companions: Companions): Promise<ModelHandle> => {
     temporary.push(encoder);

@@ -93,12 +93,12 @@ export default function netfold(
   return {
     name: 'netfold',
     enforce: 'pre',
-    config: () => ({ assetsInclude: ['**/*.nfm', '**/*.onnx', '**/*.tflite'] }),
+    config: () => ({ assetsInclude: ['**/*.nfm', '**/*.onnx', '**/*.tflite', '**/*.pt2'] }),
     configResolved: (resolved) => void (config = resolved),
 
     // An import with a query, such as "model.onnx?url", is left to Vite.
     async load(id) {
-      if (!/^[^\0?]*\.(onnx|tflite)$/i.test(id)) return undefined;
+      if (!/^[^\0?]*\.(onnx|tflite|pt2)$/i.test(id)) return undefined;
       const chosen = (typeof settings === 'function' ? settings(id) : settings) ?? {};
       checkOptions('the netfold plugin', chosen, { optimize: anObject, quantize: anObject });
       const { options, paths } = resolvePaths(chosen, config.root);

@@ -29,6 +29,7 @@ inline constexpr std::tuple kOptimizerExports{
     Export<contentsOf>{"contentsOf"},
     Export<load>{"load"},
     Export<withDecoders>{"withDecoders"},
+    Export<shapelessInputs>{"shapelessInputs"},
     Export<save>{"save"},
     Export<readSaved>{"readSaved"},
     Export<infoOf>{"infoOf"},

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "bindings/js.h"
+#include "format/foreign_files.h"
 #include "format/writer/writer.h"
 #include "pipeline/encoder_decoder.h"
 #include "pipeline/export.h"
@@ -58,13 +59,19 @@ inline FileContents contentsOf(IncomingFile& file) {
       formatOf(bytes), externalDataNeededBy(bytes), {val(emscripten::typed_memory_view(bytes.size(), bytes.data()))}};
 }
 
-inline Model load(IncomingFile& file, std::vector<std::pair<std::string, IncomingFile*>> externalFiles) {
+inline Model load(IncomingFile& file, std::vector<std::pair<std::string, IncomingFile*>> externalFiles,
+                  InputShapes shapes) {
   ExternalData data;
   for (const auto& [location, external] : externalFiles) data[location] = external->whole();
   Buffer bytes = file.whole();
   // JavaScript goes on to read a TFLite file's metadata. An ONNX file is handed over, and so needs no aligned copies.
   if (formatOf(bytes) == Format::Onnx) file = {};
-  return loadModel(std::move(bytes), data);
+  return loadModel(std::move(bytes), data, shapes);
+}
+
+inline std::vector<std::string> shapelessInputs(IncomingFile& file, InputShapes shapes) {
+  const Buffer& bytes = file.whole();
+  return isZip(bytes.bytes()) ? inputsLackingShapes(bytes, shapes) : std::vector<std::string>();
 }
 
 inline Model withDecoders(const Model& encoder, std::vector<Model*> decoders, std::map<std::string, Ints> shapes) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "frontend/spatial.h"
 #include "onnx/mappings/layers.h"
 #include "ops/movement.h"
 #include "ops/unary.h"
@@ -26,20 +27,6 @@ size_t convolutionRank(Context& c, const Value* x, const Value* weights) {
 }
 
 Results conv(Context& c) { return convolve(c, c.input(0), c.input(1), c.optionalInput(2)); }
-
-/// From [C, O / groups, kernel...] to [O, kernel..., C / groups].
-Value* transposedWeights(Context& c, Value* weights, int64_t groups, size_t rank) {
-  if (groups == 1) {
-    Ints perm = countingUp(1, rank);
-    perm.push_back(0);
-    return c.permute(weights, perm);
-  }
-  Ints perm = countingUp(1, rank + 1);
-  perm.front() = 0;
-  perm.push_back(1);
-  Value* grouped = c.reshape(weights, {groups, -1, c.sizes(weights, 1)});
-  return c.reshape(c.permute(grouped, perm), {-1, c.sizes(weights, 2), c.size(grouped, 1)});
-}
 
 /// Turns `output_shape` and `auto_pad` into explicit pads.
 void resolveTransposedPads(Context& c, ops::ConvTransposeAttrs& attrs, size_t spatialRank) {
@@ -74,10 +61,8 @@ void resolveTransposedPads(Context& c, ops::ConvTransposeAttrs& attrs, size_t sp
 Results convTranspose(Context& c) {
   const size_t rank = convolutionRank(c, c.input(0), c.input(1));
   ops::ConvTransposeAttrs attrs{readWindow(c), c.integers("output_padding"), c.integer("group", 1)};
-  if (attrs.groups < 1) failInvalid("it has ", attrs.groups, " groups");
   resolveTransposedPads(c, attrs, rank - 2);
-  const Values operands{c.channelsLast(c.input(0), rank), transposedWeights(c, c.input(1), attrs.groups, rank)};
-  return c.channelsFirst(c.add(ops::ConvTranspose(attrs), c.withOptional(operands, 2)), rank);
+  return convolvedTransposed(c, attrs, rank, c.input(0), c.input(1), c.optionalInput(2));
 }
 
 Results causalConvWithState(Context& c) {
@@ -116,10 +101,7 @@ ops::Window readWindow(Context& c) {
 
 Value* convolve(Context& c, Value* x, Value* weights, Value* bias, const Encoding& encoding) {
   const size_t rank = convolutionRank(c, x, weights);
-  const Op op = ops::Conv({readWindow(c), c.integer("group", 1)});
-  Values operands{c.channelsLast(x, rank), c.channelsLast(weights, rank)};
-  if (bias != nullptr) operands.push_back(bias);
-  return c.channelsFirst(c.add(op, operands, encoding), rank);
+  return convolved(c, {readWindow(c), c.integer("group", 1)}, rank, x, weights, bias, encoding);
 }
 
 Mappings convolutionMappings() { return kMappings; }

@@ -66,7 +66,7 @@ test.each([
   expectFailure(createSession(source()), code, message),
 );
 
-const checkpoint = Buffer.concat([Buffer.from('PK\x03\x04'), Buffer.alloc(3 << 20), Buffer.from('archive/data.pkl')]);
+const keras = Buffer.concat([Buffer.from('PK\x03\x04'), Buffer.alloc(3 << 20), Buffer.from('model.weights.h5')]);
 test.each([
   ['nothing', () => Buffer.of(), /empty/],
   ['a page', () => Buffer.from(`\n\n<!DOCTYPE html>${' '.repeat(9000)}`), /HTML or XML page/],
@@ -74,7 +74,7 @@ test.each([
   ['a pointer', () => Buffer.from('version https://git-lfs.github.com/spec/v1'), /git lfs pull/],
   ['a tar archive', () => Buffer.from(`${'model.nfm'.padEnd(257, '\0')}ustar\0`), /tar archive/],
   ['weights that start as ONNX does', () => Buffer.from('\x08\x01\0\0\0\0\0\0{"w":'), /safetensors/],
-  ['a zip that its end tells', () => checkpoint, /PyTorch checkpoint/],
+  ['a zip that its end tells', () => keras, /Keras/],
 ])('a session says of %s what load says, from memory and in pieces', async (_, make, cause) => {
   const bytes = make();
   const { message } = await load(bytes).catch((error) => error);

@@ -137,13 +137,16 @@ describe('a file of several pieces', () => {
     }
   });
 
-  test.each(['nfm', 'onnx'])('is saved as a stream of the same bytes, which outlives the model (%s)', async (format) => {
-    const model = await load(modelWith('a'));
-    const [whole, stream] = [await model.save({ format }), await model.saveAsStream({ format })];
-    model.dispose();
-    const pieces = [];
-    for await (const piece of stream) pieces.push(piece);
-    expect(pieces.length).toBeGreaterThan(2);
-    expect(Buffer.compare(Buffer.concat(pieces), whole)).toBe(0);
-  });
+  test.each(['nfm', 'onnx'])(
+    'is saved as a stream of the same bytes, which outlives the model (%s)',
+    async (format) => {
+      const model = await load(modelWith('a'));
+      const [whole, stream] = [await model.save({ format }), await model.saveAsStream({ format })];
+      model.dispose();
+      const pieces = [];
+      for await (const piece of stream) pieces.push(piece);
+      expect(pieces.length).toBeGreaterThan(2);
+      expect(Buffer.compare(Buffer.concat(pieces), whole)).toBe(0);
+    },
+  );
 });

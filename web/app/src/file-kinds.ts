@@ -8,7 +8,7 @@ const named =
   ({ name }) =>
     extensions.test(name);
 
-export const isModel = named(/\.(onnx|tflite|nfm)$/i);
+export const isModel = named(/\.(onnx|tflite|pt2|ptl?|torchscript|nfm)$/i);
 export const isVideo = named(/\.(mp4|m4v|mov|webm|ogv)$/i);
 /** Workers cannot decode these: only a window has an AudioContext. */
 export const isCompressedSound = named(/\.(mp3|m4a|aac|flac|og[ga]|opus|weba)$/i);

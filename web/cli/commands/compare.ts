@@ -79,7 +79,7 @@ function describe({ samples, outputs, layers, accuracy, verdict }: Comparison): 
 
 async function compareFiles(first: string, second: string, paths: string[], flags: Flags): Promise<void> {
   const open = async (path: string): Promise<Model> => {
-    const model = await load(path);
+    const model = await load(path, { shapes: flags.shape });
     return flags.task ? model.describe({ task: flags.task }) : model;
   };
   const [a, b] = [await open(first), await open(second)];

@@ -4,9 +4,11 @@ import { showTask } from '../answers.js';
 import { showPreprocessing } from '../data.js';
 import { sizeOfGraphs } from '../files.js';
 import { plural, showBytes, showCount, showNumber, showSources, showType, table } from '../format.js';
+import { shape, type Shapes } from '../parsers.js';
 import { print, printJson, printText, showProgress } from '../terminal.js';
 
 interface Flags {
+  shape?: Shapes;
   method?: string;
   nodes?: boolean;
   ir?: boolean;
@@ -67,7 +69,7 @@ function printModel(path: string, bytes: number | undefined, model: Model, summa
 }
 
 async function inspect(path: string, flags: Flags): Promise<void> {
-  const model = await load(path, { onProgress: showProgress });
+  const model = await load(path, { shapes: flags.shape, onProgress: showProgress });
   const summary = model.summary(flags.method, { asExported: true });
   const bytes = sizeOfGraphs(model);
   if (flags.json) {
@@ -98,8 +100,9 @@ export function addInspect(program: Command): void {
   program
     .command('inspect')
     .description("show a model's inputs, outputs, operators and size")
-    .argument('<model>', "an .onnx, .tflite or .nfm file, or a model's folder")
+    .argument('<model>', "an .onnx, .tflite, .pt2, TorchScript or .nfm file, or a model's folder")
     .option('--method <name>', "one of the model's methods (default: its first)")
+    .option('--shape <name=sizes>', "the shape of a TorchScript model's input; may be repeated", shape)
     .option('--nodes', 'list every node')
     .option('--ir', 'print the IR instead')
     .option('--json', 'print the whole summary as JSON')

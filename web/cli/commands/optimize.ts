@@ -119,7 +119,7 @@ async function optimize(path: string, _flags: unknown, command: Command): Promis
   const inputs = [path, config, flags.labels, flags.ranges, ...(flags.rules ?? []), ...(flags.calibrate ?? [])];
   if (flags.saveRanges === output) refuseUsage('--save-ranges must name another file than the output');
 
-  const loaded = await load(path, { onProgress: showProgress });
+  const loaded = await load(path, { shapes: flags.shape, onProgress: showProgress });
   inputs.push(...loaded.files.map((file) => file.path));
   for (const written of [output, flags.saveRanges]) if (written !== undefined) await checkOutput(written, inputs);
   const { nodes } = loaded.totals({ asExported: true });
@@ -140,7 +140,7 @@ export function addOptimize(program: Command): void {
   const command = program
     .command('optimize')
     .description('fold and fuse a model, quantize it if asked, and save it')
-    .argument('<model>', "an .onnx, .tflite or .nfm file, or a model's folder")
+    .argument('<model>', "an .onnx, .tflite, .pt2, TorchScript or .nfm file, or a model's folder")
     .action(optimize);
   addFlags(command, FOLD_FLAGS).option('--config <file>', 'a JSON object of these flags');
   addFlags(command, { ...TASK_FLAGS, ...PRINT_FLAGS });

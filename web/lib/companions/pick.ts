@@ -17,7 +17,9 @@ export interface Picked {
   readonly others: readonly NamedFile[];
 }
 
-const MODEL_NAME = /\.(onnx|tflite|nfm)$/i;
+const MODEL_NAME = /\.(onnx|tflite|pt2|ptl|torchscript|nfm)$/i;
+/** TorchScript or only weights, so it is the model only where there is no other. */
+const PYTORCH_NAME = /\.pt$/i;
 const WEIGHTS_NAME = /\.(safetensors|ckpt|pth?|h5|gguf)$|pytorch_model.*\.bin$/i;
 /** The hub's cache keeps a model in snapshots/REVISION/onnx. */
 const MAX_DEPTH = 3;
@@ -85,15 +87,19 @@ function pickAmong(models: readonly NamedFile[], hasConfig: boolean): Parts {
 
 /** In a folder, an .nfm file beside another model is taken for an earlier result. */
 function pickModel(files: readonly NamedFile[], isFolder: boolean): Parts | undefined {
-  const models = files.filter(({ name }) => MODEL_NAME.test(name));
-  const sources = isFolder ? models.filter(({ name }) => !/\.nfm$/i.test(name)) : models;
+  const certain = files.filter(({ name }) => MODEL_NAME.test(name));
+  const isResult = ({ name }: NamedFile): boolean => isFolder && /\.nfm$/i.test(name);
+  const models = certain.every(isResult)
+    ? [...certain, ...files.filter(({ name }) => PYTORCH_NAME.test(name))]
+    : certain;
+  const sources = models.filter((file) => !isResult(file));
   const hasConfig = files.some(({ name }) => baseNameOf(name) === 'config.json');
   return models.length === 0 ? undefined : pickAmong(sources.length > 0 ? sources : models, hasConfig);
 }
 
 function adviceFor(files: readonly NamedFile[]): string {
   const weights = files.find(({ name }) => WEIGHTS_NAME.test(name));
-  if (!weights) return 'give an .onnx, .tflite or .nfm file';
+  if (!weights) return 'give an .onnx, .tflite, .pt2, TorchScript or .nfm file';
   return `${quote(weights.name)} is not one that netfold reads, so export it to ONNX, as "optimum-cli export onnx" does`;
 }
 

@@ -31,6 +31,11 @@ export interface LoadOptions extends TaskOptions {
    * What is not given is looked for beside the model, if that came from a path or a URL.
    */
   readonly externalData?: Readonly<Record<string, Source>> | Iterable<File>;
+  /**
+   * The shapes of a TorchScript model's inputs, by name. A string names a size that may change from run to run.
+   * A traced file has those of its example, and other formats state their own.
+   */
+  readonly shapes?: Readonly<Record<string, readonly (number | string)[]>>;
 }
 
 export interface OptimizeOptions extends TaskOptions {
@@ -78,7 +83,7 @@ export interface Description {
 /** Immutable: a method that changes it returns a new model, which outlives this one. */
 export interface Model extends ModelInfo, Resource {
   /** What it was loaded from. */
-  readonly format: 'onnx' | 'tflite' | 'nfm';
+  readonly format: 'onnx' | 'tflite' | 'pt2' | 'torchscript' | 'nfm';
   /** The files that it was loaded from, the model's own first. */
   readonly files: readonly ModelFile[];
   /** The first is the default, whose `inputs` and `outputs` the model lists. */

@@ -1,5 +1,6 @@
 import { signal } from '@preact/signals';
 import type { Settings } from '../../../recipe/settings.js';
+import { shape as parseShape } from '../../../recipe/values.js';
 import { isCompanion, isMedia, isModel, isText } from '../file-kinds.js';
 import * as format from '../format.js';
 import { newId } from '../id.js';
@@ -21,6 +22,15 @@ export const pendingSettings = signal<Settings>({});
 
 /** The files of a model whose external data was missing, which the next ones may complete. */
 export const incomplete = signal<readonly GivenFile[]>([]);
+
+interface Shapeless {
+  readonly files: readonly GivenFile[];
+  readonly settings: Settings;
+  readonly inputs: readonly string[];
+}
+
+/** A TorchScript model that cannot be opened until these inputs have shapes. */
+export const shapeless = signal<Shapeless | undefined>(undefined);
 
 /** The result holds only those of the files that were read. */
 export async function fold(files: readonly GivenFile[], settings: Settings, context: JobContext): Promise<Folded> {
@@ -100,12 +110,29 @@ export function openModel(given: readonly GivenFile[]): void {
     const earlier = store.model.value ? store.DEFAULT_SETTINGS : store.settings.value;
     const settings = settingsFile ? (await readSettingsFile(settingsFile)).settings : earlier;
     incomplete.value = [];
+    shapeless.value = undefined;
     try {
       return await open(files, settings, context);
     } catch (error) {
-      if ((error as JobError).code === 'missing-data') incomplete.value = files;
+      const { code, inputs } = error as JobError;
+      if (inputs) return void (shapeless.value = { files, settings, inputs });
+      if (code === 'missing-data') incomplete.value = files;
       throw error;
     }
+  });
+}
+
+/** `typed` has the sizes of each input as text. If they do not fit, the question stays. */
+export function openWithShapes({ files, settings, inputs }: Shapeless, typed: readonly string[]): void {
+  const { name } = (files.find(isModel) ?? files[0]!).media;
+  void enqueue({ kind: 'model', doing: `opening ${name}`, failure: `Could not open ${name}` }, async (context) => {
+    const shape = inputs.reduce(
+      (earlier, input, i) => parseShape(`${input}=${typed[i]!.trim()}`, earlier),
+      settings.shape,
+    );
+    const change = await open(files, { ...settings, shape }, context);
+    shapeless.value = undefined;
+    return change;
   });
 }
 

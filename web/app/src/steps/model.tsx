@@ -13,6 +13,7 @@ import { Facts, Note, Section } from '../ui/blocks.js';
 import { Button, Disclosure, Numbers, Select } from '../ui/controls.js';
 import type { Folded } from '../work/types.js';
 import { FoldingTable, isDynamic, raceOf, VerificationNote, WarningNotes } from './folding.js';
+import { ShapesForm } from './shapes.js';
 import { Slot } from './slot.js';
 
 const TASKS: Record<TaskKind, string> = {
@@ -178,10 +179,11 @@ export function ModelCard(): VNode {
         label="Model file"
         icon={Box}
         content={main}
-        hint="ONNX, TFLite or .nfm, with any files that belong to it"
+        hint="ONNX, TFLite, PyTorch or .nfm, with any files that belong to it"
         action={folded ? 'Change' : 'Choose a file'}
         onFiles={open}
       />
+      <ShapesForm />
       {others.length > 0 && <small>With {format.list(others)}</small>}
       {folded ? (
         <>

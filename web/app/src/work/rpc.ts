@@ -14,8 +14,8 @@ export interface CallContext {
   readonly report?: Report;
 }
 
-/** What a job throws, as it arrives on the page. `code` is that of a NetfoldError. */
-export type JobError = Error & { readonly code?: unknown };
+/** What a job throws, as it arrives on the page. `code` and `inputs` are those of a NetfoldError. */
+export type JobError = Error & { readonly code?: unknown; readonly inputs?: readonly string[] };
 
 export type Report = (step: Step) => void;
 type Jobs = Record<string, (input: never, report: Report) => Promise<unknown>>;
@@ -40,7 +40,7 @@ export function serve(jobs: Jobs): void {
     previous = Promise.allSettled([answer]);
     return answer.catch((error: JobError) => {
       // eslint-disable-next-line @typescript-eslint/only-throw-error -- of an Error, Comlink would drop the code
-      throw { message: error.message ?? String(error), code: error.code };
+      throw { message: error.message ?? String(error), code: error.code, inputs: error.inputs };
     });
   };
   expose(run);
@@ -72,8 +72,8 @@ export class Remote<Served extends Jobs> {
     const progress = proxy((step: Step) => void (settled.signal.aborted || report?.(step)));
     return new Promise((resolve, reject) => {
       life.signal.addEventListener('abort', () => reject(life.signal.reason as Error), settled);
-      run(job, input, progress).then(resolve, ({ message, code }: JobError) =>
-        reject(Object.assign(Error(message), { code })),
+      run(job, input, progress).then(resolve, ({ message, code, inputs }: JobError) =>
+        reject(Object.assign(Error(message), { code, inputs })),
       );
     }).finally(() => settled.abort()) as never;
   }

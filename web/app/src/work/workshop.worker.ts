@@ -50,7 +50,10 @@ async function modelsOf({ id, files, settings }: FoldOrder, report: Report): Pro
   current = undefined;
 
   report({ label: 'Reading the model' });
-  const original = await load(files.map(({ name, media }) => ({ name, media })));
+  const original = await load(
+    files.map(({ name, media }) => ({ name, media })),
+    { shapes: settings.shape },
+  );
   try {
     report({ label: 'Folding and verifying' });
     return (current = { id, original, folded: await recipe.fold(original, { settings }) });
