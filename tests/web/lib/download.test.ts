@@ -21,6 +21,8 @@ beforeAll(async () => {
     '/breaks': (response) => response.write(file.subarray(0, -9), () => response.destroy()),
   };
   server = createServer(({ url }, response) => (routes[url] ? routes[url](response) : response.writeHead(404).end()));
+  // On a slow machine, the server would else close an idle connection just as the next test reuses it.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
   origin = `http://127.0.0.1:${server.address().port}`;
 });
