@@ -33,7 +33,7 @@ import type { RuntimeModule } from './wasm/native.js';
 import { Owned } from './wasm/owned.js';
 import { type Intake, receive } from './wasm/receive.js';
 import { runtimeEngine } from './wasm/runtime.js';
-import { countCores, startThreadedEngine } from './wasm/threads.js';
+import { countCores, MAX_AUTO_THREADS, MAX_THREADS, startThreadedEngine } from './wasm/threads.js';
 
 type SessionHandle = Handle<'FedSession'>;
 
@@ -51,8 +51,6 @@ interface State {
   readonly handle: SessionHandle;
 }
 
-const MAX_THREADS = 64;
-const MAX_AUTO_THREADS = 4;
 const MAX_CONTEXT = 2 ** 20;
 
 const threadCount: Check = [

@@ -1,12 +1,12 @@
 // "netfold/vite": importing a model optimizes it at build time, and gives the URL of its .nfm.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, parse, resolve } from 'node:path';
 import { isStray } from './data/files.js';
 import { load } from './load.js';
 import { listPath } from './node/system.js';
-import { type Check, checkOptions, isRecord } from './options.js';
+import { aFlag, type Check, checkOptions, isRecord } from './options.js';
 import type { QuantizeOptions } from './quantize/types.js';
 import type { Model, OptimizeOptions } from './types/index.js';
 
@@ -20,6 +20,17 @@ export interface ModelSettings {
   };
 }
 
+export interface PluginOptions {
+  /** Puts "netfold/ort" in the place of onnxruntime-web, and has a build swap each public .onnx file for its .nfm. */
+  readonly ort?: boolean;
+}
+
+interface ViteConfig {
+  root: string;
+  cacheDir: string;
+  publicDir?: string;
+}
+
 interface PluginContext {
   addWatchFile(path: string): void;
   warn(message: string): void;
@@ -29,9 +40,10 @@ interface PluginContext {
 export interface VitePlugin {
   readonly name: string;
   readonly enforce: 'pre';
-  config(): { assetsInclude: string[] };
-  configResolved(config: { root: string; cacheDir: string }): void;
+  config(): { assetsInclude: string[]; resolve?: { alias: { find: RegExp; replacement: string }[] } };
+  configResolved(config: ViteConfig): void;
   load(this: PluginContext, id: string): Promise<string | undefined>;
+  writeBundle(this: PluginContext, output: { dir?: string }): Promise<void>;
 }
 
 const anObject: Check = ['an object', isRecord];
@@ -85,37 +97,66 @@ async function convert(
   }
 }
 
+/** The path of the model's .nfm, which is made unless the cache has it, and the files that it was made from. */
+async function converted(
+  path: string,
+  settings: ModelSettings,
+  { root, cacheDir }: ViteConfig,
+  context: PluginContext,
+): Promise<{ file: string; sources: Model['files'] }> {
+  checkOptions('the netfold plugin', settings, { optimize: anObject, quantize: anObject });
+  const { options, paths } = resolvePaths(settings, root);
+  const model = await load(path);
+  try {
+    const file = join(cacheDir, 'netfold', await cacheKey(model, settings, paths), `${parse(path).name}.nfm`);
+    if (!existsSync(file)) {
+      const temporary = `${file}.${crypto.randomUUID()}`;
+      await mkdir(dirname(file), { recursive: true });
+      await writeFile(temporary, await convert(model, settings.optimize, options, context));
+      await rename(temporary, file);
+    }
+    return { file, sources: model.files };
+  } finally {
+    model.dispose();
+  }
+}
+
 /** Takes settings for all models, or a function that gives them for a model's path. */
 export default function netfold(
   settings: ModelSettings | ((path: string) => ModelSettings | undefined) = {},
+  pluginOptions: PluginOptions = {},
 ): VitePlugin {
-  let config = { root: '.', cacheDir: '.' };
+  checkOptions('the netfold plugin', pluginOptions, { ort: aFlag });
+  const { ort = false } = pluginOptions;
+  const settingsFor = (path: string): ModelSettings =>
+    (typeof settings === 'function' ? settings(path) : settings) ?? {};
+  let config: ViteConfig = { root: '.', cacheDir: '.' };
   return {
     name: 'netfold',
     enforce: 'pre',
-    config: () => ({ assetsInclude: ['**/*.nfm', '**/*.onnx', '**/*.tflite', '**/*.pt2'] }),
+    config: () => ({
+      assetsInclude: ['**/*.nfm', '**/*.onnx', '**/*.tflite', '**/*.pt2'],
+      ...(ort && { resolve: { alias: [{ find: /^onnxruntime-web(\/.*)?$/, replacement: 'netfold/ort' }] } }),
+    }),
     configResolved: (resolved) => void (config = resolved),
 
     // An import with a query, such as "model.onnx?url", is left to Vite.
     async load(id) {
       if (!/^[^\0?]*\.(onnx|tflite|pt2)$/i.test(id)) return undefined;
-      const chosen = (typeof settings === 'function' ? settings(id) : settings) ?? {};
-      checkOptions('the netfold plugin', chosen, { optimize: anObject, quantize: anObject });
-      const { options, paths } = resolvePaths(chosen, config.root);
       this.addWatchFile(id);
-      const model = await load(id);
-      try {
-        for (const { path } of model.files.slice(1)) if (path !== undefined) this.addWatchFile(path);
-        const file = join(config.cacheDir, 'netfold', await cacheKey(model, chosen, paths), `${parse(id).name}.nfm`);
-        if (!existsSync(file)) {
-          const temporary = `${file}.${crypto.randomUUID()}`;
-          await mkdir(dirname(file), { recursive: true });
-          await writeFile(temporary, await convert(model, chosen.optimize, options, this));
-          await rename(temporary, file);
-        }
-        return `export { default } from ${JSON.stringify(`${file.replaceAll('\\', '/')}?url&no-inline`)};`;
-      } finally {
-        model.dispose();
+      const { file, sources } = await converted(id, settingsFor(id), config, this);
+      for (const { path } of sources.slice(1)) if (path !== undefined) this.addWatchFile(path);
+      return `export { default } from ${JSON.stringify(`${file.replaceAll('\\', '/')}?url&no-inline`)};`;
+    },
+
+    // "netfold/ort" tells a file by its content, so a public model can keep the name that the site's code knows.
+    async writeBundle({ dir }) {
+      const { publicDir } = config;
+      if (!ort || dir === undefined || !publicDir || !existsSync(publicDir)) return;
+      for (const name of await readdir(publicDir, { recursive: true })) {
+        const [source, copy] = [join(publicDir, name), join(dir, name)];
+        if (!/\.onnx$/i.test(name) || !existsSync(copy)) continue;
+        await copyFile((await converted(source, settingsFor(source), config, this)).file, copy);
       }
     },
   };

@@ -18,6 +18,8 @@ test('the exported names and their types', () => {
     const symbols = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(entry)));
     for (const symbol of symbols) {
       const [node] = (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol).declarations;
+      // netfold/ort has onnxruntime's own types, which are not ours to record.
+      if (!node.getSourceFile().fileName.startsWith(distDir)) continue;
       const text = printer.printNode(ts.EmitHint.Unspecified, node, node.getSourceFile());
       declarations.set(symbol.name, text.replace(/^export (declare )?/, '').replace(/\s+/g, ' '));
     }

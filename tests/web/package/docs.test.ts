@@ -26,14 +26,20 @@ beforeAll(async () => {
   writeFileSync(join(cwd, 'small.nfm'), await (await load(samplePath)).save());
 });
 
-test.each(['../README.md', 'api.md', 'data.md', 'deploying.md', 'tasks.md', 'tuning.md', 'verdict.md'])(
-  'the JavaScript in %s runs',
-  (page) => {
-    const printed = examples(page, 'js').map((code) => node('--input-type=module', '-e', code));
-    expect(printed).not.toEqual([]);
-    expect(printed).not.toContain('');
-  },
-);
+test.each([
+  '../README.md',
+  'api.md',
+  'data.md',
+  'deploying.md',
+  'onnxruntime.md',
+  'tasks.md',
+  'tuning.md',
+  'verdict.md',
+])('the JavaScript in %s runs', (page) => {
+  const printed = examples(page, 'js').map((code) => node('--input-type=module', '-e', code));
+  expect(printed).not.toEqual([]);
+  expect(printed).not.toContain('');
+});
 
 test('the lines in command.md run', () => {
   const lines = examples('command.md', 'sh').flatMap((code) => code.trim().split('\n'));

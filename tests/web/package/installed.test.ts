@@ -25,6 +25,13 @@ const PREDICT = (entry, model) => `
   const predictor = await createPredictor(${model});
   const { boxes } = await predictor.predict(new ImageData(128, 64));
   document.title = JSON.stringify(boxes.map(({ x, y, index }) => [x, y, index]));`;
+const ORT = (entry, model) => `
+  import * as ort from '${entry}';
+  ort.env.wasm.numThreads = 2;
+  const session = await ort.InferenceSession.create(${model});
+  const { y } = await session.run({ x: new ort.Tensor('float32', [1, 2], [1, 2]) });
+  const fetched = performance.getEntriesByType('resource').map(({ name }) => name).join();
+  document.title = JSON.stringify({ y: [...y.data], threads: /threads/.test(fetched), optimizer: /optimizer/.test(fetched) });`;
 const WORKER = `import { work } from './work.js'; work().catch((error) => error.message).then((result) => postMessage(result));`;
 const MAIN = `
   import { work } from './work.js';
@@ -56,6 +63,16 @@ const project = scratchFolders()({
   'predict/main.js': PREDICT('netfold/predict', "new URL('./detector.nfm?no-inline', import.meta.url)"),
   'predict/index.html': page('./main.js'),
   'predict/webpack.html': page('webpack/main.js', STRICT),
+  'ort/public/model.onnx': affineModel(),
+  'ort/plain.js': ORT('../node_modules/netfold/dist/lib/ort.js', "'public/model.onnx'"),
+  'ort/plain.html': page('plain.js', STRICT),
+  'ort/webpack.js': ORT('netfold/ort', "'public/model.onnx'"),
+  'ort/webpack.html': page('webpack/main.js', STRICT),
+  'ort/main.js': ORT('onnxruntime-web/wasm', "'model.onnx'"),
+  'ort/index.html': page('./main.js'),
+  'ort/vite.config.js': `
+    import netfold from 'netfold/vite';
+    export default { plugins: [netfold({}, { ort: true })] };`,
   'dev.config.js': `export default { server: { headers: ${JSON.stringify(ISOLATION)} } };`,
   'plugin/model.onnx': affineModel(),
   'plugin/index.html': page('./main.js'),
@@ -70,8 +87,10 @@ const project = scratchFolders()({
   'typed.ts': `
     import { load, type Model } from 'netfold';
     import { preprocess } from 'netfold/data';
+    import { InferenceSession } from 'netfold/ort';
     import { createPredictor } from 'netfold/predict';
     import { createSession } from 'netfold/runtime';
+    export const names: readonly string[] = (await InferenceSession.create('model.onnx')).inputNames;
     using model: Model = await (await load('model.onnx')).quantize({ calibration: ['photos'] });
     using session = await createSession(await model.save());
     const { y } = await session.run(await preprocess(session, 'photo.jpg'));
@@ -189,6 +208,18 @@ describeWith(['chromium'], 'in a browser', () => {
     }
     const built = readdirSync(join(project, 'predict'), { recursive: true });
     expect(built.filter((name) => /optimizer/.test(name))).toEqual([]);
+  });
+
+  test('netfold/ort optimizes as it loads, in a plain script and with webpack', async () => {
+    buildWithWebpack('./ort/webpack.js', 'ort/webpack');
+    expect(await visit('ort/plain.html')).toEqual({ y: AFFINE_RESULT, threads: true, optimizer: true });
+    expect((await visit('ort/webpack.html')).y).toEqual(AFFINE_RESULT);
+  });
+
+  test("netfold/vite swaps an unchanged site's engine and its public model, so that no optimizer is fetched", async () => {
+    node(tool('vite/bin/vite.js'), 'build', 'ort', '--base=./');
+    expect(await visit('ort/dist/index.html')).toEqual({ y: AFFINE_RESULT, threads: true, optimizer: false });
+    expect(await visitViteDev('ort')).toEqual({ y: AFFINE_RESULT, threads: false, optimizer: true });
   });
 
   test('netfold/vite optimizes an imported model once, and the site gets nothing of the optimizer', async () => {

@@ -21,6 +21,8 @@ export interface ThreadedEngine {
   stop(): void;
 }
 
+export const MAX_THREADS = 64;
+export const MAX_AUTO_THREADS = 4;
 const START_MILLISECONDS = 20_000;
 
 export async function countCores(): Promise<number> {
