@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { which } from '../lib/paths.js';
 import { capture, ToolError } from '../lib/process.js';
-import { ensurePython } from './python.js';
+import { hubFolder } from './hub.js';
 
 const SPEECH_MODELS = {
   whisper: ['Xenova/whisper-tiny', '*.json', 'onnx/encoder_model*.onnx', 'onnx/decoder_model_merged*.onnx'],
@@ -17,12 +17,7 @@ const OTHER_VARIANTS = ['*_fp16*', '*_int8*', '*_uint8*', '*4*.onnx'];
 /** The model's folder in the hub's cache. */
 export async function speechModelFolder(name: keyof typeof SPEECH_MODELS): Promise<string> {
   const [repository, ...patterns] = SPEECH_MODELS[name];
-  const call = `snapshot_download(${JSON.stringify(repository)}, allow_patterns=${JSON.stringify(patterns)}, ignore_patterns=${JSON.stringify(OTHER_VARIANTS)})`;
-  const printed = await capture(await ensurePython(), [
-    '-c',
-    `from huggingface_hub import *; print("FOLDER", ${call})`,
-  ]);
-  return /^FOLDER (.*)$/m.exec(printed)![1]!;
+  return hubFolder(repository, patterns, OTHER_VARIANTS);
 }
 
 export const canSpeak = (): boolean => Boolean(which('espeak-ng') && which('sox'));
