@@ -5,17 +5,16 @@ import { join, resolve } from 'node:path';
 import { Command } from 'commander';
 import type { Browser, JSHandle } from 'puppeteer-core';
 import { main as build } from '../../tools/commands/build.js';
-import { cacheEntry, ensure } from '../../tools/lib/cache.js';
 import { distDir, root } from '../../tools/lib/paths.js';
-import { capture, progress } from '../../tools/lib/process.js';
+import { progress } from '../../tools/lib/process.js';
 import { serveStatic } from '../../tools/lib/static-server.js';
+import { ensureClients } from '../../tools/setup/clients.js';
 import { speak, speechModelFolder } from '../../tools/setup/speech.js';
 import { compilePage, inRounds, launchBrowser } from '../browser.js';
 import { count } from '../options.js';
 import { median } from '../report.js';
 import type { Setup } from './page.js';
 
-const PEER = '@huggingface/transformers@4.3.2';
 const SPEECH =
   'The train to the city leaves at seven in the morning. Please remember to bring your ticket, ' +
   'and wait near the door, because there will not be much time.';
@@ -34,15 +33,6 @@ interface Entrant extends Setup {
   megabytes: number;
   takeTurn(): Promise<Turn>;
   turns: Turn[];
-}
-
-/** It is kept out of package.json, since it brings native builds of onnxruntime and sharp that a page never uses. */
-async function installPeer(): Promise<string> {
-  const prefix = cacheEntry('transformers-js', PEER);
-  await ensure(prefix, `Installing ${PEER}`, async () => {
-    await capture('npm', ['install', '--prefix', prefix, '--ignore-scripts', '--no-audit', '--no-fund', PEER]);
-  });
-  return join(prefix, 'node_modules');
 }
 
 /** As a user would, on other speech than is timed. */
@@ -121,7 +111,7 @@ export async function main(args: string[]): Promise<void> {
   const { rounds, threads } = options;
   if (options.build) await build(['optimizer-simd', 'runtime-simd', 'runtime-relaxed', 'runtime-relaxed-threads']);
 
-  const [whisper, peers] = [await speechModelFolder('whisper'), await installPeer()];
+  const [whisper, peers] = [await speechModelFolder('whisper'), await ensureClients()];
   const made = await mkdtemp(join(tmpdir(), 'netfold-bench-'));
   const int8 = join(made, 'int8.nfm');
   const browser = await launchBrowser();
