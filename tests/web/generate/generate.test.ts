@@ -62,6 +62,13 @@ describeWith(['python'], 'generating', () => {
       expected.llama.chat,
     );
 
+    const windows = changed('llama', {
+      'chat_template.jinja': `\ufeff${settings.chat_template.replaceAll('\n', '\r\n')}`,
+    });
+    expect(await (await predictorOf(load(windows))).predict({ messages }, { maxTokens })).toMatchObject(
+      expected.llama.chat,
+    );
+
     const without = await predictorOf(load(changed('llama', { 'chat_template.jinja': null })));
     expect([llama, without].map(takesMessages)).toEqual([true, false]);
     await expectFailure(without.predict({ messages }), 'invalid-input', /no chat template; give it \{ text \}/);

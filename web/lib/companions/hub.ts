@@ -85,7 +85,7 @@ function parsePooling(bytes: Uint8Array): Pooling | undefined {
   const flags = Object.keys(json).filter((key) => key.startsWith('pooling_mode_') && json[key] === true);
   const modes = [json.pooling_mode ?? flags]
     .flat()
-    .map((mode) => String(mode).replace(/^pooling_mode_|_tokens?$/g, ''));
+    .map((mode: unknown) => String(mode).replace(/^pooling_mode_|_tokens?$/g, ''));
   if (modes.length === 0) return undefined;
   const pooling = modes.length === 1 ? POOLINGS.get(modes[0]!) : undefined;
   if (pooling) return pooling;

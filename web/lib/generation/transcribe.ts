@@ -15,7 +15,7 @@ import type { Decoder } from './decoder.js';
 import { likeliest, logProbability, Sampler } from './sampling.js';
 import { generationSettingsOf } from './settings.js';
 
-/** Whisper makes words up for silence. As its authors do, a window is dropped if it seems silent and they are unsure. */
+/** Whisper makes words up for silence. A window is dropped if it seems silent and the words' mean is unsure. */
 const SILENT_PROBABILITY = 0.6;
 const UNSURE_LOG_PROBABILITY = -1;
 /** In log-mel, the level of a tone 80 dB below full scale. Whisper is sure of its words for what is quieter still. */
@@ -109,15 +109,15 @@ class Transcript {
     const seemsSilent = Math.exp(logProbability(first, prompts.noSpeech)) > SILENT_PROBABILITY;
 
     const writer = new Detokenizer(prompts.tokenizer, (piece) => seemsSilent || this.#write(piece));
-    let certainty = 0;
+    let [certainty, count] = [0, 0];
     const setting = { decoder, sampler: this.#sampler, pacer: this.#pacer };
-    const { tokens } = await continueFrom(prompts.promptFor(language), setting, (token, logits) => {
-      if (seemsSilent) certainty += logProbability(logits, token);
+    await continueFrom(prompts.promptFor(language), setting, (token, logits) => {
+      if (seemsSilent) [certainty, count] = [certainty + logProbability(logits, token), count + 1];
       // Timestamps come last in the vocabulary, and not every tokenizer marks them as special.
       if (token < prompts.noTimestamps) writer.add(token);
     });
     const text = writer.finish();
-    if (seemsSilent && certainty / tokens.length < UNSURE_LOG_PROBABILITY) return;
+    if (seemsSilent && certainty <= count * UNSURE_LOG_PROBABILITY) return;
     if (seemsSilent) this.#write(text);
     this.language = language;
   }

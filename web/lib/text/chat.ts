@@ -38,7 +38,8 @@ export async function renderChat(config: Readonly<Record<string, unknown>>, { me
     .map(([key, token]): [string, unknown] => [key, isRecord(token) ? token.content : token]);
   const values = { messages, add_generation_prompt: true };
   try {
-    return new Template(template).render({ ...Object.fromEntries(specialTokens), ...values });
+    // Git on Windows changes a template's line ends, which Python's Jinja changes back.
+    return new Template(template.replace(/\r\n/g, '\n')).render({ ...Object.fromEntries(specialTokens), ...values });
   } catch (error) {
     rethrowKnown(error);
     return fail(
