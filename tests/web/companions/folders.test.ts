@@ -24,7 +24,7 @@ test.each([
 
 test.each([
   [['model.onnx', 'detector.onnx']],
-  [['config.json', 'onnx/encoder_model.onnx', 'onnx/decoder_model.onnx']],
+  [['config.json', 'onnx/text_model.onnx', 'onnx/vision_model.onnx']],
   [['unet/model.onnx', 'vae/model.onnx']],
 ])('%j are several models', async (names) => {
   await expectFailure(load(folderOf(names)), 'invalid-argument', new RegExp(`several models.*${names.at(-1)}`));
