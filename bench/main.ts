@@ -3,24 +3,20 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError } from 'commander';
-import puppeteer, { type Browser } from 'puppeteer-core';
+import type { Browser } from 'puppeteer-core';
 import { main as build } from '../tools/commands/build.js';
-import { chromiumPath } from '../tools/lib/chromium.js';
 import { root } from '../tools/lib/paths.js';
 import { progress } from '../tools/lib/process.js';
+import { launchBrowser } from './browser.js';
 import { measure, type Timing } from './measure.js';
 import { MODELS, type Precision, PRECISIONS, type Suite, SUITES } from './models.js';
+import { count } from './options.js';
 import { report } from './report.js';
 
 interface Options extends Partial<Pick<Suite, 'models' | 'rows' | 'threads'>> {
   rounds: number;
   json?: true;
   build: boolean;
-}
-
-function count(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
-  return Number(text);
 }
 
 function precision(text: string): Precision {
@@ -54,12 +50,6 @@ function chooseSuites(names: string[], { models, rows, threads }: Options): [str
     name,
     { ...suite, rows: rows ?? suite.rows, threads: threads ?? suite.threads },
   ]);
-}
-
-/** Puppeteer, because Playwright always has the browser record every response, which doubles a download's time. */
-function launchBrowser(): Promise<Browser> {
-  const args = ['--no-sandbox', '--disable-gpu', '--disable-quic'];
-  return puppeteer.launch({ executablePath: chromiumPath(), args, networkEnabled: false, protocolTimeout: 0 });
 }
 
 async function describeSetting(browser: Browser): Promise<string> {

@@ -1,11 +1,10 @@
-import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, BrowserContext, JSHandle } from 'puppeteer-core';
-import ts from 'typescript';
 import { distDir, root } from '../tools/lib/paths.js';
 import { progress, ToolError } from '../tools/lib/process.js';
 import { serveStatic } from '../tools/lib/static-server.js';
+import { compilePage, inRounds } from './browser.js';
 import type { Precision, Suite } from './models.js';
 import type { Contender, Engine, Insight, Setup } from './page.js';
 import type { Prepared } from './prepare.js';
@@ -30,13 +29,6 @@ export interface Timing {
 interface Entrant {
   timing: Timing;
   contender: JSHandle<Contender>;
-}
-
-async function compilePage(folder: string): Promise<string> {
-  const source = await readFile(join(root, 'bench', 'page.ts'), 'utf8');
-  const path = join(folder, 'page.js');
-  await writeFile(path, ts.transpile(source, { target: ts.ScriptTarget.ES2022, module: ts.ModuleKind.ES2022 }));
-  return path;
 }
 
 async function open(context: BrowserContext, url: string, setup: Setup, cold: boolean): Promise<JSHandle<Contender>> {
@@ -76,11 +68,6 @@ export interface Plan extends Suite {
 }
 
 type Opener = (context: BrowserContext, timing: Timing) => Promise<JSHandle<Contender>>;
-
-/** In order and backwards by turns. */
-function* inRounds<T>(items: T[], rounds: number): Generator<T> {
-  for (let round = 0; round < rounds; round++) yield* round % 2 === 0 ? items : items.toReversed();
-}
 
 /** A new context has an empty cache and a process of its own. */
 async function timeColdStarts(browser: Browser, timings: Timing[], opener: Opener, rounds: number): Promise<void> {
@@ -126,7 +113,7 @@ export async function measure(browser: Browser, model: Prepared, plan: Plan): Pr
       ['dist', distDir],
       ['onnxruntime-web', join(root, 'node_modules', 'onnxruntime-web', 'dist')],
       ['litert', join(root, 'node_modules', '@litertjs')],
-      ['page.js', await compilePage(plan.folder)],
+      ['page.js', await compilePage(join(root, 'bench', 'page.ts'), plan.folder)],
       ...files.map(({ path }, index) => [String(index), path] as const),
     ]),
   );

@@ -10,6 +10,7 @@ const commands: Record<string, () => Promise<Command>> = {
   'bench-accuracy': () => import('../bench/accuracy/main.js'),
   'bench-int4': () => import('../bench/int4/main.js'),
   'bench-pipelines': () => import('../bench/pipelines/main.js'),
+  'bench-language': () => import('../bench/language/main.js'),
   'bench-scaling': () => import('../bench/scaling/main.js'),
   'bench-speech': () => import('../bench/speech/main.js'),
   build: () => import('./commands/build.js'),
