@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, JSHandle } from 'puppeteer-core';
 import { distDir, root } from '../../tools/lib/paths.js';
-import { ToolError } from '../../tools/lib/process.js';
+import { progress, ToolError } from '../../tools/lib/process.js';
 import { serveStatic } from '../../tools/lib/static-server.js';
 import { languageModelFolder } from '../../tools/setup/language-models.js';
 import { ensureWllama } from '../../tools/setup/wllama.js';
@@ -42,6 +42,7 @@ type Pages = Record<Name, JSHandle<Contender>>;
 
 async function open(browser: Browser, url: string, name: Name): Promise<JSHandle<Contender>> {
   const { engine, file, threads } = CONTENDERS[name];
+  progress(`Opening ${name}`);
   const page = await browser.newPage();
   await page.goto(url);
   const module = (await page.evaluateHandle('import("/page.js")')) as JSHandle<typeof import('./page.js')>;
@@ -91,7 +92,11 @@ export async function measure(browser: Browser, model: string, rounds: number, f
     // A round that does not count lets V8 replace its baseline code with optimized code.
     for (const { name, work } of shared) await rateOf(pages[name], work);
     const rates = [...shared, ...ratesOf(32, ['netfold']), ...ratesOf(1024, ['netfold'])];
-    for (const rate of inRounds(rates, rounds)) rate.tokensPerSecond.push(await rateOf(pages[rate.name], rate.work));
+    for (const { name, work, tokensPerSecond } of inRounds(rates, rounds)) {
+      const rate = await rateOf(pages[name], work);
+      tokensPerSecond.push(rate);
+      progress(`${name}, ${work === 'prompt' ? 'a prompt' : `after ${String(work)}`}: ${rate.toFixed(1)} tokens a second`);
+    }
     return { rates, weightBytes: await pages.netfold.evaluate((each) => each.weightBytes ?? NaN) };
   } finally {
     server.close();
