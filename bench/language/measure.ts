@@ -95,7 +95,9 @@ export async function measure(browser: Browser, model: string, rounds: number, f
     for (const { name, work, tokensPerSecond } of inRounds(rates, rounds)) {
       const rate = await rateOf(pages[name], work);
       tokensPerSecond.push(rate);
-      progress(`${name}, ${work === 'prompt' ? 'a prompt' : `after ${String(work)}`}: ${rate.toFixed(1)} tokens a second`);
+      progress(
+        `${name}, ${work === 'prompt' ? 'a prompt' : `after ${String(work)}`}: ${rate.toFixed(1)} tokens a second`,
+      );
     }
     return { rates, weightBytes: await pages.netfold.evaluate((each) => each.weightBytes ?? NaN) };
   } finally {
