@@ -81,7 +81,8 @@ def spelled_out(prefix: str, has_past: bool, outputs: tuple[str, ...]) -> str:
     """As PyTorch traces transformers' Llama. Each $ becomes the prefix, so that two branches share no name."""
 
     def heads(name: str) -> str:
-        return f"${name}1 = MatMul($x, w{name}) ${name}2 = Reshape(${name}1, split) ${name} = Transpose<perm=[0,2,1,3]>(${name}2)"  # noqa: E501
+        return f"""${name}1 = MatMul($x, w{name}) ${name}2 = Reshape(${name}1, split)
+            ${name} = Transpose<perm=[0,2,1,3]>(${name}2)"""
 
     def rotated(x: str) -> str:
         return f"""${x}a = Mul(${x}, $c) ${x}b = Slice(${x}, zero, half, three) ${x}c = Slice(${x}, half, end, three)
@@ -95,7 +96,8 @@ def spelled_out(prefix: str, has_past: bool, outputs: tuple[str, ...]) -> str:
     logits, keys, values = outputs
     appends = f"{keys} = Concat<axis=-2>({KEY}, $kr) {values} = Concat<axis=-2>({VALUE}, $v)"
     return f"""$x = Gather(table, input_ids)
-        $c0 = Gather(cos, position_ids) $c = Unsqueeze($c0, one) $s0 = Gather(sin, position_ids) $s = Unsqueeze($s0, one)
+        $c0 = Gather(cos, position_ids) $c = Unsqueeze($c0, one)
+        $s0 = Gather(sin, position_ids) $s = Unsqueeze($s0, one)
         $ps = Shape({KEY}) $p = Gather($ps, third) $is = Shape(input_ids) $n = Gather($is, second) $t = Add($p, $n)
         $new = Range($p, $t, second) $column = Unsqueeze($new, one) $all = Range(first, $t, second)
         $causal = LessOrEqual($all, $column) $seen = Unsqueeze($causal, front)
