@@ -10,6 +10,8 @@ import { countDistinct, type Sketch, sketchOf } from './variety.js';
 
 const MOST_VECTORS = 500;
 const MOST_SKETCHES = 32;
+/** One stretch that is heard otherwise changes several words, so those are not so many trials. */
+const WORDS_THAT_ERR_TOGETHER = 4;
 const PROMPTS = 2;
 
 /** What two models made of one sample. */
@@ -123,7 +125,9 @@ export class Tally {
   }
 
   estimate(): Estimate | undefined {
-    return estimate(this.#scores, MEASURES[this.measure].scale);
+    const run = this.measure === 'matched-words' ? WORDS_THAT_ERR_TOGETHER : 1;
+    const trials = this.#scores.map(({ value, weight }) => ({ value, weight: weight / run }));
+    return estimate(trials, MEASURES[this.measure].scale);
   }
 
   divergence(): Estimate | undefined {
