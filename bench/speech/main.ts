@@ -141,7 +141,7 @@ export async function main(args: string[]): Promise<void> {
         progress(`${entrant.engine}, ${entrant.variant}: ${JSON.stringify(turn)}`);
       }
       console.log(
-        `${await browser.version()}, ${PEER}, ${cpus()[0]?.model ?? 'unknown CPU'}, ${String(threads)} thread(s)\n`,
+        `${await browser.version()}, ${cpus()[0]?.model ?? 'unknown CPU'}, ${String(threads)} thread(s)\n`,
       );
       console.log(report(entrants));
     } finally {
