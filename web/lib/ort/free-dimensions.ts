@@ -10,7 +10,7 @@ export function overridden(ports: readonly Port[], overrides: Overrides): Port[]
 }
 
 /** The shapes of the inputs that the overrides leave with no dynamic size. */
-export function pinnedShapes(inputs: readonly Port[], overrides: Overrides): Record<string, number[]> {
+export function pinnedShapes(inputs: readonly Port[], overrides: Overrides): Record<string, readonly number[]> {
   const dynamic = inputs.filter(({ dims }) => dims.some((dim) => typeof dim === 'string'));
   const pinned = overridden(dynamic, overrides).flatMap(({ name, dims }) =>
     dims.every((dim) => typeof dim === 'number') ? [[name, dims] as const] : [],
