@@ -15,6 +15,8 @@ CALIBRATION_TOKENS = 8000
 WINDOWS = 4
 WINDOW_TOKENS = 512
 SHORTEST_PARAGRAPH = 200
+# The builder leaves this size of the cache symbolic.
+HEAD_SIZE = 64
 
 
 def write_texts(model: Path, out: Path) -> None:
@@ -37,7 +39,7 @@ def run(model: Path, windows: NDArray[np.int64]) -> Logits:
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(str(model), options)
     pasts = [port for port in session.get_inputs() if port.name.startswith("past")]
-    empty = {port.name: np.zeros((1, port.shape[1], 0, port.shape[3]), np.float32) for port in pasts}
+    empty = {port.name: np.zeros((1, port.shape[1], 0, HEAD_SIZE), np.float32) for port in pasts}
     feeds = ({"input_ids": ids[None], "attention_mask": np.ones_like(ids)[None], **empty} for ids in windows)
     return np.concatenate([session.run(["logits"], each)[0][0] for each in feeds])
 
