@@ -10,7 +10,7 @@ const { exports } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
 const entries = Object.values(exports).flatMap(({ types }) => (types ? [join(root, types)] : []));
 
 test('the exported names and their types', () => {
-  const program = ts.createProgram(entries, { module: ts.ModuleKind.NodeNext, noLib: true, types: [] });
+  const program = ts.createProgram(entries, { module: ts.ModuleKind.NodeNext, lib: ['lib.es5.d.ts'], types: [] });
   const checker = program.getTypeChecker();
   const printer = ts.createPrinter({ removeComments: true });
   const declarations = new Map();
@@ -20,7 +20,12 @@ test('the exported names and their types', () => {
       const [node] = (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol).declarations;
       // netfold/ort has onnxruntime's own types, which are not ours to record.
       if (!node.getSourceFile().fileName.startsWith(distDir)) continue;
-      const text = printer.printNode(ts.EmitHint.Unspecified, node, node.getSourceFile());
+      let text = printer.printNode(ts.EmitHint.Unspecified, node, node.getSourceFile());
+      // Names that come from C++ are spelled out, so that the loss of one shows.
+      if (/^export type \w+ = native\./.test(text)) {
+        const names = checker.getTypeAtLocation(node).types.map(({ value }) => `'${value}'`);
+        text = `type ${symbol.name} = ${names.sort().join(' | ')};`;
+      }
       declarations.set(symbol.name, text.replace(/^export (declare )?/, '').replace(/\s+/g, ' '));
     }
     return `${entry.slice(distDir.length)}: ${symbols
