@@ -20,7 +20,7 @@ const PEER = join(languageModelFolder('smollm2-genai-int4'), 'model.onnx');
 const OUT = join(cacheDir, 'int4');
 
 async function reference(command: 'texts' | 'scores', ...others: string[]): Promise<void> {
-  await capture(await ensurePython(), [join(root, 'bench', 'int4', 'reference.py'), command, FLOAT, OUT, ...others]);
+  await capture(await ensurePython(), [join(root, 'bench', 'int4', 'divergence.py'), command, FLOAT, OUT, ...others]);
 }
 
 /** Of all threads, so the engine's compiler counts too. */

@@ -140,9 +140,7 @@ export async function main(args: string[]): Promise<void> {
         entrant.turns.push(turn);
         progress(`${entrant.engine}, ${entrant.variant}: ${JSON.stringify(turn)}`);
       }
-      console.log(
-        `${await browser.version()}, ${cpus()[0]?.model ?? 'unknown CPU'}, ${String(threads)} thread(s)\n`,
-      );
+      console.log(`${await browser.version()}, ${cpus()[0]?.model ?? 'unknown CPU'}, ${String(threads)} thread(s)\n`);
       console.log(report(entrants));
     } finally {
       server.close();

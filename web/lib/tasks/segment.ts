@@ -3,8 +3,8 @@ import { quote } from '../errors.js';
 import { aString, oneOf } from '../options.js';
 import { isReal } from '../tensor.js';
 import type { SegmentTask } from '../types/index.js';
-import { aShare, doubtThat, type Run, scoresField, type Subject, type TaskDefinition } from './definition.js';
-import { failToFit, mayBeProbabilities, outputsToTry, sigmoid, softmax, type Values, valuesOf } from './outputs.js';
+import { aShare, doubtThat, scoresField, type Subject, type TaskDefinition } from './definition.js';
+import { failToFit, mayBeProbabilities, outputsToTry, type Values, valuesOf } from './outputs.js';
 import { type Grid, gridOf, inputGridOf, type Mapping, type Overlay, overlayOf, viewOf } from './view.js';
 
 /** An output that is coarser or deeper than this is a backbone's features. */
