@@ -94,6 +94,7 @@ void markSharing(std::vector<Layer>& layers) {
   for (Layer& layer : layers) {
     if (layer.kind != Layer::Kind::Plain) byWeights[layer.weights().buffer().data()].push_back(&layer);
   }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): the groups do not affect each other.
   for (const auto& [weights, sharers] : byWeights) {
     if (sharers.size() == 1) continue;
     const bool isTied = std::ranges::count(sharers, sharers[0]->kind, &Layer::kind) < std::ssize(sharers);
