@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-struct yyjson_doc;
-struct yyjson_val;
+struct yyjson_doc;  // NOLINT(readability-identifier-naming): the library names it.
+struct yyjson_val;  // NOLINT(readability-identifier-naming): the library names it.
 
 namespace netfold::torch {
 

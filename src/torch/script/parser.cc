@@ -171,6 +171,7 @@ class Parser {
     if (text != "torch" && text != "ops" && text != "__torch__" && text != "CONSTANTS") return {Kind::Name, text};
     while (lexer_.accept(".")) {
       const std::string_view part = name();
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the second pointer ends the view.
       text = {text.data(), part.data() + part.size()};
     }
     return {Kind::Global, text};
