@@ -7,7 +7,7 @@ export interface Transformers {
     allowRemoteModels: boolean;
     useBrowserCache: boolean;
     localModelPath: string;
-    backends: { onnx: { wasm: { numThreads: number; wasmPaths: object } } };
+    backends: { onnx: { wasm: { numThreads: number; wasmPaths?: object } } };
   };
   pipeline: (task: string, model: string, options: object) => Promise<Pipe>;
 }
@@ -88,15 +88,16 @@ export interface Started {
 
 // A variable, so that the compiler leaves this URL of the benchmark's server alone.
 const TRANSFORMERS_URL = '/clients/@huggingface/transformers/dist/transformers.web.js';
-/** The build that transformers.js would fetch from a CDN. netfold does not read the setting. */
+/** The build that transformers.js would fetch from a CDN, if its engine is onnxruntime-web. */
 const WASM_URL = '/clients/onnxruntime-web/dist/ort-wasm-simd-threaded.asyncify';
 
 export async function start(name: PipelineName, inputs: Inputs): Promise<Started> {
   const photo = URL.createObjectURL(await (await fetch(inputs.photo)).blob());
   const opening = performance.now();
   const transformers = (await import(TRANSFORMERS_URL)) as Transformers;
-  const wasmPaths = { mjs: `${WASM_URL}.mjs`, wasm: `${WASM_URL}.wasm` };
-  Object.assign(transformers.env.backends.onnx.wasm, { numThreads: 1, wasmPaths });
+  const { wasm } = transformers.env.backends.onnx;
+  wasm.numThreads = 1;
+  wasm.wasmPaths &&= { mjs: `${WASM_URL}.mjs`, wasm: `${WASM_URL}.wasm` };
   const ask = await open(transformers, name, { ...inputs, photo });
   const answer = await ask();
   const time = async (): Promise<number> => {
