@@ -1,6 +1,14 @@
 #include "bindings/js.h"
 
+#include <emscripten/em_js.h>
+
 #include "base/error.h"
+
+// Emscripten's own encoder writes straight into the heap. A TextEncoder's new array slows every run of a tiny model.
+EM_JS_DEPS(utf8, "$Emval,$lengthBytesUTF8,$stringToUTF8");
+EM_JS(size_t, utf8SizeOf, (emscripten::EM_VAL text), { return lengthBytesUTF8(Emval.toValue(text)); });
+EM_JS(void, writeUtf8, (emscripten::EM_VAL text, char* to, size_t room),
+      { stringToUTF8(Emval.toValue(text), to, room); });
 
 namespace netfold::js {
 namespace {
@@ -29,10 +37,8 @@ val fromText(std::string_view text) { return val(std::string(text)); }
 
 /// `as<std::string>()` would not check that it got its memory.
 std::string toText(const val& text) {
-  static const val kEncoder = val::global("TextEncoder").new_();
-  const Bytes bytes{kEncoder.call<val>("encode", text)};
-  std::string result(bytes.size(), '\0');
-  bytes.copyTo(reinterpret_cast<uint8_t*>(result.data()));
+  std::string result(utf8SizeOf(text.as_handle()), '\0');
+  writeUtf8(text.as_handle(), result.data(), result.size() + 1);
   return result;
 }
 
