@@ -6,17 +6,14 @@ import { capture } from '../lib/process.js';
 import { ensureExporter } from './exporters.js';
 import { hubFolder } from './hub.js';
 import { ensureLanguageModels, languageModelFolder } from './language-models.js';
+import { ensureNpmPackages } from './npm.js';
 import { speechModelFolder } from './speech.js';
 
 const CLIENTS = ['@huggingface/transformers@4.3.2', '@ricky0123/vad-web@0.0.31'];
 
 /** A node_modules folder. They are kept out of package.json, since they bring native builds of onnxruntime and sharp. */
-export async function ensureClients(): Promise<string> {
-  const prefix = cacheEntry('clients', CLIENTS);
-  await ensure(prefix, `Installing ${CLIENTS.join(', ')}`, async () => {
-    await capture('npm', ['install', '--prefix', prefix, '--ignore-scripts', '--no-audit', '--no-fund', ...CLIENTS]);
-  });
-  return join(prefix, 'node_modules');
+export function ensureClients(): Promise<string> {
+  return ensureNpmPackages('clients', CLIENTS);
 }
 
 async function ensureClassifier(): Promise<string> {
