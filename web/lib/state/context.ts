@@ -1,6 +1,6 @@
 // The context of a language model whose cache of past keys and values is inside its session.
 import { fail, quote } from '../errors.js';
-import { ARRAYS } from '../tensor.js';
+import { ARRAYS, countOf } from '../tensor.js';
 import type { ContextUse, Feeds, Port, StateInfo, Tensor } from '../types/index.js';
 
 export const DEFAULT_CONTEXT = 2048;
@@ -13,7 +13,7 @@ interface Step {
 }
 
 function tensorOf({ type }: Port, dims: number[], at: (index: number) => number): Tensor {
-  const data = new ARRAYS[type](dims.reduce((count, size) => count * size, 1));
+  const data = new ARRAYS[type](countOf(dims));
   for (let i = 0; i < data.length; i++) data[i] = type === 'int64' ? BigInt(at(i)) : at(i);
   return { type, dims, data } as Tensor;
 }
