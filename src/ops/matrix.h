@@ -9,9 +9,12 @@ struct LinearAttrs {
   Clamp clamp;
   /// With quantized weights and a float operand: the runtime may quantize each row to 8 bits as it comes.
   bool dynamicInt8 = false;
+  /// With `dynamicInt8`: a row may be rounded so coarsely that all but its few outliers fit 7 bits.
+  bool sevenBitRows = false;
   void fields(Fields& field) {
     clamp.fields(field);
     field("dynamic_int8", dynamicInt8);
+    field("seven_bit_rows", sevenBitRows);
   }
 };
 
