@@ -68,8 +68,9 @@ struct CurrentRun {
 /// What all the steps of a loaded file share. One of its sessions runs at a time.
 struct Engine {
   ThreadPool pool;
-  /// See SessionOptions for these two.
+  /// See SessionOptions for these three.
   std::vector<std::string> withoutKernels;
+  bool prefersMemory = false;
   std::optional<double> workLeft;
   Weights weights;
   /// One step at a time has these two.

@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "ops/binary.h"
+#include "ops/convert.h"
 
 namespace netfold::runtime {
 namespace {
@@ -49,11 +50,32 @@ std::optional<Binary> binaryKernelOf(const Op& op) {
   return op.is(ops::PRelu) ? std::optional(Binary{Binary::PRelu}) : std::nullopt;
 }
 
+std::optional<kernels::ByteSum> byteSumOf(const Node& node) {
+  if (!node.op.is(ops::Add) && !node.op.is(ops::Sub)) return std::nullopt;
+  const auto a = byteCodingOf(node.type(0));
+  auto b = byteCodingOf(node.type(1));
+  const auto result = byteCodingOf(node.resultType());
+  if (!a || !b || !result) return std::nullopt;
+  // The range of the fixed point that the kernel computes in.
+  const float ratio = std::max(a->scale, b->scale) / result->scale;
+  if (ratio < 0x1p-10F || ratio >= 0x1p8F) return std::nullopt;
+  if (node.op.is(ops::Sub)) b->scale = -b->scale;
+  return kernels::ByteSum{*a, *b, *result, binaryKernelOf(node.op)->clamp};
+}
+
 bool Epilogue::canApply(const Node& node, const Value& input) {
-  if (unaryKernelOf(node)) return node.operands[0] == &input;
-  if (!binaryKernelOf(node.op)) return false;
+  const auto isScalar = [&](const Value* operand) {
+    return operand == &input || (repeatsAlong(*operand, input) && operand->constant->count() == 1);
+  };
   const Value* tensor = tensorReadBy(node, input);
-  return tensor == nullptr || (tensor->type.element == DType::Float32 && tensor->type.hasShapeOf(input.type));
+  if (tensor != nullptr && !(Codec::of(tensor->type.element) && tensor->type.hasShapeOf(input.type))) return false;
+  if (input.type.element != DType::Float32) {
+    if (tabulatedOperandOf(node)) return std::all_of(node.operands.begin(), node.operands.end(), isScalar);
+    return tensor != nullptr && byteSumOf(node);
+  }
+  if (node.resultType() != DType::Float32 && !byteCodingOf(node.resultType())) return false;
+  if (node.op.is(ops::Quantize) || unaryKernelOf(node)) return node.operands[0] == &input;
+  return binaryKernelOf(node.op).has_value();
 }
 
 Value* Epilogue::tensorReadBy(const Node& node, const Value& input) {
@@ -65,21 +87,32 @@ Value* Epilogue::tensorReadBy(const Node& node, const Value& input) {
 Epilogue::Epilogue(const Group& group, const Node& producer) {
   for (const Node& node : std::span(&producer + 1, std::to_address(group.nodes.end()))) {
     if (!node.isInEpilogue) break;
-    if (const auto unary = unaryKernelOf(node)) {
-      stages_.emplace_back(*unary);
+    const Value& input = *std::prev(&node)->results[0];
+    if (input.type.element == DType::Float32) {
+      if (const auto unary = unaryKernelOf(node)) floatStages_.emplace_back(*unary);
+      if (binaryKernelOf(node.op)) floatStages_.emplace_back(binaryStageOf(group, node, input));
+      rounding_ = byteCodingOf(node.resultType());
+    } else if (tabulatedOperandOf(node)) {
+      byteStages_.emplace_back(tabulate(node));
     } else {
-      stages_.emplace_back(binaryStageOf(group, node, *std::prev(&node)->results[0]));
+      byteStages_.emplace_back(SumStage{*byteSumOf(node), otherOf(group, node, input)});
     }
   }
 }
 
+Epilogue::Other Epilogue::otherOf(const Group& group, const Node& node, const Value& input) {
+  Other other{.isFirst = node.operands[1] == &input};
+  // Its last place is taken, because the first node may read it too, and have it packed or decoded.
+  for (size_t i = 0; i < group.operands.size(); ++i) {
+    if (group.operands[i] == &otherOperand(node, input)) other.operand = i;
+  }
+  return other;
+}
+
 Epilogue::BinaryStage Epilogue::binaryStageOf(const Group& group, const Node& node, const Value& input) {
-  BinaryStage stage{*binaryKernelOf(node.op), node.operands[1] == &input};
+  BinaryStage stage{*binaryKernelOf(node.op), otherOf(group, node, input)};
   if (const Value* tensor = tensorReadBy(node, input)) {
-    // Its last place is taken, because the first node may read it too, and have it packed or decoded.
-    for (size_t i = 0; i < group.operands.size(); ++i) {
-      if (group.operands[i] == tensor) stage.operand = i;
-    }
+    if (tensor->type.element != DType::Float32) stage.codec = Codec::of(tensor->type.element);
     return stage;
   }
   const Floats constant = toFloats(*otherOperand(node, input).constant);
@@ -89,29 +122,58 @@ Epilogue::BinaryStage Epilogue::binaryStageOf(const Group& group, const Node& no
   return stage;
 }
 
-void Epilogue::apply(float* values, size_t first, size_t count, Views operands) const {
-  if (empty()) return;
-  for (size_t done = 0; done < count; done += kTile) {
-    float* tile = values + done;
-    const size_t size = std::min(kTile, count - done);
-    for (const auto& stage : stages_) {
-      if (const auto* unary = std::get_if<Unary>(&stage)) {
-        kernels::apply(*unary, tile, tile, size);
-      } else if (const auto* binary = std::get_if<BinaryStage>(&stage)) {
-        const float* other = binary->period > 0 ? &binary->repeated[(first + done) % binary->period]
-                                                : operands[binary->operand].data<const float>() + first + done;
-        const bool swapped = binary->resultIsSecond;
-        kernels::apply(binary->function, swapped ? other : tile, swapped ? tile : other, tile, size);
+void Epilogue::applyToFloats(float* tile, size_t first, size_t count, Views operands) const {
+  alignas(16) Tile decoded;  // NOLINT(*-member-init): written before it is read
+  for (const auto& stage : floatStages_) {
+    if (const auto* unary = std::get_if<Unary>(&stage)) {
+      kernels::apply(*unary, tile, tile, count);
+    } else if (const auto* binary = std::get_if<BinaryStage>(&stage)) {
+      const float* other = decoded.data();
+      if (binary->period > 0) {
+        other = &binary->repeated[first % binary->period];
+      } else if (binary->codec) {
+        binary->codec->decode(operands[binary->other.operand].bytes, first, count, decoded.data());
+      } else {
+        other = operands[binary->other.operand].data<const float>() + first;
       }
+      const bool isFirst = binary->other.isFirst;
+      kernels::apply(binary->function, isFirst ? other : tile, isFirst ? tile : other, tile, count);
     }
   }
 }
 
-void Epilogue::applyToRows(float* result, size_t first, size_t rows, size_t columns, size_t stride,
-                           Views operands) const {
+void Epilogue::applyToBytes(uint8_t* bytes, size_t first, size_t count, Views operands) const {
+  for (const auto& stage : byteStages_) {
+    if (const auto* table = std::get_if<ByteTable>(&stage)) {
+      kernels::lookUp(table->data(), bytes, bytes, count);
+    } else if (const auto* sum = std::get_if<SumStage>(&stage)) {
+      const uint8_t* other = operands[sum->other.operand].data<const uint8_t>() + first;
+      const bool isFirst = sum->other.isFirst;
+      kernels::addBytes(sum->function, isFirst ? other : bytes, isFirst ? bytes : other, bytes, count);
+    }
+  }
+}
+
+void Epilogue::apply(void* values, void* result, size_t first, size_t count, Views operands) const {
+  auto* bytes = static_cast<uint8_t*>(result);
+  for (size_t done = 0; done < count && (rounding_ || !floatStages_.empty()); done += kTile) {
+    float* tile = static_cast<float*>(values) + done;
+    const size_t size = std::min(kTile, count - done);
+    applyToFloats(tile, first + done, size, operands);
+    if (rounding_) kernels::encodeBytes(*rounding_, tile, bytes + done, size);
+  }
+  applyToBytes(bytes, first, count, operands);
+}
+
+void Epilogue::applyToRows(Rows values, Rows result, size_t first, size_t rows, size_t columns, Views operands) const {
   if (empty()) return;
-  if (columns == stride) return apply(result + first, first, rows * columns, operands);
-  for (size_t row = 0; row < rows; ++row, first += stride) apply(result + first, first, columns, operands);
+  if (columns == result.stride) return apply(values.data, result.data, first, rows * columns, operands);
+  const size_t valueSize = rounding_ || byteStages_.empty() ? sizeof(float) : 1;
+  const size_t resultSize = rounding_ ? 1 : valueSize;
+  for (size_t row = 0; row < rows; ++row) {
+    apply(values.data + row * values.stride * valueSize, result.data + row * result.stride * resultSize,
+          first + row * result.stride, columns, operands);
+  }
 }
 
 }  // namespace netfold::runtime

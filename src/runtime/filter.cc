@@ -42,6 +42,8 @@ bool mayQuantizeInput(const Node& node) {
          node.type(1).isQuantized() && node.resultType() == DType::Float32;
 }
 
+bool mayRoundToSevenBits(const Node& node) { return mayQuantizeInput(node) && node.op.attrs(ops::Linear).sevenBitRows; }
+
 std::optional<ByteWeights> ByteWeights::of(const Filter& filter) {
   const Quantization* quantization = filter.weights.type().quantization();
   if (quantization == nullptr || bitsOf(filter.weights.dtype()) != 8 || quantization->axis > 0 ||

@@ -34,6 +34,8 @@ struct Filter {
 bool isFloatFilter(const Node& node);
 /// Whether the node is a Linear from float32 to float32 with quantized weights, and allows dynamic int8.
 bool mayQuantizeInput(const Node& node);
+/// Whether, besides, it allows rows of 7 bits with outliers.
+bool mayRoundToSevenBits(const Node& node);
 
 /// 8-bit weights with one scale and zero point for each output channel, whose products with bytes sum within int32.
 class ByteWeights {

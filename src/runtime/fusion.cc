@@ -2,6 +2,9 @@
 
 #include <list>
 
+#include "ops/convert.h"
+#include "ops/convolution.h"
+#include "ops/matrix.h"
 #include "runtime/epilogue.h"
 #include "runtime/kernel_table.h"
 
@@ -9,9 +12,12 @@ namespace netfold::runtime {
 namespace {
 
 bool canFuse(const Node& node) {
-  return node.fitsOperands && node.regions.empty() && node.results.size() == 1 && node.resultType() == DType::Float32 &&
-         !node.op.has(kReshapes) && !node.isAlias();
+  return node.fitsOperands && node.regions.empty() && node.results.size() == 1 && !node.op.has(kReshapes) &&
+         !node.isAlias() && (node.resultType() == DType::Float32 || byteCodingOf(node.resultType()));
 }
+
+/// Only the steps of these apply epilogues that take or give bytes.
+bool startsWithFilter(const Group& group) { return group.first().op.is(ops::Conv) || group.first().op.is(ops::Linear); }
 
 class Fuser {
  public:
@@ -19,6 +25,7 @@ class Fuser {
 
   void add(Node node) {
     const bool fuses = canFuse(node);
+    if (fuses && binaryKernelOf(node.op)) absorbDequantize(node);
     const Value* input = fuses ? epilogueInputOf(node) : nullptr;
     const OpenGroup joined = input != nullptr ? joinEpilogue(node, *input)
                                               : joinOrStart(node, fuses ? residualPartFor(node, engine_) : Part::None);
@@ -45,9 +52,33 @@ class Fuser {
     const Value* input = nullptr;
     for (const Value* operand : node.operands) {
       const bool isLater = input == nullptr || operand->id > input->id;
-      if (isLater && open_[operand->id] && Epilogue::canApply(node, *operand)) input = operand;
+      if (isLater && canJoinEpilogue(node, *operand)) input = operand;
     }
     return input;
+  }
+
+  bool canJoinEpilogue(const Node& node, const Value& input) const {
+    const std::optional<OpenGroup>& open = open_[input.id];
+    const bool isOnFloats = input.type.element == DType::Float32 && node.resultType() == DType::Float32;
+    return open && (isOnFloats || startsWithFilter(*open->group)) && Epilogue::canApply(node, input);
+  }
+
+  /// An epilogue decodes the tensor that it reads, so a Dequantize for that alone needs no step of its own.
+  void absorbDequantize(Node& binary) {
+    for (size_t i = 0; i < 2; ++i) {
+      const std::optional<OpenGroup>& open = open_[binary.operands[i]->id];
+      if (!open || open->group->nodes.size() > 1) continue;
+      const Node& source = open->group->first();
+      const Value& input = *binary.operands[1 - i];
+      if (!source.op.is(ops::Dequantize) || source.resultType() != DType::Float32 || !byteCodingOf(source.type(0)) ||
+          input.type.element != DType::Float32 || !canJoinEpilogue(binary, input) ||
+          !startsWithFilter(*open_[input.id]->group)) {
+        continue;
+      }
+      binary.operands[i] = source.operands[0];
+      groups_.erase(open->group);
+      return;
+    }
   }
 
   OpenGroup joinEpilogue(Node& node, const Value& input) {

@@ -37,8 +37,11 @@ std::vector<ValueInfo> inferGroup(const Group& group, Infos operands) {
   const Node& first = group.first();
   std::vector<ValueInfo> results = inferResults(first.op, operands.first(first.operands.size()), first.encoding);
   for (const Node& node : std::span(group.nodes).subspan(1)) {
-    // An epilogue keeps the type. Any other node has constants for all operands but its first.
-    if (node.isInEpilogue) continue;
+    // An epilogue keeps the shape. Any other node has constants for all operands but its first.
+    if (node.isInEpilogue) {
+      results[0].type.element = node.resultType();
+      continue;
+    }
     std::vector<const ValueInfo*> chained(node.operands.begin(), node.operands.end());
     chained[0] = results.data();
     try {

@@ -34,17 +34,36 @@ struct Kernel {
   /// Kernels that have a hint give the same answer, up to the rounding of floats.
   std::string_view hint;
   /// Whether the row applies to a node whose hint does not ask for it. Null if it always does.
-  bool (*isPreferred)(const Node& node) = nullptr;
+  bool (*isPreferred)(const Node& node, const Engine& engine) = nullptr;
 };
 
-/// With a byte dot product, XNNPACK's int8 kernels do several times as much in an instruction as ours.
-/// A tied matrix still goes to ours, whose packing a Gather can read.
-bool usesByteDotProduct(const Node& node) {
-  return node.type(1).isQuantized() && !node.operands[1]->isTied && kernels::hasByteDotProduct();
+/// Weights in blocks stay with `packed`, and so does a tied matrix, which a Gather can read there.
+bool roundsToSevenBits(const Node& node) {
+  const std::optional<Filter> filter = mayRoundToSevenBits(node) ? Filter::of(node) : std::nullopt;
+  return filter && ByteWeights::of(*filter) && !node.operands[1]->isTied;
+}
+
+/// With a byte dot product, XNNPACK's int8 kernels take all 8 bits at full speed, where ours have outliers.
+bool usesByteDotProduct(const Node& node, const Engine&) {
+  return node.type(1).isQuantized() && !node.operands[1]->isTied && !roundsToSevenBits(node) &&
+         kernels::hasByteDotProduct();
 }
 
 /// XNNPACK reads the groups of a float convolution in place, where ours would gather each.
-bool hasNoFloatGroups(const Node& node) { return node.op.attrs(ops::Conv).groups == 1 || !isFloatFilter(node); }
+bool hasNoFloatGroups(const Node& node, const Engine&) {
+  return node.op.attrs(ops::Conv).groups == 1 || !isFloatFilter(node);
+}
+
+/// Decoding large weights in each run costs about as much as fetching the floats would. Small ones stay in the cache.
+bool staysPacked(const Node& node, const Engine& engine) {
+  constexpr size_t kSmallWeights = 32 << 10;
+  const Tensor* weights = node.constant(1);
+  if (weights == nullptr || !weights->type().isEncoded()) return false;
+  if (node.op.is(ops::Linear) && weights->type().isQuantized()) return !roundsToSevenBits(node);
+  if (engine.prefersMemory || node.operands[1]->isTied) return true;
+  if (weights->count() <= kSmallWeights) return false;
+  return node.op.is(ops::Linear) || !(isWinogradCheapest(node, 2) || isWinogradCheapest(node, 4));
+}
 
 template <size_t Tile>
 StepPointer makeWinograd(const Node& node, Engine& engine) {
@@ -52,7 +71,7 @@ StepPointer makeWinograd(const Node& node, Engine& engine) {
 }
 
 template <size_t Tile>
-bool prefersWinograd(const Node& node) {
+bool prefersWinograd(const Node& node, const Engine&) {
   return isWinogradCheapest(node, Tile);
 }
 
@@ -67,11 +86,12 @@ constexpr Kernel kKernels[] = {
     {&ops::Conv, "xnnpack-conv", kTyped, xnnpack::makeConv, kXnnpack, usesByteDotProduct},
     {&ops::Conv, "winograd4", kTyped, makeWinograd<4>, "winograd4", prefersWinograd<4>},
     {&ops::Conv, "winograd2", kTyped, makeWinograd<2>, "winograd2", prefersWinograd<2>},
+    {&ops::Conv, "packed", kTyped, makePackedStep, {}, staysPacked},
     {&ops::Conv, "gemm", kTyped, makeGemmStep, kGemm, hasNoFloatGroups},
     {&ops::Conv, "xnnpack-conv", kTyped, xnnpack::makeConv},
     {&ops::Conv, "gemm", kTyped, makeGemmStep},
     {&ops::Linear, "xnnpack-linear", kTyped, xnnpack::makeLinear, kXnnpack, usesByteDotProduct},
-    {&ops::Linear, "packed", kTyped, makePackedLinearStep},
+    {&ops::Linear, "packed", kTyped, makePackedStep, {}, staysPacked},
     {&ops::Linear, "gemm", kTyped, makeGemmStep, kGemm},
     {&ops::Linear, "xnnpack-linear", kTyped, xnnpack::makeLinear},
     {&ops::MatMul, "matmul", kTyped, makeMatMulStep},
@@ -108,6 +128,7 @@ constexpr Kernel kKernels[] = {
 std::string hintName() { return concat("kernel.", kernels::instructionSet()); }
 
 bool isAllowed(std::string_view name, const Engine& engine) {
+  if (engine.prefersMemory && name.starts_with("winograd")) return false;
   return std::none_of(engine.withoutKernels.begin(), engine.withoutKernels.end(),
                       [&](const std::string& start) { return name.starts_with(start); });
 }
@@ -126,7 +147,8 @@ StepPointer labelled(StepPointer step, KernelLabel label) {
 StepPointer makeFromTable(const Node& node, Engine& engine, bool byHint) {
   for (const Kernel& kernel : kKernels) {
     if ((kernel.op != nullptr && !node.op.is(*kernel.op)) || !isAllowed(kernel.name, engine)) continue;
-    const bool applies = byHint ? kernel.hint == node.kernelHint : !kernel.isPreferred || kernel.isPreferred(node);
+    const bool applies =
+        byHint ? kernel.hint == node.kernelHint : !kernel.isPreferred || kernel.isPreferred(node, engine);
     if (StepPointer step = applies ? kernel.make(node, engine) : nullptr) {
       return labelled(std::move(step), {kernel.name, kernel.suffix == kTyped ? precisionOf(node) : Precision::Unnamed});
     }
@@ -183,7 +205,11 @@ StepPointer makeReferenceStep(const Node& node, Engine& engine) {
 
 StepPointer makeStep(const Group& group, Engine& engine) {
   if (std::count_if(group.nodes.begin(), group.nodes.end(), [](const Node& node) { return !node.isInEpilogue; }) > 1) {
-    return labelled(makeInvertedResidualStep(group, engine), {kInvertedResidual, Precision::Float32});
+    const bool hasIntegers = std::any_of(group.nodes.begin(), group.nodes.end(), [](const Node& node) {
+      return !node.isInEpilogue && node.type(0).isQuantized();
+    });
+    return labelled(makeInvertedResidualStep(group, engine),
+                    {kInvertedResidual, hasIntegers ? Precision::Int8 : Precision::Float32});
   }
   const Node& node = group.first();
   const auto finish = [&](StepPointer step) { return withEpilogue(std::move(step), {group, node}, engine.pool); };
@@ -201,7 +227,10 @@ ResidualPart residualPartFor(const Node& node, const Engine& engine) {
   // These two take any part. Winograd takes none, so its hints do not apply.
   const bool hasOwnKernel = node.kernelHint == kGemm || node.kernelHint == kXnnpack;
   const bool mayJoin = !hasOwnKernel && isAllowed(kInvertedResidual, engine) && isAllowed("depthwise", engine);
-  return mayJoin ? residualPartOf(node) : ResidualPart::None;
+  const ResidualPart part = mayJoin ? residualPartOf(node) : ResidualPart::None;
+  const bool goesToXnnpack = part == ResidualPart::Pointwise && node.resultType().isQuantized() &&
+                             usesByteDotProduct(node, engine) && isAllowed("xnnpack-conv", engine);
+  return goesToXnnpack ? ResidualPart::None : part;
 }
 
 std::vector<std::string_view> kernelHints() {

@@ -94,7 +94,8 @@ void packWeights(std::span<runtime::Graph* const> graphs, Engine& engine) {
 }  // namespace
 
 LoadedFile::LoadedFile(format::File file, std::span<const std::string> names, const SessionOptions& options)
-    : engine_{runtime::ThreadPool(checkedThreads(options.threads)), options.withoutKernels, options.maxWork},
+    : engine_{runtime::ThreadPool(checkedThreads(options.threads)), options.withoutKernels, options.prefersMemory,
+              options.maxWork},
       metadata_(std::move(file.metadata)),
       methods_(file.methods.size()) {
   for (const format::Method& method : file.methods) methodNames_.push_back(method.name);

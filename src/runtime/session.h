@@ -23,6 +23,8 @@ struct SessionOptions {
   std::optional<double> maxWork;
   /// Has `method` compute its logits for the last position alone. See runtime/last_position.h.
   bool lastPositionOnly = false;
+  /// Keeps weights near their size in the file, even where a larger form would be faster.
+  bool prefersMemory = false;
 };
 
 /// An input or an output of a method.

@@ -64,6 +64,7 @@ const sessionChecks: Record<string, Check> = {
   stateful: aFlag,
   context: [`a whole number from 1 to ${MAX_CONTEXT}`, (value) => aCount[1](value) && (value as number) <= MAX_CONTEXT],
   logits: ["'all' or 'last'", (value) => value === 'all' || value === 'last'],
+  prefer: ["'speed' or 'memory'", (value) => value === 'speed' || value === 'memory'],
 };
 
 const NFM_INTAKE: Intake<RuntimeModule, Handle<'Receiver'>> = {
@@ -220,9 +221,9 @@ export async function createSession(source: Source, options: SessionOptions = {}
     try {
       const entryOf = (key: string): string | undefined => host.engine.call((module) => module.entryOf(file, key));
       const settled: OwnSessionOptions = { ...options, ...(options as OwnSessionOptions)[ADVISES]?.(entryOf) };
-      const { method = '', logits, [LOADS_ALL]: loadsAll = false } = settled;
+      const { method = '', logits, prefer, [LOADS_ALL]: loadsAll = false } = settled;
       const handle = host.engine.call((module) =>
-        module.createSession(file, method, host.threads, loadsAll, logits === 'last'),
+        module.createSession(file, method, host.threads, loadsAll, logits === 'last', prefer === 'memory'),
       );
       return sessionOf(host, handle, settled);
     } finally {

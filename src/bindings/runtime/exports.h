@@ -73,10 +73,12 @@ inline std::optional<std::string> entryOf(const format::File& file, std::string 
 }
 
 /// Empties the file. With `loadsAll`, its other methods can be opened later.
-inline auto createSession(format::File& file, std::string method, int threads, bool loadsAll, bool lastPositionOnly) {
+inline auto createSession(format::File& file, std::string method, int threads, bool loadsAll, bool lastPositionOnly,
+                          bool prefersMemory) {
   std::vector<std::string> names{method};
   if (loadsAll) std::ranges::transform(file.methods, std::back_inserter(names), &format::Method::name);
-  const SessionOptions options{.method = method, .threads = threads, .lastPositionOnly = lastPositionOnly};
+  const SessionOptions options{
+      .method = method, .threads = threads, .lastPositionOnly = lastPositionOnly, .prefersMemory = prefersMemory};
   auto loaded = std::make_shared<LoadedFile>(std::move(file), names, options);
   return std::make_unique<FedSession>(std::move(loaded), method);
 }

@@ -54,8 +54,9 @@ void encodeBytes(const ByteCoding& coding, const float* x, uint8_t* y, size_t co
     return as<F32x4>(raw(steps) & wasm_f32x4_eq(raw(steps), raw(steps)));
   };
   size_t i = 0;
-  for (; i + 8 <= count; i += 8) write(y + i, stepsAt(i), stepsAt(i + 4), 8);
-  if (i < count) write(y + i, stepsAt(i), stepsAt(count - i > 4 ? i + 4 : i), count - i);
+  for (; i + 16 <= count; i += 16)
+    store(y + i, write.pack(stepsAt(i), stepsAt(i + 4), stepsAt(i + 8), stepsAt(i + 12)));
+  for (; i < count; i += 8) write(y + i, stepsAt(i), stepsAt(count - i > 4 ? i + 4 : i), count - i);
 }
 
 void widenBytes(const ByteCoding& coding, const uint8_t* x, int16_t* y, size_t count) {

@@ -15,6 +15,9 @@ struct ByteCoding {
   int32_t zeroPoint = 0;
   /// 0x80 for unsigned bytes, else 0.
   uint8_t flip = 0;
+
+  /// The stored byte that stands for zero.
+  uint8_t zeroByte() const { return static_cast<uint8_t>(zeroPoint) ^ flip; }
 };
 
 void decodeBytes(const ByteCoding& coding, const uint8_t* x, float* y, size_t count);

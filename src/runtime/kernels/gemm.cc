@@ -1,7 +1,6 @@
 #include "runtime/kernels/gemm.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/checked.h"
 #include "runtime/kernels/device.h"
@@ -14,13 +13,6 @@ NETFOLD_INLINE F32x4 accumulate(F32x4 sum, v128_t a, v128_t b) { return multiply
 NETFOLD_INLINE I32x4 accumulate(I32x4 sum, v128_t a, v128_t b) {
   return as<I32x4>(wasm_i32x4_add(sum, wasm_i32x4_dot_i16x8(a, b)));
 }
-
-/// WebAssembly cannot prefetch, so tiles read two bytes of the weights that come next with each turn of their loop.
-/// Memory then delivers those evenly, in place of all at once for the first tile that needs them.
-struct ReadAhead {
-  const volatile uint8_t* next;
-  size_t pitch;
-};
 
 /// Words of depth in one turn of a tile's loop. Unrolling saves the instructions that only move pointers, which matters
 /// on a core that shares its decoder with another thread.
@@ -226,23 +218,6 @@ void multiply(const Product& product, const Destination& destination) {
   if (destination.scales == nullptr) return multiplyWith(product, FinishRaw<I32x4>{destination});
   if (destination.coding) return multiplyWith(product, FinishBytes{destination});
   multiplyWith(product, FinishScaledFloats{destination});
-}
-
-float quantizeRow(const float* x, size_t count, int32_t largest, int16_t* y) {
-  // As integers, magnitudes keep their order, and NaN is above them all.
-  v128_t peaks{};
-  for (size_t i = 0; i < count; i += 4) {
-    peaks = wasm_i32x4_max(peaks, raw(magnitude(load(x + i))) & firstLanes(count - i));
-  }
-  const auto peak = std::bit_cast<float>(std::max({peaks[0], peaks[1], peaks[2], peaks[3]}));
-  const float scale = std::max(peak / static_cast<float>(largest), std::numeric_limits<float>::min());
-  const F32x4 factor = splat(1 / scale);
-  for (size_t i = 0; i < count; i += 4) {
-    const v128_t integers =
-        wasm_i32x4_sub(raw(load(x + i) * factor + kRoundingBias), wasm_i32x4_splat(kRoundingBiasBits));
-    wasm_v128_store64_lane(y + i, wasm_i16x8_narrow_i32x4(integers, integers), 0);
-  }
-  return scale;
 }
 
 }  // namespace netfold::kernels

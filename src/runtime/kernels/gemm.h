@@ -32,6 +32,12 @@ struct Product {
   const uint8_t* streamedEnd = nullptr;
 };
 
+/// The columns [first, first + count) of a product. `first` starts a panel, and the destination starts there.
+struct Columns {
+  size_t first;
+  size_t count;
+};
+
 /// Where sums go: clamp(sum * scale * row scale + bias) or, with a coding, (sum + bias) * scale rounded to bytes.
 /// Integer sums without scales are stored as the int32 that they are.
 struct Destination {
@@ -44,11 +50,17 @@ struct Destination {
   const float* rowScales = nullptr;
   ops::Clamp clamp;
   std::optional<ByteCoding> coding;
+
+  /// The same from a later column on.
+  Destination from(size_t column) const {
+    Destination later = *this;
+    later.data = static_cast<uint8_t*>(data) + column * (coding ? 1 : sizeof(float));
+    if (bias != nullptr) later.bias += column;
+    if (scales != nullptr) later.scales += column;
+    return later;
+  }
 };
 
 void multiply(const Product& product, const Destination& destination);
-
-/// Rounds a row to integers of at most that size, and gives their scale. Writes up to a multiple of 4 elements.
-float quantizeRow(const float* x, size_t count, int32_t largest, int16_t* y);
 
 }  // namespace netfold::kernels

@@ -1,4 +1,4 @@
-// Products with 4-bit and 8-bit weights that stay packed in memory, and are decoded in registers.
+// Products with 4-bit, 8-bit and float16 weights that stay packed in memory, and are decoded in registers.
 #pragma once
 
 #include "runtime/kernels/gemm.h"
@@ -8,9 +8,13 @@ namespace netfold::kernels {
 /// Blocks of packed weights are a multiple of this long.
 inline constexpr size_t kPackedStep = 8;
 
-/// Weights [columns][blocks * blockSize] in panels. A weight is (its unsigned integer - zero) * scale.
+/// Packed float16 weights are this many times their real value, so that none is subnormal, which is slow to widen.
+inline constexpr float kHalfGain = 1024;
+
+/// Weights [columns][blocks * blockSize] in panels. A weight is (its unsigned integer - zero) * scale, or else its
+/// finite float16 * scale.
 struct PackedMatrix {
-  /// 4 or 8.
+  /// 4, 8, or 16 for float16, which takes only float arithmetic.
   size_t bits;
   size_t blockSize;
   size_t blocks;
@@ -32,12 +36,6 @@ struct FloatRows {
   const float* data;
   size_t count;
   size_t length;
-};
-
-/// The columns [first, first + count) of a product. `first` starts a panel, and the destination starts there.
-struct Columns {
-  size_t first;
-  size_t count;
 };
 
 /// Writes the real weights of those columns, as the float panels of a product of that depth.

@@ -1,6 +1,7 @@
 // Packed weights in float arithmetic.
 #include <algorithm>
 
+#include "base/float16.h"
 #include "runtime/kernels/packed_panel.h"
 
 namespace netfold::kernels {
@@ -27,7 +28,11 @@ class BlockReader {
     for (size_t k = 0; k < kInWord; ++k) {
 #pragma unroll
       for (size_t half = 0; half < 2; ++half) {
-        use(k, half, toFloat((as<I32x4>(words[half] >> (k * Bits)) & mask_) - zeros_[half]));
+        if constexpr (Bits == 16) {
+          use(k, half, widen_(as<I32x4>(words[half] << (16 - k * Bits)) >> 3));
+        } else {
+          use(k, half, toFloat((as<I32x4>(words[half] >> (k * Bits)) & mask_) - zeros_[half]));
+        }
       }
     }
   }
@@ -35,6 +40,7 @@ class BlockReader {
  private:
   I32x4 mask_ = heldConstant<(1 << Bits) - 1>();
   I32x4 zeros_[2];
+  std::conditional_t<Bits == 16, HalfWidener, bool> widen_{};
 };
 
 template <size_t Bits>
@@ -78,9 +84,9 @@ void multiplyRowBy(const PackedMatrix& matrix, const float* row, Columns columns
 }  // namespace
 
 void decodePanels(const PackedMatrix& matrix, Columns columns, size_t depth, float* panels) {
+  const auto decode = matrix.bits == 4 ? decodePanel<4> : matrix.bits == 8 ? decodePanel<8> : decodePanel<16>;
   for (size_t column = 0; column < columns.count; column += kPanel) {
-    (matrix.bits == 4 ? decodePanel<4> : decodePanel<8>)(matrix, columns.first + column, depth,
-                                                         panels + column * depth);
+    decode(matrix, columns.first + column, depth, panels + column * depth);
   }
 }
 
@@ -94,13 +100,15 @@ void decodeColumn(const PackedMatrix& matrix, size_t column, size_t depth, float
     const int32_t zero = matrix.zero + (cursor.hasZeroOffsets() ? cursor.zeroOffsets(lane / 4)[lane % 4] : 0);
     for (const size_t end = std::min(depth, k + matrix.blockSize); k < end; ++k) {
       const size_t bit = k * matrix.bits;
-      out[k] = static_cast<float>(static_cast<int32_t>(words[bit / 32 * kPanel] >> (bit % 32) & mask) - zero) * scale;
+      const auto field = static_cast<uint16_t>(words[bit / 32 * kPanel] >> (bit % 32) & mask);
+      out[k] = (matrix.bits == 16 ? float16ToFloat(field) : static_cast<float>(field - zero)) * scale;
     }
   }
 }
 
 void multiplyRow(const PackedMatrix& matrix, const float* row, Columns columns, const Destination& destination) {
-  (matrix.bits == 4 ? multiplyRowBy<4> : multiplyRowBy<8>)(matrix, row, columns, FinishFloats{destination});
+  const auto multiplyBy = matrix.bits == 4 ? multiplyRowBy<4> : matrix.bits == 8 ? multiplyRowBy<8> : multiplyRowBy<16>;
+  multiplyBy(matrix, row, columns, FinishFloats{destination});
 }
 
 }  // namespace netfold::kernels

@@ -9,12 +9,14 @@ namespace netfold::kernels {
 /// The bytes of one word of each column of a panel.
 inline constexpr size_t kPanelWordBytes = kPanel * kWordSize;
 
-/// A constant that an engine keeps in a register. One that it can see through, it builds anew at each use.
-template <uint32_t Lane>
-NETFOLD_INLINE v128_t heldConstant() {
-  static constexpr uint32_t kLane = Lane;
-  return wasm_v128_load32_splat(pinned(&kLane));
-}
+/// Widens finite float16 whose bits have been shifted, with their sign, to the places of a float32's.
+struct HalfWidener {
+  /// The product corrects the exponent's bias.
+  NETFOLD_INLINE F32x4 operator()(v128_t shifted) const { return as<F32x4>(wasm_v128_and(shifted, mask)) * factor; }
+
+  v128_t mask = heldConstant<0x8fffe000>();
+  F32x4 factor = as<F32x4>(heldConstant<std::bit_cast<uint32_t>(0x1p112F)>());
+};
 
 /// Each half of a panel has four columns, and so one vector of each parameter.
 class PanelCursor {
@@ -45,10 +47,8 @@ class PanelCursor {
   const uint8_t* words;
 
  private:
-  /// Four finite float16. Their bits go to the places of a float32's, and a product corrects the exponent's bias.
   NETFOLD_INLINE static F32x4 widened(const uint8_t* halves) {
-    const v128_t moved = wasm_v128_and(wasm_i32x4_shl(wasm_i32x4_load16x4(halves), 13), heldConstant<0x8fffe000>());
-    return as<F32x4>(moved) * as<F32x4>(heldConstant<std::bit_cast<uint32_t>(0x1p112F)>());
+    return HalfWidener()(wasm_i32x4_shl(wasm_i32x4_load16x4(halves), 13));
   }
 
   size_t scaleBytes_;

@@ -14,6 +14,8 @@ template <class From, class To, class Read>
 struct RowWriter {
   static constexpr size_t kLanes = sizeof(v128_t) / sizeof(To);
   Read read;
+  /// What stands for zero.
+  v128_t padding;
   To* out = nullptr;
 
   NETFOLD_INLINE void copy(const From* from, size_t count) {
@@ -23,7 +25,7 @@ struct RowWriter {
   }
   NETFOLD_INLINE void zero(size_t count) {
 #pragma clang loop unroll(disable)
-    for (size_t i = 0; i < count; i += kLanes) store(out + i, v128_t{});
+    for (size_t i = 0; i < count; i += kLanes) store(out + i, padding);
     out += count;
   }
 
@@ -41,12 +43,12 @@ struct RowWriter {
 
 // Without the attribute, short loops become calls of memset and memcpy.
 template <class From, class To, class Read>
-[[clang::no_builtin]] void gatherWith(const Patches patches, const From* x, To* out, Read read) {
+[[clang::no_builtin]] void gatherWith(const Patches patches, const From* x, To* out, Read read, v128_t padding = {}) {
   const Axis planes = patches.geometry.planes();
   const Axis rows = patches.geometry.rows();
   const Axis columns = patches.geometry.columns();
   const size_t lineSize = columns.input * patches.pixelStride;
-  RowWriter<From, To, Read> writer{read};
+  RowWriter<From, To, Read> writer{read, padding};
   for (size_t pixel = patches.first, end = pixel + patches.count; pixel < end;) {
     const size_t line = pixel / columns.output;
     const int32_t top = rows.origin(line % rows.output);
@@ -75,6 +77,10 @@ template <class From, class To, class Read>
 
 void gather(const Patches& patches, const float* x, float* rows) {
   gatherWith(patches, x, rows, [](const float* from) { return load(from); });
+}
+
+void gather(const Patches& patches, const ByteCoding& coding, const uint8_t* x, uint8_t* rows) {
+  gatherWith(patches, x, rows, [](const uint8_t* from) { return load(from); }, wasm_u8x16_splat(coding.zeroByte()));
 }
 
 void gather(const Patches& patches, const ByteCoding& coding, const uint8_t* x, int16_t* rows) {

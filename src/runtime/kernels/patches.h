@@ -17,8 +17,10 @@ struct Patches {
   size_t rowStride;
 };
 
-/// Both may write 16 bytes past a row's end. Bytes become their distances from the zero point.
+/// All may write 16 bytes past a row's end.
 void gather(const Patches& patches, const float* x, float* rows);
+void gather(const Patches& patches, const ByteCoding& coding, const uint8_t* x, uint8_t* rows);
+/// Bytes become their distances from the zero point.
 void gather(const Patches& patches, const ByteCoding& coding, const uint8_t* x, int16_t* rows);
 
 }  // namespace netfold::kernels

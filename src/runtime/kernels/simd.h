@@ -65,6 +65,20 @@ NETFOLD_INLINE Value pinned(Value value) {
   return value;
 }
 
+/// A constant that an engine keeps in a register. One that it can see through, it builds anew at each use.
+template <uint32_t Lane>
+NETFOLD_INLINE v128_t heldConstant() {
+  static constexpr uint32_t kLane = Lane;
+  return wasm_v128_load32_splat(pinned(&kLane));
+}
+
+/// WebAssembly cannot prefetch, so tiles read a byte or two of the weights that come next with each turn of their loop.
+/// Memory then delivers those evenly, in place of all at once for the first tile that needs them.
+struct ReadAhead {
+  const volatile uint8_t* next;
+  size_t pitch;
+};
+
 #ifdef __wasm_relaxed_simd__
 inline constexpr bool kHasFusedMultiplyAdd = true;
 #else

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "ops/convolution.h"
 #include "ops/matrix.h"
 #include "runtime/codec.h"
 #include "runtime/steps/layout.h"
@@ -52,27 +53,43 @@ class EpilogueStep final : public Adapter {
   EpilogueStep(StepPointer step, Epilogue epilogue, const ThreadPool& pool)
       : Adapter(std::move(step)), epilogue_(std::move(epilogue)), pool_(pool) {}
 
-  Workspace reshape(Views operands, Views results) override { return reshapeWith(inner(), operands, results); }
+  Workspace reshape(Views operands, Views results) override {
+    unrounded_ = {DType::Float32, results[0].shape};
+    const Workspace workspace = reshapeWith(inner(), operands, innerResults(results));
+    if (!workspace || !epilogue_.rounds()) return workspace;
+    WorkspaceLayout layout;
+    layout.add<uint8_t>(*workspace);
+    unroundedOffset_ = layout.add<float>(unrounded_.count());
+    return layout.size();
+  }
 
   void run(Views operands, Views results, uint8_t* workspace) override {
-    inner().run(operands, results, workspace);
+    unrounded_.bytes = workspace + unroundedOffset_;
+    inner().run(operands, innerResults(results), workspace);
+    const auto at = [](const TensorView& tensor, size_t element) {
+      return tensor.data<uint8_t>() + byteSizeOf(tensor.type.storage(), element);
+    };
     pool_.forRanges(results[0].count(), ThreadPool::kGrain, [&](size_t first, size_t count, size_t) {
-      epilogue_.apply(results[0].data<float>() + first, first, count, operands);
+      epilogue_.apply(at(innerResults(results)[0], first), at(results[0], first), first, count, operands);
     });
   }
 
  private:
+  Views innerResults(Views results) const { return epilogue_.rounds() ? Views(&unrounded_, 1) : results; }
+
   Epilogue epilogue_;
   const ThreadPool& pool_;
+  TensorView unrounded_;
+  size_t unroundedOffset_ = 0;
 };
 
 class DecodingStep final : public Adapter {
  public:
   /// `constants` has the decoded operands that the step reads in each run.
-  DecodingStep(StepPointer step, std::vector<std::optional<Tensor>> constants, const ThreadPool& pool)
-      : Adapter(std::move(step)), constants_(std::move(constants)), pool_(pool) {}
+  DecodingStep(StepPointer step, std::vector<std::optional<Tensor>> constants, bool encodes, const ThreadPool& pool)
+      : Adapter(std::move(step)), constants_(std::move(constants)), encodes_(encodes), pool_(pool) {}
 
-  Epilogue* epilogue() override { return inner().epilogue(); }
+  Epilogue* epilogue() override { return encodes_ ? nullptr : inner().epilogue(); }
 
   Workspace reshape(Views operands, Views results) override {
     WorkspaceLayout layout;
@@ -82,7 +99,10 @@ class DecodingStep final : public Adapter {
     for (size_t i = 0; i < operands.size(); ++i) {
       operands_.set(i, constants_[i] ? constants_[i]->view() : operands[i], hasPacked(i) ? nullptr : &layout);
     }
-    for (size_t i = 0; i < results.size(); ++i) results_.set(i, results[i], &layout);
+    for (size_t i = 0; i < results.size(); ++i) {
+      results_.views[i] = results[i];
+      if (encodes_) results_.set(i, results[i], &layout);
+    }
     const Workspace workspace = reshapeWith(inner(), operands_.views, results_.views);
     if (!workspace) return std::nullopt;
     label.converts = layout.size() > 0;
@@ -126,6 +146,8 @@ class DecodingStep final : public Adapter {
   };
 
   std::vector<std::optional<Tensor>> constants_;
+  /// Whether the node has an encoded result. If not, the step's result can still be bytes, from its epilogue.
+  bool encodes_;
   const ThreadPool& pool_;
   StandIns operands_;
   StandIns results_;
@@ -161,8 +183,9 @@ StepPointer withDecoding(const Node& node, Engine& engine, StepMaker makeFloatSt
   std::list<Value> standIns;
   Node floats{node.op, node.operands, decoded(node.results, standIns, engine.pool), node.kernelHint};
   StepPointer step;
-  // Quantized weights under float16 activations can stay packed.
-  if (node.op.is(ops::Linear) && node.type(1).isQuantized() && node.type(0) == DType::Float16) {
+  // Compact weights under float16 activations can stay packed.
+  const bool isFilter = node.op.is(ops::Linear) || node.op.is(ops::Conv);
+  if (isFilter && node.constant(1) != nullptr && node.type(1).isEncoded() && node.type(0) == DType::Float16) {
     floats.operands[0] = decoded({node.operands[0]}, standIns, engine.pool)[0];
     step = makeFloatStep(floats, engine);
   }
@@ -177,7 +200,8 @@ StepPointer withDecoding(const Node& node, Engine& engine, StepMaker makeFloatSt
     if (constant == nullptr || !node.type(i).isEncoded() || step->hasPacked(i)) continue;
     constants[i] = engine.weights.share(*constant);
   }
-  return std::make_unique<DecodingStep>(std::move(step), std::move(constants), engine.pool);
+  return std::make_unique<DecodingStep>(std::move(step), std::move(constants), floats.results != node.results,
+                                        engine.pool);
 }
 
 }  // namespace netfold::runtime

@@ -2,10 +2,16 @@
 
 namespace netfold::runtime {
 
-std::optional<Arithmetic> Arithmetic::of(const Node& node, const Filter& filter) {
+Arithmetic Arithmetic::onFloats(const Filter& filter) {
   Arithmetic arithmetic;
   arithmetic.clamp_ = filter.clamp;
   arithmetic.bias_ = filter.bias;
+  arithmetic.bias_.resize(filter.outputs() + kernels::kPanel);
+  return arithmetic;
+}
+
+std::optional<Arithmetic> Arithmetic::of(const Node& node, const Filter& filter) {
+  Arithmetic arithmetic = onFloats(filter);
   arithmetic.isInteger_ = !isFloatFilter(node);
   arithmetic.input_ = byteCodingOf(node.type(0));
   if (std::optional<Requantization> requantization = Requantization::of(node, filter)) {
@@ -25,9 +31,8 @@ std::optional<Arithmetic> Arithmetic::of(const Node& node, const Filter& filter)
   return arithmetic;
 }
 
-kernels::Destination Arithmetic::destination(const TensorView& result, size_t pixel, size_t channel) const {
-  const auto stride = static_cast<size_t>(result.shape.back());
-  return {.data = result.data<uint8_t>() + (pixel * stride + channel) * (output_ ? 1 : sizeof(float)),
+kernels::Destination Arithmetic::destination(void* data, size_t stride, size_t channel) const {
+  return {.data = data,
           .stride = stride,
           .bias = &bias_[channel],
           .scales = isInteger_ ? &scales_[channel] : nullptr,

@@ -10,6 +10,8 @@ class Arithmetic {
  public:
   /// Empty for types that they do not take.
   static std::optional<Arithmetic> of(const Node& node, const Filter& filter);
+  /// With float sums, whatever the weights are stored as.
+  static Arithmetic onFloats(const Filter& filter);
 
   bool isInteger() const { return isInteger_; }
   /// Empty for a float input, which integer arithmetic quantizes row by row.
@@ -17,8 +19,10 @@ class Arithmetic {
   /// How many words that many operands take.
   size_t wordsOf(size_t count) const { return isInteger_ ? (count + 1) / 2 : count; }
 
-  /// For the result from that pixel and channel on.
-  kernels::Destination destination(const TensorView& result, size_t pixel, size_t channel) const;
+  /// In bytes, of one element.
+  size_t resultSize() const { return output_ ? 1 : sizeof(float); }
+  /// For rows of the result that start at that channel, and lie `stride` elements apart.
+  kernels::Destination destination(void* data, size_t stride, size_t channel) const;
 
  private:
   Arithmetic() = default;

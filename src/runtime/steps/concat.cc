@@ -2,7 +2,7 @@
 #include "ops/movement.h"
 #include "runtime/codec.h"
 #include "runtime/steps/steps.h"
-#include "runtime/steps/table.h"
+#include "runtime/table.h"
 
 namespace netfold::runtime {
 namespace {

@@ -1,13 +1,11 @@
-// A depthwise convolution, a row at a time. On floats it can compute the pointwise ones before and after it too, so
-// that the wide images of an inverted residual never leave the cache.
+// A depthwise convolution, a row at a time. It can compute the pointwise ones before and after it too, so that the
+// wide images of an inverted residual never leave the cache.
 #include <utility>
 
 #include "ops/convolution.h"
 #include "runtime/filter.h"
 #include "runtime/kernels/depthwise.h"
-#include "runtime/kernels/gemm.h"
-#include "runtime/steps/layout.h"
-#include "runtime/steps/panels.h"
+#include "runtime/steps/filter_product.h"
 #include "runtime/steps/steps.h"
 
 namespace netfold::runtime {
@@ -105,41 +103,46 @@ class SlidingLines {
   size_t lineSize_ = 0;
 };
 
-Filter floatFilterOf(const Node& node, const Engine& engine) {
+/// With float32 weights, if the node computes in float.
+Filter decodedFilterOf(const Node& node, const Engine& engine) {
   Filter filter = *Filter::of(node);
-  if (filter.weights.type().isEncoded()) filter.weights = decodedCopyOf(filter.weights, engine.pool);
+  if (node.type(0) == DType::Float32 && filter.weights.type().isEncoded()) {
+    filter.weights = decodedCopyOf(filter.weights, engine.pool);
+  }
   return filter;
 }
 
+/// One end of an inverted residual, which computes a row of an image at a time.
 class Pointwise {
  public:
-  Pointwise(Engine& engine, const Filter& filter, Epilogue epilogue)
-      : inputs_(filter.inputs()),
-        outputs_(filter.outputs()),
-        panels_(packPanels(engine, filter.weights.buffer(), outputs_, inputs_, false)),
-        bias_(filter.bias),
-        clamp_(filter.clamp),
-        epilogue_(std::move(epilogue)) {
-    bias_.resize(outputs_ + kernels::kPanel);
+  Pointwise(Engine& engine, const Group& residual, const Node& node)
+      : product_(node.type(0) == DType::Float32 ? makeFloatProduct(engine, decodedFilterOf(node, engine), false)
+                                                : makeIntegerProduct(node, engine, *Filter::of(node))) {
+    product_->epilogue = Epilogue(residual, node);
   }
 
-  size_t inputs() const { return inputs_; }
-  size_t outputs() const { return outputs_; }
+  size_t inputs() const { return product_->inputs(); }
+  size_t outputs() const { return product_->outputs(); }
 
-  /// `first` is the element of the node's result that `y` stands for.
-  void compute(const float* x, size_t pixels, float* y, size_t first = 0, Views operands = {}) const {
-    kernels::multiply({pixels, outputs_, inputs_, x, inputs_, panels_.data()},
-                      {.data = y, .stride = outputs_, .bias = bias_.data(), .clamp = clamp_});
-    epilogue_.apply(y, first, pixels * outputs_, operands);
+  void reshape(size_t pixels, WorkspaceLayout& scratch) {
+    pixels_ = pixels;
+    const Shape row{1, 1, static_cast<int64_t>(pixels), 1};
+    product_->geometry.reshape(row, row);
+    product_->reserve(std::max<size_t>(pixels, 1), scratch);
+  }
+
+  /// From that row of the image `x` to that row of `y`.
+  void compute(const uint8_t* x, size_t inputRow, uint8_t* y, size_t resultRow, uint8_t* scratch,
+               Views operands) const {
+    const FilterProduct::Block block{x + inputRow * pixels_ * inputs() * product_->inputSize(), 0, 0, pixels_, scratch};
+    const size_t first = resultRow * pixels_ * outputs();
+    product_->load(block);
+    product_->compute(block, {0, outputs()}, y + first * product_->resultSize(), first, operands);
   }
 
  private:
-  size_t inputs_;
-  size_t outputs_;
-  Buffer panels_;
-  Floats bias_;
-  ops::Clamp clamp_;
-  Epilogue epilogue_;
+  ProductPointer product_;
+  size_t pixels_ = 0;
 };
 
 class DepthwiseStep final : public FilterStep {
@@ -153,12 +156,12 @@ class DepthwiseStep final : public FilterStep {
   }
 
   DepthwiseStep(Engine& engine, const Group& residual, const Node& depthwise)
-      : DepthwiseStep(engine, floatFilterOf(depthwise, engine), std::nullopt) {
+      : DepthwiseStep(engine, decodedFilterOf(depthwise, engine),
+                      Requantization::of(depthwise, *Filter::of(depthwise))) {
     epilogue_ = Epilogue(residual, depthwise);
     for (const Node& node : residual.nodes) {
       if (node.isInEpilogue || &node == &depthwise) continue;
-      std::optional<Pointwise>& end = &node == &residual.first() ? expansion_ : projection_;
-      end.emplace(engine, floatFilterOf(node, engine), Epilogue(residual, node));
+      (&node == &residual.first() ? expansion_ : projection_).emplace(engine, residual, node);
     }
   }
 
@@ -177,7 +180,17 @@ class DepthwiseStep final : public FilterStep {
   Workspace reshape(Views operands, Views results) override {
     WorkspaceLayout scratch;
     scratch.add<float>(lines_.reshape(operands[0].shape, results[0].shape));
-    if (projection_) rowOffset_ = scratch.add<float>(uint64_t{lines_.geometry().columns().output} * lines_.channels());
+    const Geometry::Axis& columns = lines_.geometry().columns();
+    const uint64_t size = uint64_t{columns.output} * lines_.channels();
+    if (epilogue_.rounds()) unroundedOffset_ = scratch.add<float>(size);
+    if (expansion_) {
+      if (!input_.isFloat32()) expandedOffset_ = scratch.add<uint8_t>(uint64_t{columns.input} * lines_.channels());
+      expansion_->reshape(columns.input, scratch);
+    }
+    if (projection_) {
+      filteredOffset_ = scratch.add<uint8_t>(size * filteredSize());
+      projection_->reshape(columns.output, scratch);
+    }
     scratchSize_ = scratch.size();
     return scratch.sizeFor(pool_.threads());
   }
@@ -188,32 +201,35 @@ class DepthwiseStep final : public FilterStep {
     size_t pieces = pool_.threads();
     if (isAlone() && pieces > 1) pieces = results[0].count() < ThreadPool::kGrain ? 1 : 2 * pieces;
     const size_t rows = lines_.outputRows();
-    pool_.forRanges(rows, std::max(divideRoundingUp(rows, pieces), kFewestRows),
-                    [&](size_t first, size_t count, size_t thread) {
-                      computeRows(first, count, operands, results[0], workspace + thread * scratchSize_);
-                    });
+    pool_.forRanges(
+        rows, std::max(divideRoundingUp(rows, pieces), kFewestRows), [&](size_t first, size_t count, size_t thread) {
+          computeRows(first, count, operands, results[0].data<uint8_t>(), workspace + thread * scratchSize_);
+        });
   }
 
  private:
   bool isAlone() const { return !expansion_ && !projection_; }
 
-  void computeRows(size_t first, size_t count, Views operands, const TensorView& y, uint8_t* scratch) const {
-    const TensorView& x = operands[0];
+  /// In bytes, of one element of the depthwise convolution's result after its epilogue.
+  size_t filteredSize() const { return output_ || epilogue_.rounds() ? 1 : sizeof(float); }
+
+  void computeRows(size_t first, size_t count, Views operands, uint8_t* y, uint8_t* scratch) const {
+    const auto* x = operands[0].data<uint8_t>();
     const Geometry::Axis& columns = lines_.geometry().columns();
-    const size_t inputSize = columns.input * (expansion_ ? expansion_->inputs() : lines_.channels());
+    const size_t inputSize = columns.input * lines_.channels();
     const size_t size = columns.output * lines_.channels();
     const auto fill = [&](size_t row, float* line) {
-      if (expansion_) return expansion_->compute(x.data<float>() + row * inputSize, columns.input, line);
-      input_.decode(x.bytes, row * inputSize, inputSize, line);
+      if (!expansion_) return input_.decode(x, row * inputSize, inputSize, line);
+      uint8_t* expanded = input_.isFloat32() ? reinterpret_cast<uint8_t*>(line) : scratch + expandedOffset_;
+      expansion_->compute(x, row, expanded, 0, scratch, {});
+      if (!input_.isFloat32()) input_.decode(expanded, 0, inputSize, line);
     };
     const auto take = [&](size_t row, const kernels::DepthwiseRow& work) {
-      if (output_) return kernels::convolve(work, *output_, y.data<uint8_t>() + row * size);
-      float* filtered = projection_ ? arrayAt<float>(scratch, rowOffset_) : y.data<float>() + row * size;
-      kernels::convolve(work, filtered);
-      epilogue_.apply(filtered, projection_ ? 0 : row * size, size, operands);
-      if (!projection_) return;
-      const size_t start = row * columns.output * projection_->outputs();
-      projection_->compute(filtered, columns.output, y.data<float>() + start, start, operands);
+      uint8_t* filtered = projection_ ? scratch + filteredOffset_ : y + row * size * filteredSize();
+      uint8_t* values = epilogue_.rounds() ? scratch + unroundedOffset_ : filtered;
+      output_ ? kernels::convolve(work, *output_, values) : kernels::convolve(work, arrayAt<float>(values, 0));
+      epilogue_.apply(values, filtered, projection_ ? 0 : row * size, size, operands);
+      if (projection_) projection_->compute(filtered, 0, y, row, scratch, operands);
     };
     lines_.slide(first, count, arrayAt<float>(scratch, 0), fill, take);
   }
@@ -225,7 +241,9 @@ class DepthwiseStep final : public FilterStep {
   Epilogue epilogue_;
   std::optional<Pointwise> projection_;
   const ThreadPool& pool_;
-  size_t rowOffset_ = 0;
+  size_t expandedOffset_ = 0;
+  size_t unroundedOffset_ = 0;
+  size_t filteredOffset_ = 0;
   size_t scratchSize_ = 0;
 };
 
@@ -243,17 +261,15 @@ ResidualPart residualPartOf(const Node& node) {
   constexpr size_t kMostWeights = 16 << 10;
   // A taller window would have threads expand most rows twice.
   constexpr size_t kTallest = 7;
-  if (!node.op.is(ops::Conv) || node.type(0) != DType::Float32 || node.resultType() != DType::Float32 ||
-      node.type(1).decoded() != DType::Float32) {
-    return ResidualPart::None;
-  }
-  const std::optional<Filter> filter = Filter::of(node);
+  const std::optional<Filter> filter = node.op.is(ops::Conv) ? Filter::of(node) : std::nullopt;
   if (!filter || filter->geometry.rank() != 2) return ResidualPart::None;
+  const bool isOnFloats =
+      node.type(0) == DType::Float32 && node.resultType() == DType::Float32 && node.type(1).decoded() == DType::Float32;
   if (filter->groups == 1 && filter->geometry.isPointwise() && filter->weights.count() <= kMostWeights) {
-    return ResidualPart::Pointwise;
+    return isOnFloats || suitsIntegerProduct(node, *filter) ? ResidualPart::Pointwise : ResidualPart::None;
   }
-  return SlidingLines::suits(*filter) && filter->geometry.rows().extent() <= kTallest ? ResidualPart::Depthwise
-                                                                                      : ResidualPart::None;
+  const bool slides = SlidingLines::suits(*filter) && filter->geometry.rows().extent() <= kTallest;
+  return slides && (isOnFloats || Requantization::of(node, *filter)) ? ResidualPart::Depthwise : ResidualPart::None;
 }
 
 StepPointer makeInvertedResidualStep(const Group& group, Engine& engine) {

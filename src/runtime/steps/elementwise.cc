@@ -11,7 +11,7 @@ namespace netfold::runtime {
 namespace {
 
 constexpr size_t kTile = Epilogue::kTile;
-using Tile = std::array<float, kTile + Buffer::kPadding / sizeof(float)>;
+using Tile = Epilogue::Tile;
 
 /// An operand, read as float32 in the result's shape.
 class Source {
@@ -103,7 +103,7 @@ class ElementwiseStep final : public Step {
       kernels::apply(*function_.binary, x, sources_[1].fetch(first, count, right.data()), out, count);
     const float* values = onlyConverts ? x : out;
     if (!result_.isFloat32() || values != out) result_.encode(values, result.bytes, first, count);
-    epilogue_.apply(out, first, count, operands);
+    epilogue_.apply(out, out, first, count, operands);
   }
 
   Function function_;
@@ -113,19 +113,6 @@ class ElementwiseStep final : public Step {
   Epilogue epilogue_;
   const ThreadPool& pool_;
 };
-
-std::optional<kernels::ByteSum> byteSumOf(const Node& node, const kernels::Binary& function) {
-  const auto a = byteCodingOf(node.type(0));
-  auto b = byteCodingOf(node.type(1));
-  const auto result = byteCodingOf(node.resultType());
-  if (!a || !b || !result || (function.kind != kernels::Binary::Add && function.kind != kernels::Binary::Sub))
-    return std::nullopt;
-  // The range of the fixed point that the kernel computes in.
-  const float ratio = std::max(a->scale, b->scale) / result->scale;
-  if (ratio < 0x1p-10F || ratio >= 0x1p8F) return std::nullopt;
-  if (function.kind == kernels::Binary::Sub) b->scale = -b->scale;
-  return kernels::ByteSum{*a, *b, *result, function.clamp};
-}
 
 std::optional<Codec> operandCodec(const Node& node, size_t operand) {
   const ElementType& type = node.type(operand);
@@ -151,7 +138,7 @@ StepPointer makeIfCoded(const Node& node, Engine& engine, const ElementwiseStep:
 StepPointer makeElementwiseStep(const Node& node, Engine& engine) {
   if (const auto unary = unaryKernelOf(node)) return makeIfCoded(node, engine, {.unary = unary});
   const auto binary = binaryKernelOf(node.op);
-  return binary ? makeIfCoded(node, engine, {.binary = binary, .byteSum = byteSumOf(node, *binary)}) : nullptr;
+  return binary ? makeIfCoded(node, engine, {.binary = binary, .byteSum = byteSumOf(node)}) : nullptr;
 }
 
 StepPointer makeConvertStep(const Node& node, Engine& engine) {

@@ -14,10 +14,11 @@ class EmbeddingStep final : public Step {
  public:
   EmbeddingStep(const Value& table, Engine& engine)
       : rows_(table.constant->shape()[0]), width_(static_cast<size_t>(table.constant->shape()[1])) {
-    if (table.type.element.isQuantized()) {
-      quantized_.emplace(table, engine);
+    if (table.type.element.isEncoded()) {
+      packed_.emplace(table, engine);
     } else {
-      floats_ = packPanels(engine, table.constant->buffer(), static_cast<size_t>(rows_), width_, table.isExpendable);
+      floats_ = engine.weights.share(
+          panelsOf(table.constant->buffer(), {1, static_cast<size_t>(rows_), width_}, table.isExpendable));
     }
   }
 
@@ -28,8 +29,8 @@ class EmbeddingStep final : public Step {
     auto* y = results[0].data<float>();
     for (size_t i = 0, count = operands[1].count(); i < count; ++i, y += width_) {
       const size_t row = ops::resolveIndex(storedInteger(operands[1], i), rows_);
-      if (quantized_) {
-        kernels::decodeColumn(quantized_->matrix(), row, width_, y);
+      if (packed_) {
+        kernels::decodeColumn(packed_->matrix(), row, width_, y);
         continue;
       }
       const auto* panel = reinterpret_cast<const float*>(floats_.data()) + row / kPanel * kPanel * width_;
@@ -40,7 +41,7 @@ class EmbeddingStep final : public Step {
  private:
   int64_t rows_;
   size_t width_;
-  std::optional<PackedWeights> quantized_;
+  std::optional<PackedWeights> packed_;
   Buffer floats_;
 };
 
@@ -50,9 +51,9 @@ StepPointer makeEmbeddingStep(const Node& node, Engine& engine) {
   const Value& table = *node.operands[0];
   if (node.op.attrs(ops::Gather).axis != 0 || node.resultType() != DType::Float32) return nullptr;
   // Any other table is as small as it is stored, and faster to read so.
-  const bool suits = table.type.element == DType::Float32
-                         ? table.isTied && table.constant->count() > 0
-                         : PackedWeights::suits(table) && (table.isTied || node.type(0).quantization()->blockSize > 0);
+  const bool isInBlocks = node.type(0).isQuantized() && node.type(0).quantization()->blockSize > 0;
+  if (!table.constant || table.constant->shape().rank() != 2 || !(table.isTied || isInBlocks)) return nullptr;
+  const bool suits = table.type.element == DType::Float32 ? table.constant->count() > 0 : PackedWeights::suits(table);
   return suits ? std::make_unique<EmbeddingStep>(table, engine) : nullptr;
 }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/checked.h"
 #include "base/encoding.h"
 #include "base/float16.h"
+#include "runtime/steps/layout.h"
 #include "runtime/steps/panels.h"
 
 namespace netfold::runtime {
@@ -23,60 +25,97 @@ bool suitFloat16(const Quantization& quantization) {
   return quantization.hasFloat16Scales() && std::ranges::count_if(scales, isSubnormal) <= std::ssize(scales) / 256;
 }
 
+constexpr uint16_t kHalfMagnitude = 0x7fff;
+
+/// Whether float16 weights stay finite with their gain.
+bool haveRoomForGain(const Tensor& weights) {
+  uint16_t largest = 0;
+  for (const uint16_t bits : std::span(weights.view().data<uint16_t>(), weights.count())) {
+    largest = std::max<uint16_t>(largest, bits & kHalfMagnitude);
+  }
+  return largest <= floatToFloat16(65504 / kernels::kHalfGain);
+}
+
+uint16_t withGain(uint16_t bits) {
+  constexpr uint16_t kSmallestNormal = 0x0400;
+  constexpr uint16_t kExponentStep = 10 << 10;
+  static_assert(kernels::kHalfGain == 1 << 10);
+  if ((bits & kHalfMagnitude) >= kSmallestNormal) return bits + kExponentStep;
+  return floatToFloat16(float16ToFloat(bits) * kernels::kHalfGain);
+}
+
+size_t columnsOf(const Tensor& weights) { return static_cast<size_t>(weights.shape()[0]); }
+size_t depthOf(const Tensor& weights) { return weights.count() / columnsOf(weights); }
+
 }  // namespace
 
 bool PackedWeights::suits(const Value& weights) {
   // A longer block would leave its rows fewer than 8 bits, or overflow its sums.
-  constexpr int64_t kLongestBlock = 1 << 16;
+  constexpr size_t kLongestBlock = 1 << 16;
+  if (!weights.constant || weights.constant->shape().rank() < 2 || weights.constant->count() == 0) return false;
+  if (weights.type.element == DType::Float16) return haveRoomForGain(*weights.constant);
   const Quantization* quantization = weights.type.element.quantization();
-  if (!weights.constant || quantization == nullptr || bitsOf(weights.type.dtype()) > 8) return false;
+  if (quantization == nullptr || bitsOf(weights.type.dtype()) > 8) return false;
+  const auto blockSize = static_cast<size_t>(quantization->blockSize);
+  if (blockSize == 0) return quantization->axis <= 0 && depthOf(*weights.constant) <= kLongestBlock;
+  // A convolution's blocks must follow each other evenly from one tap to the next.
   const Shape& shape = weights.constant->shape();
-  if (shape.rank() != 2 || shape.count() == 0) return false;
-  if (quantization->blockSize == 0) return quantization->axis <= 0 && shape[1] <= kLongestBlock;
-  return quantization->axis == 1 && quantization->blockSize % kernels::kPackedStep == 0 &&
-         quantization->blockSize <= kLongestBlock;
+  const bool runsOn = shape.rank() == 2 || shape.back() % quantization->blockSize == 0;
+  return std::cmp_equal(quantization->axis + 1, shape.rank()) && runsOn && blockSize % kernels::kPackedStep == 0 &&
+         blockSize <= kLongestBlock;
 }
 
 PackedWeights::PackedWeights(const Value& weights, Engine& engine) {
-  const auto depth = static_cast<size_t>(weights.constant->shape()[1]);
-  const auto stated = static_cast<size_t>(weights.type.element.quantization()->blockSize);
+  const size_t depth = depthOf(*weights.constant);
+  const Quantization halves{.scales = {1 / kernels::kHalfGain}, .zeroPoints = {0}};
+  const Quantization& quantization = weights.type.element.isQuantized() ? *weights.type.element.quantization() : halves;
+  const auto stated = static_cast<size_t>(quantization.blockSize);
   matrix_.bits = static_cast<size_t>(bitsOf(weights.type.dtype()));
   // The kernels for 4 bits are fastest on runs of 32.
   const size_t wholeRow = roundUp(depth, matrix_.bits == 4 ? 4 * kernels::kPackedStep : kernels::kPackedStep);
   matrix_.blockSize = stated == 0 ? wholeRow : std::min(stated, wholeRow);
   matrix_.blocks = divideRoundingUp(depth, matrix_.blockSize);
-  packParameters(*weights.constant, engine);
+  packParameters(*weights.constant, quantization, engine);
   packWords(weights, engine);
 }
 
 void PackedWeights::packWords(const Value& weights, Engine& engine) {
   const Tensor& source = *weights.constant;
-  const auto columns = static_cast<size_t>(source.shape()[0]);
-  const auto depth = static_cast<size_t>(source.shape()[1]);
+  const size_t columns = columnsOf(source);
+  const size_t depth = depthOf(source);
   Buffer rows = source.buffer();
   if (depth != matrix_.depth()) {
     const Tensor padded(source.dtype(), {source.shape()[0], static_cast<int64_t>(matrix_.depth())});
-    for (size_t i = 0; i < columns * depth; ++i) {
-      storeInteger(padded.view(), i / depth * matrix_.depth() + i % depth, storedInteger(source.view(), i));
+    // A float16 is moved as its two bytes.
+    const size_t parts = matrix_.bits == 16 ? 2 : 1;
+    const DType part = matrix_.bits == 16 ? DType::UInt8 : source.dtype();
+    const TensorView from{part, {}, source.view().bytes};
+    const TensorView to{part, {}, padded.view().bytes};
+    for (size_t i = 0, length = depth * parts; i < columns * length; ++i) {
+      storeInteger(to, i / length * matrix_.depth() * parts + i % length, storedInteger(from, i));
     }
     rows = padded.buffer();
   }
-  words_ = panelsOf(rows, columns, matrix_.columnBytes() / kernels::kWordSize,
+  words_ = panelsOf(rows, {1, columns, matrix_.columnBytes() / kernels::kWordSize},
                     weights.isExpendable || depth != matrix_.depth());
-  const int32_t flip = unsignedShiftOf(source.dtype()) * (matrix_.bits == 4 ? 0x11 : 1);
-  for (uint8_t& byte : std::span(words_.mutableData(), words_.size())) byte ^= flip;
+  if (matrix_.bits == 16) {
+    for (uint16_t& half : std::span(arrayAt<uint16_t>(words_.mutableData(), 0), words_.size() / 2))
+      half = withGain(half);
+  } else {
+    const int32_t flip = unsignedShiftOf(source.dtype()) * (matrix_.bits == 4 ? 0x11 : 1);
+    for (uint8_t& byte : std::span(words_.mutableData(), words_.size())) byte ^= flip;
+  }
   words_ = engine.weights.share(words_);
   matrix_.words = words_.data();
 }
 
-void PackedWeights::packParameters(const Tensor& weights, Engine& engine) {
-  const Quantization& quantization = *weights.type().quantization();
-  const auto columns = static_cast<size_t>(weights.shape()[0]);
+void PackedWeights::packParameters(const Tensor& weights, const Quantization& quantization, Engine& engine) {
+  const size_t columns = columnsOf(weights);
   const size_t blocks = matrix_.blocks;
   const size_t count = roundUp(columns, kPanel) * blocks;
   const std::vector<int32_t>& zeroPoints = quantization.zeroPoints;
   const bool sharesZero = std::equal(zeroPoints.begin() + 1, zeroPoints.end(), zeroPoints.begin());
-  const int32_t shift = unsignedShiftOf(weights.dtype());
+  const int32_t shift = matrix_.bits == 16 ? 0 : unsignedShiftOf(weights.dtype());
   matrix_.zero = sharesZero ? zeroPoints[0] + shift : 1 << (matrix_.bits - 1);
   matrix_.hasFloat16Scales = suitFloat16(quantization);
   scales_ = Buffer::allocate(count * (matrix_.hasFloat16Scales ? sizeof(uint16_t) : sizeof(float)));

@@ -6,11 +6,11 @@
 
 namespace netfold::runtime {
 
-/// A constant matrix of 4-bit or 8-bit weights in panels, which take hardly more memory than its file does. A Linear
+/// Constant 4-bit, 8-bit or float16 weights in panels, which take hardly more memory than their file does. A Linear
 /// and a Gather pack the same constant alike, and so share one copy.
 class PackedWeights {
  public:
-  /// Whether the value is such a matrix, with scales for the whole, for its rows or for blocks of its rows.
+  /// Whether the value holds such weights, with scales for the whole, for each filter or for blocks of its last axis.
   static bool suits(const Value& weights);
   PackedWeights(const Value& weights, Engine& engine);
 
@@ -18,7 +18,7 @@ class PackedWeights {
 
  private:
   void packWords(const Value& weights, Engine& engine);
-  void packParameters(const Tensor& weights, Engine& engine);
+  void packParameters(const Tensor& weights, const Quantization& quantization, Engine& engine);
 
   kernels::PackedMatrix matrix_{};
   Buffer words_;

@@ -1,5 +1,8 @@
 #include "runtime/steps/panels.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "base/checked.h"
 #include "runtime/kernels/gemm.h"
 
@@ -7,11 +10,16 @@ namespace netfold::runtime {
 
 using kernels::kPanel;
 
-Buffer panelsOf(const Buffer& weights, size_t columns, size_t depth, bool isExpendable) {
-  const auto size = checkedCast<size_t>(uint64_t{roundUp(columns, kPanel)} * depth * sizeof(float));
-  if (!isExpendable || weights.withSpare().size() < size) {
+Buffer panelsOf(const Buffer& weights, MatrixSizes sizes, bool isExpendable) {
+  const auto [groups, columns, depth] = sizes;
+  const size_t columnSize = depth * kernels::kWordSize;
+  const auto size = checkedCast<size_t>(uint64_t{groups} * roundUp(columns, kPanel) * columnSize);
+  if (!isExpendable || groups > 1 || weights.withSpare().size() < size) {
     Buffer panels = Buffer::allocate(size);
-    kernels::packTransposed(weights.data(), depth, columns, depth, panels.mutableData());
+    for (size_t group = 0; group < groups; ++group) {
+      kernels::packTransposed(weights.data() + group * columns * columnSize, depth, columns, depth,
+                              panels.mutableData() + group * (size / groups));
+    }
     return panels;
   }
   Buffer panels = weights.withSpare().slice(0, size);
@@ -19,8 +27,8 @@ Buffer panelsOf(const Buffer& weights, size_t columns, size_t depth, bool isExpe
   std::vector<uint8_t> rows;
   for (size_t column = 0; column < columns; column += kPanel) {
     const size_t count = std::min(kPanel, columns - column);
-    uint8_t* panel = panels.mutableData() + column * depth * sizeof(float);
-    rows.assign(panel, panel + count * depth * sizeof(float));
+    uint8_t* panel = panels.mutableData() + column * columnSize;
+    rows.assign(panel, panel + count * columnSize);
     kernels::packTransposed(rows.data(), depth, count, depth, panel);
   }
   return panels;

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "runtime/engine.h"
+#include "base/buffer.h"
 
 namespace netfold::runtime {
 
-/// Packs weights, stored as [columns][depth] words, for a matrix product. Expendable ones are packed where they lie if
-/// they fit, so that a model's largest layer is never in memory twice.
-Buffer panelsOf(const Buffer& weights, size_t columns, size_t depth, bool isExpendable);
+/// Of weights that are stored as [groups][columns][depth] words.
+struct MatrixSizes {
+  size_t groups;
+  size_t columns;
+  size_t depth;
+};
 
-/// The same, and adds them to the engine's weights.
-inline Buffer packPanels(Engine& engine, const Buffer& weights, size_t columns, size_t depth, bool isExpendable) {
-  return engine.weights.share(panelsOf(weights, columns, depth, isExpendable));
-}
+/// Packs each group's weights into whole panels for a matrix product. Expendable ones are packed where they lie if they
+/// fit, so that a model's largest layer is never in memory twice.
+Buffer panelsOf(const Buffer& weights, MatrixSizes sizes, bool isExpendable);
 
 }  // namespace netfold::runtime

@@ -39,7 +39,7 @@ class Affine {
     bias_.resize(columns + kPanel);
     const size_t rowSize = depth_ * sizeof(float);
     const Buffer rows = weights.constant->buffer().slice(firstRow * rowSize, columns * rowSize);
-    panels_ = packPanels(engine, rows, columns, depth_, weights.isExpendable);
+    panels_ = engine.weights.share(panelsOf(rows, {1, columns, depth_}, weights.isExpendable));
   }
 
   void apply(const float* x, size_t rows, float* y, size_t stride, size_t first = 0, size_t columns = SIZE_MAX) const {

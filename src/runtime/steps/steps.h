@@ -16,13 +16,13 @@ StepPointer makeConvertStep(const Node& node, Engine& engine);
 
 /// Any Conv or Linear with constant weights, on float32 or on bytes of either sign.
 StepPointer makeGemmStep(const Node& node, Engine& engine);
-/// A Linear from float32 to float32 whose 4-bit or 8-bit weights stay packed.
-StepPointer makePackedLinearStep(const Node& node, Engine& engine);
+/// A Linear, or a Conv of one group, from float32 to float32 whose 4-bit, 8-bit or float16 weights stay packed.
+StepPointer makePackedStep(const Node& node, Engine& engine);
 /// A Gather of rows from a table that is in blocks, or tied to a Linear.
 StepPointer makeEmbeddingStep(const Node& node, Engine& engine);
 /// A 3x3 Conv of stride 1, in tiles of 2 or 4. On bytes, only where the weights prove that no sum can overflow.
 StepPointer makeWinogradStep(const Node& node, Engine& engine, size_t tile);
-/// Whether such a Conv would take less work in these tiles than in smaller ones, or in none.
+/// Whether such a Conv would cost less work and memory in these tiles than in smaller ones, or in none.
 bool isWinogradCheapest(const Node& node, size_t tile);
 StepPointer makeDepthwiseStep(const Node& node, Engine& engine);
 

@@ -1,8 +1,3 @@
-#include "runtime/steps/table.h"
-
-#include <numeric>
-
-#include "runtime/codec.h"
 #include "runtime/steps/steps.h"
 
 namespace netfold::runtime {
@@ -30,36 +25,9 @@ class TableStep final : public Step {
 
 }  // namespace
 
-ByteTable tabulate(const Op& op, std::vector<TensorView> operands, size_t varying, const ElementType& resultType) {
-  ByteTable bytes{};
-  ByteTable table{};
-  std::iota(bytes.begin(), bytes.end(), 0);
-  operands[varying].shape = {std::ssize(bytes)};
-  operands[varying].bytes = bytes.data();
-  const TensorView result{resultType, operands[varying].shape, table.data()};
-  Scratch scratch;
-  runReference(op, operands, {&result, 1}, scratch);
-  return table;
-}
-
 StepPointer makeTableStep(const Node& node, Engine& engine) {
-  if (!node.op.has(kElementwise) || !byteCodingOf(node.resultType())) return nullptr;
-  std::optional<size_t> varying;
-  std::vector<TensorView> operands;
-  for (size_t i = 0; i < node.operands.size(); ++i) {
-    const Tensor* constant = node.constant(i);
-    if (constant != nullptr && constant->count() == 1 &&
-        (!constant->type().isQuantized() || constant->type().quantization()->isPerTensor())) {
-      operands.push_back({constant->type(), {}, constant->view().bytes});
-    } else if (!varying && byteCodingOf(node.type(i))) {
-      varying = i;
-      operands.push_back({node.type(i)});
-    } else {
-      return nullptr;
-    }
-  }
-  if (!varying) return nullptr;
-  return std::make_unique<TableStep>(tabulate(node.op, operands, *varying, node.resultType()), *varying, engine.pool);
+  const std::optional<size_t> varying = tabulatedOperandOf(node);
+  return varying ? std::make_unique<TableStep>(tabulate(node), *varying, engine.pool) : nullptr;
 }
 
 }  // namespace netfold::runtime

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "runtime/kernels/byte_gemm.h"
 #include "runtime/steps/arithmetic.h"
 #include "runtime/steps/steps.h"
 #include "runtime/steps/tiling.h"
@@ -34,7 +35,7 @@ class WinogradStep final : public FilterStep {
         panels_(Buffer::allocate(roundUp(outputs_, kSlice) * winograd.positions() * words_ * kWordSize)),
         padding_(Buffer::allocate(inputs_ * sizeof(float))) {
     if (const auto& coding = arithmetic_.inputCoding()) {
-      std::fill_n(padding_.mutableData(), inputs_, static_cast<uint8_t>(coding->zeroPoint) ^ coding->flip);
+      std::fill_n(padding_.mutableData(), inputs_, coding->zeroByte());
     }
     pack(filter);
     panels_ = engine.weights.share(panels_);
@@ -59,6 +60,10 @@ class WinogradStep final : public FilterStep {
     scratch.add<uint32_t>(positions * inputStride_);
     sumsOffset_ = scratch.add<uint32_t>(positions * sumStride_);
     placesOffset_ = scratch.add<Winograd::Place>(tiling_.blockRows());
+    if (epilogue_.rounds()) {
+      unroundedOffset_ = scratch.add<float>(uint64_t{tiling_.blockRows()} * tilePixels() * outputs_);
+      unroundedPlacesOffset_ = scratch.add<Winograd::Place>(tiling_.blockRows());
+    }
     return tiling_.reserve(scratch);
   }
 
@@ -70,22 +75,49 @@ class WinogradStep final : public FilterStep {
         for (size_t i = 0; i < piece.rows; ++i)
           places[i] = transformTile(operands[0], piece.firstRow + i, tiles + i * rowWords_);
       }
-      const size_t end = piece.firstColumn + piece.columns;
-      for (size_t column = piece.firstColumn; column < end; column += kSlice) {
-        computeSlice(piece.scratch, places, column, std::min(kSlice, end - column), results[0]);
-      }
-      if (epilogue_.empty()) return;
-      for (const Winograd::Place& place : places) {
-        for (size_t row = 0; row < place.height; ++row) {
-          const size_t pixel = place.firstPixel + row * geometry_.columns().output;
-          epilogue_.applyToRows(results[0].data<float>(), pixel * outputs_ + piece.firstColumn, place.width,
-                                piece.columns, outputs_, operands);
-        }
-      }
+      computePiece(piece, places, operands, results[0].data<uint8_t>());
     });
   }
 
  private:
+  /// Where the outputs' transform writes: pixels of all the channels, in images of that width.
+  struct Canvas {
+    uint8_t* data;
+    std::span<const Winograd::Place> places;
+    size_t width;
+  };
+
+  size_t tilePixels() const { return winograd_.tile * winograd_.tile; }
+
+  /// Floats that the epilogue will round wait in an image that is one tile wide.
+  Canvas unroundedCanvas(uint8_t* scratch, std::span<const Winograd::Place> places) const {
+    const std::span stacked(arrayAt<Winograd::Place>(scratch, unroundedPlacesOffset_), places.size());
+    for (size_t i = 0; i < places.size(); ++i) stacked[i] = {i * tilePixels(), places[i].height, places[i].width};
+    return {scratch + unroundedOffset_, stacked, winograd_.tile};
+  }
+
+  void computePiece(const Tiling::Piece& piece, std::span<const Winograd::Place> places, Views operands, uint8_t* y) {
+    const Canvas result{y, places, geometry_.columns().output};
+    const Canvas values = epilogue_.rounds() ? unroundedCanvas(piece.scratch, places) : result;
+    const size_t end = piece.firstColumn + piece.columns;
+    for (size_t column = piece.firstColumn; column < end; column += kSlice) {
+      computeSlice(piece.scratch, column, std::min(kSlice, end - column), values);
+    }
+    if (epilogue_.empty()) return;
+    const size_t valueSize = arithmetic_.resultSize();
+    const size_t resultSize = epilogue_.rounds() ? 1 : valueSize;
+    for (size_t i = 0; i < places.size(); ++i) {
+      for (size_t row = 0; row < places[i].height; ++row) {
+        const auto firstOn = [&](const Canvas& canvas) {
+          return (canvas.places[i].firstPixel + row * canvas.width) * outputs_ + piece.firstColumn;
+        };
+        epilogue_.applyToRows({values.data + firstOn(values) * valueSize, outputs_},
+                              {y + firstOn(result) * resultSize, outputs_}, firstOn(result), places[i].width,
+                              piece.columns, operands);
+      }
+    }
+  }
+
   /// The weights lie in the order in which they are read: slice, position, panel.
   uint8_t* panelsAt(size_t column, size_t position) {
     const size_t columnsBefore = (column / kSlice * winograd_.positions() + position) * kSlice + column % kSlice;
@@ -146,19 +178,18 @@ class WinogradStep final : public FilterStep {
             std::min(winograd_.tile, columns.output - left)};
   }
 
-  void computeSlice(uint8_t* scratch, std::span<const Winograd::Place> places, size_t column, size_t columns,
-                    const TensorView& y) {
+  void computeSlice(uint8_t* scratch, size_t column, size_t columns, const Canvas& canvas) {
     constexpr size_t kCachedWeights = 1 << 20;
     const uint8_t* streamedEnd = panels_.size() > kCachedWeights ? panels_.data() + panels_.size() : nullptr;
     auto* sums = arrayAt<uint32_t>(scratch, sumsOffset_);
     for (size_t position = 0; position < winograd_.positions(); ++position) {
-      kernels::multiply(
-          {places.size(), roundUp(columns, kPanel), words_, arrayAt<uint32_t>(scratch, 0) + position * inputStride_,
-           rowWords_, panelsAt(column, position), arithmetic_.isInteger(), streamedEnd},
-          {sums + position * sumStride_, kSlice});
+      kernels::multiply({canvas.places.size(), roundUp(columns, kPanel), words_,
+                         arrayAt<uint32_t>(scratch, 0) + position * inputStride_, rowWords_, panelsAt(column, position),
+                         arithmetic_.isInteger(), streamedEnd},
+                        {sums + position * sumStride_, kSlice});
     }
-    winograd_.transformOutput(sums, sumStride_, places, geometry_.columns().output, columns,
-                              arithmetic_.destination(y, 0, column));
+    winograd_.transformOutput(sums, sumStride_, canvas.places, canvas.width, columns,
+                              arithmetic_.destination(canvas.data, outputs_, 0).from(column));
   }
 
   Arithmetic arithmetic_;
@@ -181,6 +212,8 @@ class WinogradStep final : public FilterStep {
   size_t sumStride_ = 0;
   size_t sumsOffset_ = 0;
   size_t placesOffset_ = 0;
+  size_t unroundedOffset_ = 0;
+  size_t unroundedPlacesOffset_ = 0;
 };
 
 bool hasSuitableShape(const Filter& filter) {
@@ -217,8 +250,14 @@ bool isExact(const Winograd& winograd, const Filter& filter, const kernels::Byte
   return true;
 }
 
-/// In multiply-adds for each pair of channels. Fetching a weight from memory costs about as much as six of them.
-/// A tile of 1 is the direct convolution.
+/// Of a multiply-add on bytes, where one on Winograd's 16-bit operands costs 1.
+constexpr double kByteProductCost = 0.65;
+/// Holding a weight in its stored size counts as this many multiply-adds, so memory that buys little is not spent.
+constexpr double kMemoryCost = 2.25;
+/// So few weights take little memory in any form.
+constexpr size_t kSmallWeights = 1 << 17;
+
+/// In multiply-adds for each pair of channels. A tile of 1 is the direct convolution.
 double costOf(const Node& node, size_t tile) {
   const Shape& weights = node.constant(1)->shape();
   // Where sizes are unknown, images are guessed to shrink as channels grow, from 56 pixels at 64 channels.
@@ -230,9 +269,15 @@ double costOf(const Node& node, size_t tile) {
   const auto tilesAlong = [&](size_t axis) {
     return static_cast<double>(divideRoundingUp<int64_t>(size(axis, guessedSide), tile));
   };
-  const double fetch = isFloatFilter(node) ? 6 : 4;
-  return static_cast<double>(Winograd{tile}.positions()) *
-         (static_cast<double>(size(0, 1)) * tilesAlong(1) * tilesAlong(2) + fetch);
+  const bool isInteger = node.type(0).isQuantized();
+  const bool isDirect = tile == 1;
+  const double tiles = static_cast<double>(size(0, 1)) * tilesAlong(1) * tilesAlong(2);
+  const double products = isInteger && isDirect && kernels::multipliesBytes() ? kByteProductCost * tiles : tiles;
+  const double storedBytes = bitsOf(node.type(1).storage()) / 8.0;
+  const double heldBytes = isDirect ? storedBytes : isInteger ? 2 : 4;
+  const double memory = node.constant(1)->count() > kSmallWeights ? kMemoryCost * heldBytes / storedBytes : 0;
+  const double fetch = (isInteger ? 2 : 1.5) * heldBytes;
+  return static_cast<double>(Winograd{tile}.positions()) * (products + fetch + memory);
 }
 
 }  // namespace
@@ -248,8 +293,8 @@ StepPointer makeWinogradStep(const Node& node, Engine& engine, size_t tile) {
 }
 
 bool isWinogradCheapest(const Node& node, size_t tile) {
-  const Tensor* weights = node.constant(1);
-  if (weights == nullptr || weights->shape().rank() != 4 || weights->count() == 0) return false;
+  const std::optional<Filter> filter = Filter::of(node);
+  if (!filter || !hasSuitableShape(*filter)) return false;
   return costOf(node, tile) < std::min(costOf(node, 1), costOf(node, tile / 2));
 }
 

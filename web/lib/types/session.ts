@@ -13,6 +13,8 @@ export interface SessionOptions extends TaskOptions {
   readonly context?: number;
   /** With 'last', a language model computes its logits for the last position of each run alone. 'all' by default. */
   readonly logits?: 'all' | 'last';
+  /** With 'memory', weights stay near their size in the file, even where a larger form is faster. 'speed' by default. */
+  readonly prefer?: 'speed' | 'memory';
 }
 
 /** In positions, which are tokens. */
