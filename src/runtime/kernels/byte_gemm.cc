@@ -1,6 +1,7 @@
 #include "runtime/kernels/byte_gemm.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/checked.h"
 #include "runtime/kernels/finish.h"
@@ -62,6 +63,10 @@ void multiply(const ByteProduct&, const Destination&) { __builtin_trap(); }
 namespace {
 
 constexpr size_t kTileRunBytes = kTileRows * kLaneRun;
+/// So many rows of one panel are summed, and then finished together.
+constexpr size_t kStripRows = 32;
+/// In each 16 bits.
+constexpr uint32_t kOnes = 0x00010001;
 constexpr int32_t kLevelMask = kWindowLevels - 1;
 
 uint8_t* levelsOf(const WindowedRows& rows, size_t row) {
@@ -84,52 +89,55 @@ NETFOLD_INLINE uint32_t putRow(const WindowedRows& rows, size_t row, uint32_t co
     for (; outliers != 0; outliers &= outliers - 1) [[unlikely]] {
       const size_t k = first + static_cast<size_t>(std::countr_zero(outliers));
       if (k >= rows.depth) break;
-      rows.outliers[count++] = {static_cast<uint32_t>(k / kWordSize * kStepBytes + k % kWordSize),
-                                static_cast<uint16_t>(row % kTileRows), static_cast<int16_t>(levelAt(k) & ~kLevelMask)};
+      rows.outliers[count++] = {static_cast<uint16_t>(row % kStripRows), static_cast<int16_t>(levelAt(k) & ~kLevelMask),
+                                static_cast<uint32_t>(k / kWordSize * kStepBytes + k % kWordSize)};
     }
   }
   return rows.firstOutliers[row + 1] = count;
 }
 
-/// The sums of one panel, for a tile of rows. They live in memory, as the 16-bit ones take half the registers.
-using PanelSums = I32x4[kTileRows][2];
+/// The sums of one row and one panel. They live in memory, as the 16-bit ones take half the registers.
+using RowSums = I32x4[2];
 
-/// One tile of rows, and some neighbouring panels.
+/// Up to kStripRows rows of one panel.
 struct Strip {
   const ByteProduct& product;
   size_t row;
-  size_t firstColumn;
-  size_t panels;
-  PanelSums* sums;
+  size_t rows;
+  size_t column;
+  RowSums* sums;
   ReadAhead ahead;
 
-  const uint8_t* weights() const { return product.panels.data + firstColumn * product.panels.depth; }
+  const uint8_t* weights() const { return product.panels.data + column * product.panels.depth; }
 };
 
 template <size_t Rows>
 struct Tile {
   v128_t sums[Rows][2];
-  const uint8_t* levels;
+  /// One for each row, because V8 spends an instruction on each distinct offset that a splat is loaded from.
+  const uint8_t* levels[Rows];
   const uint8_t* weights;
 
-  /// Gives `add` each sum, with its operands at that step of the run.
+  /// Gives `add` each sum, with its operands that many steps from here.
   template <class Add>
   NETFOLD_INLINE void step(size_t step, Add add) {
     const v128_t low = wasm_v128_load(weights + step * kStepBytes);
     const v128_t high = wasm_v128_load(weights + step * kStepBytes + sizeof(v128_t));
 #pragma unroll
     for (size_t r = 0; r < Rows; ++r) {
-      const v128_t word = wasm_v128_load32_splat(levels + r * kLaneRun + step * kWordSize);
+      const v128_t word =
+          wasm_v128_load32_splat(levels[r] + step / kRunSteps * kTileRunBytes + step % kRunSteps * kWordSize);
       sums[r][0] = pinned(add(sums[r][0], low, word));
       sums[r][1] = pinned(add(sums[r][1], high, word));
     }
   }
 
-  NETFOLD_INLINE void nextRun(ReadAhead& ahead) {
-    levels = pinned(levels + kTileRunBytes);
-    weights = pinned(weights + kRunSteps * kStepBytes);
-    *ahead.next;
-    ahead.next += ahead.pitch;
+  NETFOLD_INLINE void advance(size_t runs, ReadAhead& ahead) {
+#pragma unroll
+    for (const uint8_t*& row : levels) row = pinned(row + runs * kTileRunBytes);
+    weights = pinned(weights + runs * kRunSteps * kStepBytes);
+#pragma unroll
+    for (size_t run = 0; run < runs; ++run, ahead.next += ahead.pitch) *ahead.next;
   }
 
   /// Calls `action(r, half)` for each sum.
@@ -141,29 +149,44 @@ struct Tile {
 
   /// Sums each run in 16 bits, and then widens. The branch in its middle also keeps an engine from doing all the loads
   /// first, and running out of registers.
-  NETFOLD_INLINE void addInShortSums(size_t halfRuns, PanelSums& totals, ReadAhead& ahead) {
+  NETFOLD_INLINE void addInShortSums(size_t halfRuns, RowSums* totals, ReadAhead& ahead) {
+    constexpr size_t kTurn = Rows > 1 ? 2 : 1;
     const auto start = [](v128_t, v128_t w, v128_t x) { return wasm_i16x8_relaxed_dot_i8x16_i7x16(w, x); };
     const auto add = [&](v128_t sum, v128_t w, v128_t x) { return wasm_i16x8_add(sum, start(sum, w, x)); };
-    for (;; halfRuns = pinned(halfRuns - 2), nextRun(ahead)) {
-      step(0, start);
-      step(1, add);
-      if (halfRuns > 1) [[likely]] {
-        step(2, add);
-        step(3, add);
+    const v128_t ones = heldConstant<kOnes>();
+    // The registers have room for one row's totals.
+    RowSums held{totals[0][0], totals[0][1]};
+    for (;; halfRuns = pinned(halfRuns - 2 * kTurn), advance(kTurn, ahead)) {
+#pragma unroll
+      for (size_t run = 0; run < kTurn; ++run) {
+        step(run * kRunSteps, start);
+        step(run * kRunSteps + 1, add);
+        if (halfRuns > 2 * run + 1) [[likely]] {
+          step(run * kRunSteps + 2, add);
+          step(run * kRunSteps + 3, add);
+        }
+        RowSums* inMemory = pinned(totals);
+        forEach([&](size_t r, size_t half) {
+          I32x4& total = r == 0 ? held[half] : inMemory[r][half];
+          total = pinned(total + wasm_i32x4_dot_i16x8(sums[r][half], ones));
+        });
+        if (halfRuns > 2 * run + 2) continue;
+        totals[0][0] = held[0];
+        totals[0][1] = held[1];
+        return;
       }
-      PanelSums& inMemory = *pinned(&totals);
-      forEach([&](size_t r, size_t half) {
-        inMemory[r][half] = pinned(inMemory[r][half] + wasm_i32x4_extadd_pairwise_i16x8(sums[r][half]));
-      });
-      if (halfRuns <= 2) return;
     }
   }
 
-  /// Takes any weights, and is one instruction on a processor that has a dot product of bytes.
-  NETFOLD_INLINE void addInLongSums(size_t halfRuns, PanelSums& totals, ReadAhead& ahead) {
-    const auto add = [](v128_t sum, v128_t w, v128_t x) { return wasm_i32x4_relaxed_dot_i8x16_i7x16_add(w, x, sum); };
+  /// Takes any weights, and keeps its sums in registers.
+  template <bool IsFused>
+  NETFOLD_INLINE void addInLongSums(size_t halfRuns, RowSums* totals, ReadAhead& ahead) {
+    const auto add = [ones = heldConstant<kOnes>()](v128_t sum, v128_t w, v128_t x) {
+      if (IsFused) return wasm_i32x4_relaxed_dot_i8x16_i7x16_add(w, x, sum);
+      return wasm_i32x4_add(sum, wasm_i32x4_dot_i16x8(wasm_i16x8_relaxed_dot_i8x16_i7x16(w, x), ones));
+    };
     forEach([&](size_t r, size_t half) { sums[r][half] = totals[r][half]; });
-    for (;; halfRuns = pinned(halfRuns - 2), nextRun(ahead)) {
+    for (;; halfRuns = pinned(halfRuns - 2), advance(1, ahead)) {
       step(0, add);
       step(1, add);
       if (halfRuns == 1) break;
@@ -175,105 +198,127 @@ struct Tile {
   }
 };
 
-template <size_t Rows, bool IsShort>
-[[gnu::noinline]] void multiplyStrip(const Strip& strip) {
+/// Each sum starts from what its row's levels lack for being counted from the start of their window.
+void startSums(const Strip& strip) {
   const ByteProduct& product = strip.product;
-  const size_t depth = product.panels.depth;
-  const uint8_t* levels = levelsOf(product.left, strip.row);
-  const int32_t* starts = product.starts != nullptr ? product.starts + strip.row : nullptr;
-  const int32_t* columnSums = product.columnSums + strip.firstColumn;
+  const I32x4 low = load<I32x4>(product.columnSums + strip.column);
+  const I32x4 high = load<I32x4>(product.columnSums + strip.column + 4);
+  const std::span sums(strip.sums, roundUp(strip.rows, kTileRows));
+  if (product.starts != nullptr) {
+    const int32_t* starts = product.starts + strip.row;
+#pragma clang loop unroll(disable)
+    for (RowSums& row : sums.first(strip.rows)) {
+      const int32_t start = *starts++;
+      row[0] = low * start;
+      row[1] = high * start;
+    }
+    return;
+  }
+  const I32x4 halves[2] = {low * product.start, high * product.start};
+#pragma clang loop unroll(disable)
+  for (RowSums* tile = sums.data(); tile != std::to_address(sums.end()); tile = pinned(tile + kTileRows)) {
+    Tile<kTileRows>::forEach([&](size_t r, size_t half) { tile[r][half] = halves[half]; });
+  }
+}
+
+/// Adds the products of the strip's rows [first, last), which are whole tiles of `Rows`.
+template <size_t Rows, Widening When>
+[[gnu::noinline]] void addLevels(const Strip& strip, size_t first, size_t last) {
+  const size_t halfRuns = strip.product.panels.depth / kByteDepthMultiple;
+  const size_t pitch = Rows > 1 ? roundUp(strip.product.left.depth, kLaneRun) * Rows : kLaneRun;
+  const uint8_t* levels = levelsOf(strip.product.left, strip.row + first);
   const uint8_t* weights = strip.weights();
-  ReadAhead ahead = strip.ahead;
-  for (PanelSums& totals : std::span(strip.sums, strip.panels)) {
-    // Each sum starts from what the levels lack for being counted from the start of their window.
-    const I32x4 halves[2] = {load<I32x4>(columnSums), load<I32x4>(columnSums + 4)};
-    if (starts == nullptr) {
-      const int32_t start = product.start;
-      Tile<Rows>::forEach([&](size_t r, size_t half) { totals[r][half] = halves[half] * start; });
-    } else {
-      Tile<Rows>::forEach([&](size_t r, size_t half) { totals[r][half] = halves[half] * starts[r]; });
-    }
-    Tile<Rows> tile{.levels = levels, .weights = weights};
-    if constexpr (IsShort) {
-      tile.addInShortSums(depth / kByteDepthMultiple, totals, ahead);
-    } else {
-      tile.addInLongSums(depth / kByteDepthMultiple, totals, ahead);
-    }
-    columnSums += kPanel;
-    weights += kPanel * depth;
-  }
-}
-
-[[gnu::noinline]] void addOutliers(const Strip& strip, size_t height, std::span<const Outlier> outliers) {
-  const size_t panelBytes = kPanel * strip.product.panels.depth;
-  const uint8_t* panels = strip.weights();
-  const std::span sums(strip.sums, strip.panels);
-  for (const Outlier outlier : outliers) {
-    // The weight is the low byte of a word that is read from where it lies. It is moved to the upper 16 bits.
-    const v128_t excess = wasm_i16x8_splat(outlier.excess);
-    const uint8_t* weights = panels + outlier.weight;
-#pragma clang loop unroll(disable)
-    for (PanelSums& totals : sums) {
+  ReadAhead ahead = Rows > 1 ? strip.ahead : ReadAhead{weights, 0};
+  for (RowSums *totals = strip.sums + first, *end = strip.sums + last; totals != end; totals += Rows) {
+    Tile<Rows> tile{.weights = weights};
 #pragma unroll
-      for (size_t half = 0; half < 2; ++half) {
-        const v128_t top = wasm_i32x4_shl(wasm_v128_load(weights + half * sizeof(v128_t)), 24);
-        totals[outlier.row & (height - 1)][half] += wasm_i32x4_dot_i16x8(wasm_i16x8_shr(top, 8), excess);
-      }
-      weights += panelBytes;
+    for (size_t r = 0; r < Rows; ++r) tile.levels[r] = pinned(levels + r * kLaneRun);
+    if constexpr (When == Widening::EachRun) {
+      tile.addInShortSums(halfRuns, totals, ahead);
+    } else {
+      tile.template addInLongSums<When == Widening::Fused>(halfRuns, totals, ahead);
+    }
+    levels = pinned(levels + pitch);
+  }
+}
+
+void addOutliers(const Strip& strip) {
+  const WindowedRows& left = strip.product.left;
+  const uint8_t* panel = strip.weights();
+  RowSums* sums = strip.sums;
+  const uint32_t* firsts = left.firstOutliers + strip.row;
+#pragma clang loop unroll(disable)
+  for (const Outlier& outlier : std::span(left.outliers + firsts[0], left.outliers + firsts[strip.rows])) {
+    // The weight is the low byte of a word that is read from where it lies. It is moved to the upper 16 bits, which
+    // meet the excess.
+    const v128_t excess = wasm_v128_load32_splat(&outlier);
+    const uint8_t* weights = pinned(panel + outlier.weight);
+    RowSums& totals = *pinned(sums + outlier.row);
+#pragma unroll
+    for (size_t half = 0; half < 2; ++half) {
+      const v128_t top = wasm_i32x4_shl(wasm_v128_load(weights + half * sizeof(v128_t)), 24);
+      totals[half] += wasm_i32x4_dot_i16x8(wasm_i16x8_shr(top, 8), excess);
     }
   }
 }
 
-template <size_t Rows, class Finish>
+template <class Finish>
 [[gnu::noinline]] void finishStrip(const Strip& strip, const Finish& finish) {
-  const size_t row = strip.row;
-  const size_t end = strip.product.panels.columns;
-  size_t column = strip.firstColumn;
-  for (const PanelSums& totals : std::span(strip.sums, strip.panels)) {
-    if (Rows > 1 && end - column >= kPanel) [[likely]] {
-      const auto putRow = finish.panel(column, kPanel);
-#pragma unroll
-      for (size_t r = 0; r < Rows; ++r) putRow(row + r, totals[r][0], totals[r][1]);
-    } else {
-      const auto putRow = finish.panel(column, end - column);
+  const size_t count = strip.product.panels.columns - strip.column;
+  const size_t end = strip.row + strip.rows;
+  const RowSums* sums = strip.sums;
+  size_t row = strip.row;
+  if (count >= kPanel) {
+    const auto putRow = finish.panel(strip.column, kPanel);
 #pragma clang loop unroll(disable)
-      for (size_t r = 0; r < Rows; ++r) putRow(row + r, totals[r][0], totals[r][1]);
+    for (; end - row >= kTileRows; row += kTileRows, sums = pinned(sums + kTileRows)) {
+#pragma unroll
+      for (size_t r = 0; r < kTileRows; ++r) putRow(row + r, sums[r][0], sums[r][1]);
     }
-    column += kPanel;
   }
+  if (row == end) return;
+  const auto putRow = finish.panel(strip.column, count);
+#pragma clang loop unroll(disable)
+  for (; row < end; ++row, ++sums) putRow(row, (*sums)[0], (*sums)[1]);
+}
+
+[[gnu::noinline]] void sumStrip(const Strip& strip) {
+  using enum Widening;
+  static constexpr std::array kTall{addLevels<kTileRows, EachRun>, addLevels<kTileRows, EachStep>,
+                                    addLevels<kTileRows, Fused>};
+  static constexpr std::array kSingle{addLevels<1, EachRun>, addLevels<1, EachStep>, addLevels<1, Fused>};
+  const auto widening = static_cast<size_t>(strip.product.widening);
+  const size_t tiled = strip.rows / kTileRows * kTileRows;
+  startSums(strip);
+  if (tiled > 0) kTall[widening](strip, 0, tiled);
+  if (tiled < strip.rows) kSingle[widening](strip, tiled, strip.rows);
+  addOutliers(strip);
 }
 
 template <class Finish>
 void multiplyWith(const ByteProduct& product, const Finish& finish) {
   // So many bytes of panels stay in the first-level cache while the rows pass by.
   constexpr size_t kCachedBytes = 12 << 10;
-  constexpr size_t kMostPanels = 16;
-  const size_t panelBytes = kPanel * product.panels.depth;
-  const size_t allPanels = divideRoundingUp(product.panels.columns, kPanel);
-  const size_t span = std::clamp<size_t>(kCachedBytes / panelBytes, 1, kMostPanels);
-  const size_t tiledRows = product.rows / kTileRows * kTileRows;
-  const size_t readers = std::bit_floor(std::clamp<size_t>(product.rows / kTileRows, 1, 8));
-  const auto multiplyTall = product.hasShortSums ? multiplyStrip<kTileRows, true> : multiplyStrip<kTileRows, false>;
-  const auto multiplyRow = product.hasShortSums ? multiplyStrip<1, true> : multiplyStrip<1, false>;
-  PanelSums sums[kMostPanels];  // NOLINT(*-member-init): each strip starts its own
-
-  for (size_t panel = 0; panel < allPanels; panel += span) {
-    Strip strip{product, 0, panel * kPanel, std::min(span, allPanels - panel), sums};
-    const uint8_t* own = strip.weights();
-    const size_t size = strip.panels * panelBytes;
-    const bool readsAhead = product.streamedEnd > own && static_cast<size_t>(product.streamedEnd - own) / 2 >= size;
-    for (size_t tile = 0; strip.row < product.rows; ++tile) {
-      const size_t height = strip.row < tiledRows ? kTileRows : 1;
-      strip.ahead = readsAhead && tile < readers
-                        ? ReadAhead{own + size + tile * (size / readers), kRunSteps * kStepBytes / readers}
-                        : ReadAhead{own, 0};
-      (height > 1 ? multiplyTall : multiplyRow)(strip);
-      const uint32_t* firsts = product.left.firstOutliers + strip.row;
-      if (firsts[0] != firsts[height]) {
-        addOutliers(strip, height, {product.left.outliers + firsts[0], product.left.outliers + firsts[height]});
+  const size_t depth = product.panels.depth;
+  const size_t span = std::max<size_t>(kCachedBytes / depth / kPanel, 1) * kPanel;
+  RowSums sums[kStripRows];  // NOLINT(*-member-init): each strip starts its own
+  Strip strip{.product = product, .sums = sums};
+  // The first strip of rows reads the next span of panels between its tiles.
+  const size_t readers = std::bit_ceil(std::clamp<size_t>(product.rows / kTileRows, 1, kStripRows / kTileRows));
+  for (size_t first = 0; first < product.panels.columns; first += span) {
+    const size_t last = std::min(first + span, product.panels.columns);
+    const uint8_t* own = product.panels.data + first * depth;
+    const bool readsAhead =
+        product.streamedEnd > own && static_cast<size_t>(product.streamedEnd - own) / 3 >= span * depth;
+    for (strip.row = 0; strip.row < product.rows; strip.row += kStripRows) {
+      strip.rows = std::min(kStripRows, product.rows - strip.row);
+      for (strip.column = first; strip.column < last; strip.column += kPanel) {
+        strip.ahead = readsAhead && strip.row == 0
+                          ? ReadAhead{strip.weights() + span * depth, kRunSteps * kStepBytes / readers}
+                          : ReadAhead{own, 0};
+        sumStrip(strip);
+        finishStrip(strip, finish);
       }
-      height > 1 ? finishStrip<kTileRows>(strip, finish) : finishStrip<1>(strip, finish);
-      strip.row += height;
     }
   }
 }
@@ -305,7 +350,7 @@ bool WindowedRows::put(size_t row, size_t count, const ByteCoding& coding, const
 bool WindowedRows::put(size_t row, const int16_t* x, int32_t start) const {
   const WindowedRows rows = *this;
   const v128_t starts = wasm_i16x8_splat(static_cast<int16_t>(start));
-  const v128_t mask = heldConstant<kLevelMask * 0x00010001>();
+  const v128_t mask = heldConstant<kLevelMask * kOnes>();
   const auto runAt = [&](size_t k) {
     const v128_t low = wasm_i16x8_sub(wasm_v128_load(x + k), starts);
     const v128_t high = wasm_i16x8_sub(wasm_v128_load(x + k + kLaneRun / 2), starts);
@@ -317,7 +362,8 @@ bool WindowedRows::put(size_t row, const int16_t* x, int32_t start) const {
 
 void multiply(const ByteProduct& product, const Destination& destination) {
   if (destination.coding) return multiplyWith(product, FinishBytes{destination});
-  multiplyWith(product, FinishScaledFloats{destination});
+  if (destination.rowScales == nullptr) return multiplyWith(product, FinishScaledFloats<false>{destination});
+  multiplyWith(product, FinishScaledFloats<true>{destination});
 }
 
 #endif

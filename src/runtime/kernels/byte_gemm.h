@@ -26,11 +26,11 @@ void widenPanels(const BytePanels& panels, void* wide);
 
 /// What an activation has beyond its seven bits.
 struct Outlier {
-  /// Of the weight that it meets, in bytes from the start of a panel's first column.
-  uint32_t weight;
-  /// Within its tile.
+  /// Within its strip of rows.
   uint16_t row;
   int16_t excess;
+  /// Of the weight that it meets, in bytes from the start of a panel's first column.
+  uint32_t weight;
 };
 
 /// The left operand: each activation as its level within its row's window, and the outliers.
@@ -53,6 +53,15 @@ struct WindowedRows {
   bool put(size_t row, const int16_t* x, int32_t start) const;
 };
 
+/// When the products of bytes reach their 32-bit sums.
+enum class Widening : uint8_t {
+  /// After each run, which takes weights that `sumColumns` approved.
+  EachRun,
+  EachStep,
+  /// In the instruction that multiplies them, which is fast only where the processor has a dot product of bytes.
+  Fused,
+};
+
 struct ByteProduct {
   WindowedRows left;
   size_t rows;
@@ -61,8 +70,7 @@ struct ByteProduct {
   const int32_t* starts;
   BytePanels panels;
   const int32_t* columnSums;
-  /// Whether to sum in 16 bits, which takes weights that `sumColumns` approved.
-  bool hasShortSums;
+  Widening widening;
   /// As in a Product.
   const uint8_t* streamedEnd;
 };

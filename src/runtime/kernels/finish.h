@@ -51,6 +51,7 @@ struct FinishFloats {
   }
 };
 
+template <bool MayScaleRows>
 struct FinishScaledFloats {
   using Sum = I32x4;
   Destination to;
@@ -59,7 +60,7 @@ struct FinishScaledFloats {
   NETFOLD_INLINE auto panel(size_t column, size_t count) const {
     return [=, *this, bias = PanelVectors(to.bias, column), scales = PanelVectors(to.scales, column)](
                size_t row, Sum low, Sum high) {
-      const F32x4 factor = splat(to.rowScales != nullptr ? to.rowScales[row] : 1);
+      const float factor = MayScaleRows && to.rowScales != nullptr ? to.rowScales[row] : 1;
       storePanelRow(to, row, column, count, bounds(multiplyAdd(toFloat(low) * factor, scales.low, bias.low)),
                     bounds(multiplyAdd(toFloat(high) * factor, scales.high, bias.high)));
     };

@@ -217,7 +217,7 @@ void multiply(const Product& product, const Destination& destination) {
   }
   if (destination.scales == nullptr) return multiplyWith(product, FinishRaw<I32x4>{destination});
   if (destination.coding) return multiplyWith(product, FinishBytes{destination});
-  multiplyWith(product, FinishScaledFloats{destination});
+  multiplyWith(product, FinishScaledFloats<true>{destination});
 }
 
 }  // namespace netfold::kernels

@@ -175,7 +175,7 @@ void Winograd::transformOutput(void* sums, size_t stride, std::span<const Place>
       transformOutputOf<size>(static_cast<uint32_t*>(sums), stride, places, imageWidth, columns, finish);
     };
     if (destination.scales == nullptr) return finishWith(FinishFloats{destination});
-    destination.coding ? finishWith(FinishBytes{destination}) : finishWith(FinishScaledFloats{destination});
+    destination.coding ? finishWith(FinishBytes{destination}) : finishWith(FinishScaledFloats<false>{destination});
   });
 }
 

@@ -247,6 +247,15 @@ class DepthwiseStep final : public FilterStep {
   size_t scratchSize_ = 0;
 };
 
+/// Whether the images around a pointwise convolution are so large, or of unknown size. On smaller ones, integer
+/// products lose more by taking a row at a time than the cache gives them.
+bool mayLeaveCache(const Node& node, const Filter& filter) {
+  constexpr double kCachedElements = 128 << 10;
+  const std::optional<Dims>& dims = node.results[0]->type.dims;
+  const std::optional<Shape> image = dims ? staticShapeOf({dims->begin() + 1, dims->end() - 1}) : std::nullopt;
+  return !image || static_cast<double>(image->count()) * std::max(filter.inputs(), filter.outputs()) > kCachedElements;
+}
+
 }  // namespace
 
 StepPointer makeDepthwiseStep(const Node& node, Engine& engine) {
@@ -266,7 +275,8 @@ ResidualPart residualPartOf(const Node& node) {
   const bool isOnFloats =
       node.type(0) == DType::Float32 && node.resultType() == DType::Float32 && node.type(1).decoded() == DType::Float32;
   if (filter->groups == 1 && filter->geometry.isPointwise() && filter->weights.count() <= kMostWeights) {
-    return isOnFloats || suitsIntegerProduct(node, *filter) ? ResidualPart::Pointwise : ResidualPart::None;
+    const bool joins = isOnFloats || (mayLeaveCache(node, *filter) && suitsIntegerProduct(node, *filter));
+    return joins ? ResidualPart::Pointwise : ResidualPart::None;
   }
   const bool slides = SlidingLines::suits(*filter) && filter->geometry.rows().extent() <= kTallest;
   return slides && (isOnFloats || Requantization::of(node, *filter)) ? ResidualPart::Depthwise : ResidualPart::None;

@@ -1,6 +1,7 @@
 // A filter in integer arithmetic. Its rows are multiplied as bytes where that can be done, and else as 16-bit integers.
 // The sums are the same either way.
-#include "ops/matrix.h"
+#include <atomic>
+
 #include "runtime/kernels/byte_gemm.h"
 #include "runtime/kernels/device.h"
 #include "runtime/kernels/row_rounding.h"
@@ -14,6 +15,7 @@ namespace {
 using kernels::kLaneRun;
 using kernels::kPanel;
 using kernels::kWordSize;
+using kernels::Widening;
 
 /// Each filter's weights as distances from their zero point, in rows of `length`. Empty if one does not fit the type.
 template <class Integer>
@@ -35,35 +37,50 @@ class IntegerProduct final : public FilterProduct {
       : FilterProduct(filter, *Arithmetic::of(node, filter)),
         length_(roundUp(depth(), kernels::kByteDepthMultiple)),
         keepsSevenBits_(mayRoundToSevenBits(node)) {
-    // Small weights are not worth widening in every run.
-    constexpr size_t kSmallWeights = 32 << 10;
+    // So few weights may meet too few rows at a time to pay for widening them in every run.
+    constexpr size_t kSmallWeights = 16 << 10;
+    const bool isSmall = filter.weights.count() <= kSmallWeights && !engine.prefersMemory;
     const bool mayWindow = kernels::multipliesBytes() && (arithmetic().inputCoding() || keepsSevenBits_);
-    const bool wantsBytes = mayWindow || filter.weights.count() > kSmallWeights || engine.prefersMemory;
     const ByteWeights weights = *ByteWeights::of(filter);
+    const auto pack = [&](const Buffer& rows, size_t weightSize, bool isExpendable) {
+      const MatrixSizes sizes{groups(), groupOutputs(), length_ * weightSize / kWordSize};
+      return engine.weights.share(panelsOf(rows, sizes, isExpendable));
+    };
     const bool isStoredSo = weights.isSymmetric() && length_ == depth();
     std::optional<Buffer> bytes;
-    if (wantsBytes) bytes = isStoredSo ? filter.weights.buffer() : distancesOf<int8_t>(filter, weights, length_);
-    weightSize_ = bytes ? 1 : 2;
-    panels_ = engine.weights.share(panelsOf(bytes ? *bytes : *distancesOf<int16_t>(filter, weights, length_),
-                                            {groups(), groupOutputs(), length_ * weightSize_ / kWordSize},
-                                            !bytes || !isStoredSo || node.operands[1]->isExpendable));
-    if (!bytes || !mayWindow) return;
-    columnSums_.resize(panels_.size() / length_);
-    const bool lanesFit = kernels::sumColumns({panels_.data(), columnSums_.size(), length_}, columnSums_.data());
-    hasShortSums_ = lanesFit && !kernels::hasByteDotProduct();
+    if (mayWindow || !isSmall)
+      bytes = isStoredSo ? filter.weights.buffer() : distancesOf<int8_t>(filter, weights, length_);
+    if (isSmall || !bytes) widePanels_ = pack(*distancesOf<int16_t>(filter, weights, length_), 2, true);
+    if (!bytes) return;
+    bytePanels_ = pack(*bytes, 1, !isStoredSo || node.operands[1]->isExpendable);
+    if (!mayWindow) return;
+    columnSums_.resize(bytePanels_.size() / length_);
+    const bool lanesFit = kernels::sumColumns({bytePanels_.data(), columnSums_.size(), length_}, columnSums_.data());
+    widening_ = kernels::hasByteDotProduct() ? Widening::Fused : lanesFit ? Widening::EachRun : Widening::EachStep;
   }
 
-  RowLimits rowLimits() const override { return rowLimitsFor(length_ * (triesWindow() ? 1 : 2), panels_.size()); }
+  RowLimits rowLimits() const override {
+    return rowLimitsFor(length_ * (triesWindow() ? 1 : 2),
+                        bytePanels_.size() > 0 ? bytePanels_.size() : widePanels_.size());
+  }
 
   void load(const Block& block) const override {
-    isWindowed(block) = triesWindow() && putInWindow(block);
-    if (!isWindowed(block)) widenRows(block);
+    // A layer whose rows had too many outliers probably has them again, and finding that out takes time.
+    const int skipped = blocksToSkip_.load(std::memory_order_relaxed);
+    isWindowed(block) = triesWindow() && skipped == 0 && putInWindow(block);
+    if (isWindowed(block)) return;
+    blocksToSkip_.store(skipped > 0 ? skipped - 1 : backOff(block), std::memory_order_relaxed);
+    widenRows(block);
   }
 
  private:
   /// Patches are gathered so many at a time, and put in their window while they are in the cache.
   static constexpr size_t kGatheredRows = 16;
 
+  /// How many blocks go untried after one that failed. The more work a block is, the less a try adds to it.
+  int backOff(const Block& block) const {
+    return static_cast<int>(std::min<size_t>(8192 / (block.rows * groupOutputs()), 15));
+  }
   bool triesWindow() const { return !columnSums_.empty(); }
   bool& isWindowed(const Block& block) const { return *arrayAt<bool>(block.scratch, offsets_.isWindowed); }
   int16_t* wideRowsOf(const Block& block) const { return arrayAt<int16_t>(block.scratch, offsets_.wideRows); }
@@ -81,7 +98,7 @@ class IntegerProduct final : public FilterProduct {
     offsets_.rowScales = scratch.add<float>(rows);
     offsets_.windowStarts = scratch.add<int32_t>(rows);
     offsets_.wideRows = scratch.add<int16_t>(uint64_t{rows} * length_);
-    if (weightSize_ == 1) offsets_.widePanels = scratch.add<int16_t>(uint64_t{widenedColumns()} * length_);
+    if (widePanels_.size() == 0) offsets_.widePanels = scratch.add<int16_t>(uint64_t{widenedColumns()} * length_);
     if (!triesWindow()) return;
     offsets_.levels = scratch.add<uint8_t>(uint64_t{roundUp(rows, kernels::kTileRows)} * roundUp(length_, kLaneRun));
     offsets_.outliers = scratch.add<kernels::Outlier>(kernels::WindowedRows{depth()}.allowanceOf(rows) + depth());
@@ -141,28 +158,29 @@ class IntegerProduct final : public FilterProduct {
     const std::optional<kernels::ByteCoding>& coding = arithmetic().inputCoding();
     if (!coding) destination.rowScales = rowScalesOf(block);
     const size_t column = block.group * roundUp(groupOutputs(), kPanel) + columns.first;
-    const uint8_t* panels = panels_.data() + column * length_ * weightSize_;
-    const uint8_t* end = panels_.data() + panels_.size();
+    const auto endOf = [](const Buffer& panels) { return panels.data() + panels.size(); };
     if (isWindowed(block)) {
       return kernels::multiply({.left = windowedRowsOf(block),
                                 .rows = block.rows,
                                 .start = coding ? kernels::windowStartOf(coding->zeroPoint) - coding->zeroPoint : 0,
                                 .starts = coding ? nullptr : windowStartsOf(block),
-                                .panels = {panels, columns.count, length_},
+                                .panels = {bytePanels_.data() + column * length_, columns.count, length_},
                                 .columnSums = &columnSums_[column],
-                                .hasShortSums = hasShortSums_,
-                                .streamedEnd = end},
+                                .widening = widening_,
+                                .streamedEnd = endOf(bytePanels_)},
                                destination);
     }
     const size_t words = length_ / 2;
-    if (weightSize_ == 2) {
-      return kernels::multiply(
-          kernels::Product{block.rows, columns.count, words, wideRowsOf(block), words, panels, true, end}, destination);
+    if (widePanels_.size() > 0) {
+      const uint8_t* panels = widePanels_.data() + column * words * kWordSize;
+      return kernels::multiply(kernels::Product{block.rows, columns.count, words, wideRowsOf(block), words, panels,
+                                                true, endOf(widePanels_)},
+                               destination);
     }
     uint8_t* wide = block.scratch + offsets_.widePanels;
     for (size_t done = 0; done < columns.count; done += widenedColumns()) {
       const size_t count = std::min(widenedColumns(), columns.count - done);
-      kernels::widenPanels({panels + done * length_, count, length_}, wide);
+      kernels::widenPanels({bytePanels_.data() + (column + done) * length_, count, length_}, wide);
       kernels::multiply(kernels::Product{block.rows, count, words, wideRowsOf(block), words, wide, true},
                         destination.from(done));
     }
@@ -171,12 +189,13 @@ class IntegerProduct final : public FilterProduct {
   /// Of a row, with its padding.
   size_t length_;
   bool keepsSevenBits_;
-  /// The bytes of each weight in the panels.
-  size_t weightSize_;
-  Buffer panels_;
+  /// Either may be empty.
+  Buffer bytePanels_;
+  Buffer widePanels_;
   /// Empty unless rows are tried in a window.
   std::vector<int32_t> columnSums_;
-  bool hasShortSums_ = false;
+  Widening widening_ = Widening::EachStep;
+  mutable std::atomic<int> blocksToSkip_ = 0;
   struct {
     size_t isWindowed, rowScales, windowStarts, wideRows, widePanels, levels, outliers, firstOutliers;
   } offsets_{};
