@@ -1,8 +1,7 @@
 #include "base/text.h"
 
-#include <array>
+#include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 
 namespace netfold {
@@ -25,6 +24,51 @@ size_t printableLength(std::string_view text) {
   return length;
 }
 
+double timesPowerOfTen(double value, int exponent) {
+  double power = 1;
+  for (int i = std::abs(exponent); i > 0; --i) power *= 10;
+  return exponent < 0 ? value / power : value * power;
+}
+
+/// A positive number in scientific notation.
+struct Decimal {
+  std::string digits;
+  int exponent;
+};
+
+/// Tries six digits, and then more. printf and strtof could do this, but would add 10 kB to the runtime's download.
+Decimal shortDecimalOf(float number) {
+  constexpr int kEnoughDigits = 9;
+  // More than the error of the arithmetic here, so that a spelling near the middle of two floats is not trusted.
+  constexpr double kMargin = 1e-14;
+  int exponent = 0;
+  while (timesPowerOfTen(number, -exponent) >= 10) ++exponent;
+  while (timesPowerOfTen(number, -exponent) < 1) --exponent;
+  for (int count = 6;; ++count) {
+    const int shift = count - 1 - exponent;
+    const double whole = std::nearbyint(timesPowerOfTen(number, shift));
+    const auto readsBack = [&](double error) {
+      return static_cast<float>(timesPowerOfTen(whole * (1 + error), -shift)) == number;
+    };
+    if (count < kEnoughDigits && !(readsBack(kMargin) && readsBack(-kMargin))) continue;
+    const std::string digits = std::to_string(static_cast<long long>(whole));
+    // Rounding up may have carried into one more digit.
+    return {digits, static_cast<int>(digits.size()) - 1 - shift};
+  }
+}
+
+/// As printf's %g does.
+std::string spell(Decimal decimal) {
+  auto& [digits, exponent] = decimal;
+  const bool isScientific = exponent < -4 || exponent >= std::ssize(digits);
+  if (!isScientific && exponent < 0) digits.insert(0, static_cast<size_t>(-exponent), '0');
+  const size_t point = isScientific ? 1 : static_cast<size_t>(std::max(exponent, 0)) + 1;
+  digits.resize(std::max(digits.find_last_not_of('0') + 1, point));
+  if (digits.size() > point) digits.insert(point, 1, '.');
+  if (!isScientific) return digits;
+  return concat(digits, exponent < 0 ? "e-" : "e+", std::abs(exponent) / 10, std::abs(exponent) % 10);
+}
+
 }  // namespace
 
 void appendText(std::string& out, std::string_view text) { out += text; }
@@ -36,12 +80,8 @@ void appendText(std::string& out, float number) {
     out += "nan";
     return;
   }
-  std::array<char, 32> digits{};
-  for (int precision = 6; precision <= 9; ++precision) {
-    std::snprintf(digits.data(), digits.size(), "%.*g", precision, static_cast<double>(number));
-    if (std::strtof(digits.data(), nullptr) == number) break;
-  }
-  out += digits.data();
+  if (std::signbit(number)) out += '-';
+  out += number == 0 ? "0" : std::isinf(number) ? "inf" : spell(shortDecimalOf(std::abs(number)));
 }
 
 std::string quote(std::string_view text) {
