@@ -4,7 +4,7 @@ import type { Browser, BrowserContext, JSHandle } from 'puppeteer-core';
 import { distDir, root } from '../tools/lib/paths.js';
 import { progress, ToolError } from '../tools/lib/process.js';
 import { serveStatic } from '../tools/lib/static-server.js';
-import { compilePage, inRounds } from './browser.js';
+import { compilePage, inRounds, launchBrowser } from './browser.js';
 import type { Precision, Suite } from './models.js';
 import type { Contender, Engine, Insight, Setup } from './page.js';
 import type { Prepared } from './prepare.js';
@@ -69,13 +69,16 @@ export interface Plan extends Suite {
 
 type Opener = (context: BrowserContext, timing: Timing) => Promise<JSHandle<Contender>>;
 
-/** A new context has an empty cache and a process of its own. */
-async function timeColdStarts(browser: Browser, timings: Timing[], opener: Opener, rounds: number): Promise<void> {
+/** A new browser has nothing in its caches, and has compiled nothing. */
+async function timeColdStarts(timings: Timing[], opener: Opener, rounds: number): Promise<void> {
   for (const timing of inRounds(timings, rounds)) {
-    const context = await browser.createBrowserContext();
-    timing.milliseconds.push(await (await opener(context, timing)).evaluate(({ firstResult }) => firstResult));
-    await context.close();
-    await sleep(PAUSE_MS);
+    const browser = await launchBrowser();
+    try {
+      const contender = await opener(await browser.createBrowserContext(), timing);
+      timing.milliseconds.push(await contender.evaluate(({ firstResult }) => firstResult));
+    } finally {
+      await browser.close();
+    }
   }
 }
 
@@ -106,8 +109,9 @@ async function timeRuns(
 
 /** Times every file of a model at every thread count. They take short turns, so that all meet the same noise. */
 export async function measure(browser: Browser, model: Prepared, plan: Plan): Promise<Timing[]> {
+  const entered = model.files.filter(({ engine }) => engine === 'netfold' || !plan.alone);
   const ours = plan.plainSimd ? model.files.filter(({ engine }) => engine === 'netfold') : [];
-  const files = [...model.files, ...ours.map((file) => ({ ...file, engine: 'netfold, plain SIMD' as const }))];
+  const files = [...entered, ...ours.map((file) => ({ ...file, engine: 'netfold, plain SIMD' as const }))];
   const server = await serveStatic(
     new Map([
       ['dist', distDir],
@@ -126,14 +130,14 @@ export async function measure(browser: Browser, model: Prepared, plan: Plan): Pr
     return open(context, server.url, setup, plan.cold ?? false);
   };
   const timings = plan.threads.flatMap((threads) =>
-    (threads === 1 ? files : model.files).map(({ engine, precision }): Timing => {
+    (threads === 1 ? files : entered).map(({ engine, precision }): Timing => {
       return { model: model.name, engine, precision, threads, milliseconds: [] };
     }),
   );
   const context = await browser.createBrowserContext();
   try {
     await (plan.cold
-      ? timeColdStarts(browser, timings, opener, plan.rounds)
+      ? timeColdStarts(timings, opener, plan.rounds)
       : timeRuns(context, model, timings, opener, plan.rounds));
     return timings.filter(({ milliseconds }) => milliseconds.length > 0);
   } finally {

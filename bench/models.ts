@@ -41,6 +41,8 @@ export interface Suite {
   threads: number[];
   /** Whether the build for plain SIMD takes part too. */
   plainSimd?: true;
+  /** Whether the peers are left out. */
+  alone?: true;
   /** Whether the time is that from an empty page to the first result. */
   cold?: true;
 }
@@ -62,5 +64,6 @@ export const SUITES: Record<string, () => Suite> = {
   transformers: () => ({ models: ['minilm', 'vit-base'], rows: ['float'], threads: [1], plainSimd: true }),
   onnx: () => ({ models: sharedModels('.onnx'), rows: ['as given'], threads: [1] }),
   tflite: () => ({ models: sharedModels('.tflite'), rows: ['as given'], threads: [1] }),
+  threads: () => ({ models: ['resnet18', 'mobilenetv2'], rows: ['float'], threads: [1, 2, 16], alone: true }),
   start: () => ({ models: ['mobilenetv2'], rows: ['float'], threads: [1], cold: true }),
 };
