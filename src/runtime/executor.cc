@@ -1,7 +1,8 @@
 #include "runtime/executor.h"
 
+#include <emscripten/emscripten.h>
+
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "ops/control_flow.h"
@@ -289,10 +290,9 @@ void Executor::runStep(GroupState& state) {
 }
 
 void Executor::runTimed(GroupState& state, bool isLate) {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = Clock::now();
+  const double start = emscripten_get_now();
   runGroup(state, isLate);
-  state.milliseconds += std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  state.milliseconds += emscripten_get_now() - start;
   state.wasProfiled = true;
   if (!state.hasElements) return;
   const std::optional<double> ofSeveralNodes = state.group.step->multiplyAdds();

@@ -3,21 +3,19 @@
 #include <cstddef>
 #include <memory>
 
-struct pthreadpool;
-
 namespace netfold::runtime {
 
-/// The threads that XNNPACK's kernels and ours share.
+/// The threads that XNNPACK's kernels and ours share. The caller is thread 0, and does whatever no worker comes for.
 class ThreadPool {
  public:
   /// So many elements of light work are worth handing to another thread.
   static constexpr size_t kGrain = 16384;
 
+  /// A module without threads starts none.
   explicit ThreadPool(size_t threads = 1);
+  ~ThreadPool();
 
   size_t threads() const { return threads_; }
-  /// Null for one thread.
-  pthreadpool* handle() const { return handle_.get(); }
 
   /// Calls `work(item, thread)` for each item below `count`, in any order. The work must not throw.
   template <class Work>
@@ -42,9 +40,11 @@ class ThreadPool {
   }
 
  private:
+  class Workers;
+
   void dispatch(size_t count, const void* context, void (*call)(void* context, size_t thread, size_t item)) const;
 
-  std::unique_ptr<pthreadpool, void (*)(pthreadpool*)> handle_;
+  std::unique_ptr<Workers> workers_;
   size_t threads_;
 };
 

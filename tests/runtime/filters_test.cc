@@ -82,13 +82,9 @@ TEST(XnnpackFilters, ConvTranspose) {
 }
 
 TEST(XnnpackFilters, Linear) {
-  const auto on = [](std::string kernel, double decibels = 100) {
-    return Check{kernel, decibels, {1, 7, 0, 4}, kOwnKernels};
-  };
+  const auto on = [](std::string kernel) { return Check{kernel, 100, {1, 7, 0, 4}, kOwnKernels}; };
   EXPECT_TRUE(matchesReference(filterModel("Linear", kFloat, "2,n,13", 11, "13", "min=0"), on("xnnpack-linear-f32")));
   EXPECT_TRUE(matchesReference(filterModel("Linear", kInt8, "n,37", 19, "37", "max=1"), on("xnnpack-linear-i8")));
-  EXPECT_TRUE(matchesReference(filterModel("Linear", {"f32", "*"}, "n,37", 19, "37", "dynamic_int8=true"),
-                               on("xnnpack-linear-dynamic-i8", 40)));
 }
 
 TEST(Gemm, Conv) {

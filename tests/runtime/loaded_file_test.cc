@@ -8,9 +8,8 @@
 namespace netfold::testing {
 namespace {
 
-std::shared_ptr<LoadedFile> load(const Model& model, const std::vector<std::string>& methods,
-                                 const SessionOptions& options = {}) {
-  return std::make_shared<LoadedFile>(NfmFile(model).roundTrip(), methods, options);
+std::shared_ptr<LoadedFile> load(const Model& model, const std::vector<std::string>& methods) {
+  return std::make_shared<LoadedFile>(NfmFile(model).roundTrip(), methods, SessionOptions{});
 }
 
 size_t bytesInUse() { return static_cast<size_t>(mallinfo().uordblks); }
@@ -19,7 +18,6 @@ struct Layer {
   std::string input;
   std::string node;
   std::string kernel;
-  std::vector<std::string> withoutKernels;
 };
 
 TEST(LoadedFile, HoldsWeightsThatTwoMethodsShareOnceOnEveryKernel) {
@@ -27,11 +25,7 @@ TEST(LoadedFile, HoldsWeightsThatTwoMethodsShareOnceOnEveryKernel) {
       {"f32[n,64]", "Linear(%x, f32[48,64] random(1))", "gemm-f32"},
       {"f32[n,64]", "Linear(%x, f16[48,64] random(1))", "gemm-f32"},
       {"f32[n,64]", "MatMul(%x, f32[64,48] random(1))", "gemm-f32"},
-      {"f32[n,64]", "Linear(%x, i8<0.01>[48,64] random(1)) {dynamic_int8=true}", "packed-dynamic-i8", {"xnnpack"}},
-      {"f32[n,64]",
-       "Linear(%x, i8<0.01>[48,64] random(1)) {dynamic_int8=true}",
-       "xnnpack-linear-dynamic-i8",
-       {"packed", "gemm"}},
+      {"f32[n,64]", "Linear(%x, i8<0.01>[48,64] random(1)) {dynamic_int8=true}", "packed-dynamic-i8"},
       {"f32[1,n,n,16]", "Conv(%x, f32[16,3,3,16] random(1))", "winograd"},
       {"f32[1,n,n,16]", "Conv(%x, f32[16,3,3,1] random(1)) {groups=16}", "depthwise-f32"},
       {"f32[1,n,n,16]", "Conv(%x, f32[16,3,3,8] random(1)) {groups=2}", "xnnpack-conv-f32"},
@@ -42,9 +36,8 @@ TEST(LoadedFile, HoldsWeightsThatTwoMethodsShareOnceOnEveryKernel) {
     SCOPED_TRACE(layer.node);
     const std::string body = concat("(%x: ", layer.input, ") { %y = ", layer.node, " return y: %y }\n");
     const Model model = parseModel(concat("method main", body, "method other", body));
-    const SessionOptions options{.withoutKernels = layer.withoutKernels};
-    const auto file = load(model, {"main", "other"}, options);
-    const size_t alone = Session(writeNfm(model), options).memory().weights;
+    const auto file = load(model, {"main", "other"});
+    const size_t alone = Session(writeNfm(model)).memory().weights;
     EXPECT_GT(alone, 0);
     for (const char* method : {"main", "other"}) {
       Session session(file, {.method = method});

@@ -236,9 +236,6 @@ TEST_F(XnnpackSweep, Linear) {
     const Ints sizes = imageOf(pick(0, 1), inputs);
     const bool isInt8 = pick(0, 1) == 0;
     check(isInt8 ? kInt8 : "f32", sizes, filter("Linear", isInt8, channels(), {inputs}, ""));
-    // An input is off by 0.0102 at most, and a weight is 0.128 at most.
-    check("f32", sizes, concat("Linear(%x, i8<0.001>[", channels(), ",", inputs, "] random(1)) {dynamic_int8=true}"),
-          0.0014F * static_cast<float>(inputs));
   });
 }
 

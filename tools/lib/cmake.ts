@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureDependencies } from '../setup/dependencies.js';
-import { ensureSmallSources } from '../setup/sources.js';
+import { ensureSmallSources, ensureSources } from '../setup/sources.js';
 import { cmakeArguments, ensureToolchain, type Toolchain } from '../setup/toolchain.js';
 import { exclusively } from './cache.js';
 import { ninja } from './ninja.js';
@@ -30,6 +30,14 @@ async function copySmallSources(): Promise<void> {
   }
 }
 
+/** XNNPACK's description of the device is not in its public header. */
+async function copyXnnpackHeaders(): Promise<void> {
+  const headers = join(await ensureSources(), 'xnnpack', 'src', 'xnnpack');
+  for (const name of ['common.h', 'hardware-config.h']) {
+    cpSync(join(headers, name), join(cmakeDir, 'generated', 'xnnpack', name), { preserveTimestamps: true });
+  }
+}
+
 /** Sets up whatever is missing, then builds these CMake targets. */
 export async function buildTargets(targets: string[]): Promise<Toolchain> {
   const toolchain = await ensureToolchain();
@@ -37,6 +45,7 @@ export async function buildTargets(targets: string[]): Promise<Toolchain> {
   await exclusively(cmakeDir, async () => {
     await configure(toolchain, dependencies);
     await copySmallSources();
+    await copyXnnpackHeaders();
     await ninja(toolchain, cmakeDir, targets);
   });
   return toolchain;

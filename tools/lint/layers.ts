@@ -28,7 +28,8 @@ const MAY_USE: Record<string, string[]> = {
 
 /** Libraries that stay inside one folder of src/. */
 const CONFINED: [header: RegExp, folder: string][] = [
-  [/^xnnpack/, 'runtime/xnnpack'],
+  [/^xnnpack\/hardware-config\.h/, 'runtime/kernels'],
+  [/^(xnnpack|pthreadpool)/, 'runtime/xnnpack'],
   [/^xxhash/, 'format'],
   [/^(unzip|yyjson)\.h/, 'torch/files'],
   [/^protozero\//, 'onnx'],

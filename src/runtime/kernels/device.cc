@@ -1,9 +1,9 @@
 #include "runtime/kernels/device.h"
 
-#include <emscripten/em_js.h>
+#include <emscripten/emscripten.h>
+#include <xnnpack/hardware-config.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "runtime/kernels/simd.h"
 
@@ -37,18 +37,21 @@ void repeat(Operation operation) {
 /// The best of several trials: the engine optimizes code only once it is hot, and other work may interrupt.
 template <class Operation>
 double operationsPerMillisecond(Operation operation) {
-  using Clock = std::chrono::steady_clock;
   constexpr int kTrials = 6;
-  constexpr std::chrono::milliseconds kTrialTime(4);
+  constexpr double kTrialMilliseconds = 4;
   // Through a pointer, or wasm-opt would inline it: an engine optimizes a function only between calls.
   void (*volatile work)(Operation) = repeat<Operation>;
   double best = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
-    const Clock::time_point start = Clock::now();
-    std::chrono::duration<double, std::milli> elapsed{};
+    const double start = emscripten_get_now();
+    double elapsed = 0;
     double operations = 0;
-    for (; elapsed < kTrialTime; elapsed = Clock::now() - start, operations += kChains * kRounds) work(operation);
-    best = std::max(best, operations / elapsed.count());
+    while (elapsed < kTrialMilliseconds) {
+      work(operation);
+      operations += kChains * kRounds;
+      elapsed = emscripten_get_now() - start;
+    }
+    best = std::max(best, operations / elapsed);
   }
   return best;
 }
@@ -62,18 +65,28 @@ double integerPeak() {
   return 8 * operationsPerMillisecond(pairDot);
 }
 
+#ifdef __wasm_relaxed_simd__
+/// The relaxed dot product of four bytes of -128 with four of -1, which are outside its range. On Arm it reads those as
+/// signed, and with VNNI as unsigned. Older x86 does too, but saturates. No sum of two signed products overflows here,
+/// so V8 gives one answer in its baseline tier, which adds pairs in 16 bits on Arm, and in the tier that uses SDOT.
+int32_t probeDotProduct() {
+  const volatile v128_t operand = wasm_i8x16_splat(-1);
+  return wasm_i32x4_relaxed_dot_i8x16_i7x16_add(wasm_i8x16_splat(INT8_MIN), operand, v128_t{})[0];
+}
+#else
+int32_t probeDotProduct() { return 0; }
+#endif
+
 }  // namespace
 
-bool hasByteDotProduct() {
+bool hasSignedByteDotProduct() { return probeDotProduct() == 4 * 128; }
+
+bool hasByteDotProduct() { return hasSignedByteDotProduct() || probeDotProduct() == -4 * 128 * 255; }
+
+void describeDeviceToXnnpack() {
 #ifdef __wasm_relaxed_simd__
-  // Out of its 7-bit range, the relaxed dot product shows whether it sums in 32 bits or passes through 16.
-  const auto dotWith = [](int8_t value) {
-    const volatile v128_t operand = wasm_i8x16_splat(value);
-    return wasm_i32x4_relaxed_dot_i8x16_i7x16_add(wasm_i8x16_splat(INT8_MIN), operand, v128_t{})[0];
-  };
-  return dotWith(INT8_MIN) == 4 * 128 * 128 || dotWith(-1) == -4 * 128 * 255;
-#else
-  return false;
+  // Its own probe asks for an exact sum of products of -128, which the baseline tier does not give.
+  const_cast<xnn_hardware_config*>(xnn_init_hardware_config())->use_wasm_sdot = hasSignedByteDotProduct();
 #endif
 }
 

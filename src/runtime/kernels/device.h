@@ -5,8 +5,15 @@
 
 namespace netfold::kernels {
 
-/// Whether the processor sums four products of bytes in one instruction, which XNNPACK's int8 kernels then use.
+/// Whether the relaxed dot product of bytes is the fastest integer product: on x86 with VNNI, and on Arm. It is one
+/// instruction with SDOT, and on older Arm processors still fewer than products of 16-bit operands take.
 bool hasByteDotProduct();
+/// Whether that product also reads both operands as signed. It is then exact unless two neighbouring products are
+/// both of -128 and -128.
+bool hasSignedByteDotProduct();
+/// Makes XNNPACK choose its kernels by the answer above. This is here since its description of a device has another
+/// layout with relaxed SIMD.
+void describeDeviceToXnnpack();
 
 /// Whether the engine loads a value no earlier than the code does. V8 before version 13 does all the loads between two
 /// branches first, and so needs more registers.

@@ -6,7 +6,7 @@
 #include "base/encoding.h"
 #include "ops/convolution.h"
 #include "runtime/filter.h"
-#include "runtime/steps/layout.h"
+#include "runtime/kernels/device.h"
 #include "runtime/xnnpack/operator.h"
 #include "runtime/xnnpack/steps.h"
 
@@ -28,16 +28,19 @@ struct Int8Filter {
   int8_t outputZero() const { return static_cast<int8_t>(output.zeroPoint); }
 };
 
+/// Some kernels add two products in 16 bits, which only two weights of -128 can overflow. The depthwise ones pair taps,
+/// and a signed dot product of bytes may pair neighbouring inputs.
+bool mayOverflowPairs(const Filter& filter) {
+  const std::span<const int8_t> codes = filter.weights.elements<int8_t>();
+  if (filter.isDepthwise() && std::ranges::find(codes, INT8_MIN) != codes.end()) return true;
+  return kernels::hasSignedByteDotProduct() && !std::ranges::search_n(codes, 2, INT8_MIN).empty();
+}
+
 std::optional<Int8Filter> Int8Filter::of(const Node& node, const Filter& filter) {
   const std::optional<Requantization> requantization = Requantization::of(node, filter);
   if (!requantization || requantization->input.flip != 0 || requantization->output.flip != 0) return std::nullopt;
   const ByteWeights weights = *ByteWeights::of(filter);
-  if (!weights.isSymmetric()) return std::nullopt;
-  if (filter.isDepthwise()) {
-    // Its depthwise kernels add two products in 16 bits, which only weights of -128 can overflow.
-    const std::span<const int8_t> codes = filter.weights.elements<int8_t>();
-    if (std::find(codes.begin(), codes.end(), INT8_MIN) != codes.end()) return std::nullopt;
-  }
+  if (!weights.isSymmetric() || mayOverflowPairs(filter)) return std::nullopt;
   Int8Filter integer{requantization->input, requantization->output, weights.scales()};
   const double room = INT32_MAX - 255.0 * 128 * static_cast<double>(filter.depth());
   for (size_t channel = 0; channel < filter.outputs(); ++channel) {
@@ -212,36 +215,6 @@ class LinearStep final : public PackedStep {
   }
 };
 
-class DynamicLinearStep final : public PackedStep {
- public:
-  DynamicLinearStep(const Node& node, const Engine& engine, const Filter& filter)
-      : PackedStep(node, engine, filter), quantizer_(engine), depth_(filter.depth()) {
-    check(xnn_create_convert_nc_f32_qd8(0, quantizer_.reset()));
-  }
-
-  size_t reshapeOperator(Views operands) override {
-    const size_t rows = geometry.batch();
-    check(xnn_reshape_convert_nc_f32_qd8(quantizer_.get(), rows, depth_, depth_, depth_, op.pool()));
-    check(xnn_reshape_fully_connected_nc_qd8_f32_qc8w(op.get(), rows, op.pool()));
-    WorkspaceLayout layout;
-    layout.add<int8_t>(operands[0].count());
-    parametersOffset_ = layout.add<xnn_quantization_params>(rows + XNN_EXTRA_QUANTIZATION_PARAMS);
-    return layout.size();
-  }
-
-  void runOperator(Views operands, Views results, uint8_t* workspace) override {
-    auto* bytes = arrayAt<int8_t>(workspace, 0);
-    auto* parameters = arrayAt<xnn_quantization_params>(workspace, parametersOffset_);
-    quantizer_.run(xnn_setup_convert_nc_f32_qd8(quantizer_.get(), operands[0].data<float>(), bytes, parameters));
-    op.run(xnn_setup_fully_connected_nc_qd8_f32_qc8w(op.get(), bytes, results[0].data<float>(), parameters));
-  }
-
- private:
-  Operator quantizer_;
-  size_t depth_;
-  size_t parametersOffset_ = 0;
-};
-
 /// Empty too for weights that would be too large once XNNPACK has rounded their channels up to whole tiles.
 std::optional<Filter> packableFilterOf(const Node& node) {
   constexpr size_t kTile = 16;
@@ -309,17 +282,6 @@ bool canPadByItself(const Geometry& geometry) {
          geometry.columns().extent() >= geometry.columns().stride;
 }
 
-StepPointer makeDynamicLinear(const Node& node, Engine& engine, const Filter& filter) {
-  const auto weights = ByteWeights::of(filter);
-  if (!weights || !weights->isSymmetric()) return nullptr;
-  auto step = std::make_unique<DynamicLinearStep>(node, engine, filter);
-  const xnn_status status = xnn_create_fully_connected_nc_qd8_f32_qc8w(
-      filter.inputs(), filter.outputs(), filter.inputs(), filter.outputs(), weights->scales().data(),
-      filter.weights.view().data<int8_t>(), filter.bias.data(), filter.clamp.min, filter.clamp.max, 0, nullptr,
-      step->op.weightsCache(), step->op.reset());
-  return keepIfAccepted(status, std::move(step), engine);
-}
-
 }  // namespace
 
 StepPointer makeConv(const Node& node, Engine& engine) {
@@ -341,9 +303,8 @@ StepPointer makeConvTranspose(const Node& node, Engine& engine) {
 }
 
 StepPointer makeLinear(const Node& node, Engine& engine) {
-  const std::optional<Filter> filter = packableFilterOf(node);
+  const std::optional<Filter> filter = mayQuantizeInput(node) ? std::nullopt : packableFilterOf(node);
   if (!filter) return nullptr;
-  if (mayQuantizeInput(node)) return makeDynamicLinear(node, engine, *filter);
   return pack(std::make_unique<LinearStep>(node, engine, *filter), node, engine, *filter, 0,
               xnn_create_fully_connected_nc_f32, xnn_create_fully_connected_nc_qs8_qc8w, filter->inputs(),
               filter->outputs());

@@ -1,6 +1,8 @@
 #include "runtime/xnnpack/operator.h"
 
 #include "base/error.h"
+#include "runtime/kernels/device.h"
+#include "runtime/xnnpack/threads.h"
 
 namespace netfold::runtime::xnnpack {
 
@@ -16,7 +18,10 @@ void check(xnn_status status) {
   if (!isAccepted(status)) fail(ErrorCode::Internal, "XNNPACK failed with status ", static_cast<int>(status));
 }
 
-Operator::Operator(const Engine& engine) : pool_(engine.pool.handle()) { check(xnn_initialize(nullptr)); }
+Operator::Operator(const Engine& engine) : pool_(asPthreadpool(engine.pool)) {
+  check(xnn_initialize(nullptr));
+  kernels::describeDeviceToXnnpack();
+}
 
 xnn_operator_t* Operator::reset() {
   if (operator_ != nullptr) xnn_delete_operator(operator_);

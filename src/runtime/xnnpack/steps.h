@@ -6,7 +6,7 @@
 
 namespace netfold::runtime::xnnpack {
 
-/// These three take float32, and int8 with symmetric weights. Linear also quantizes its input as it comes, if allowed.
+/// These three take float32, and int8 with symmetric weights.
 StepPointer makeConv(const Node& node, Engine& engine);
 StepPointer makeConvTranspose(const Node& node, Engine& engine);
 StepPointer makeLinear(const Node& node, Engine& engine);

@@ -30,9 +30,10 @@ function valueInfo([name, [type, dims]]) {
   return message({ 1: name, 2: message({ 1: message({ 1: TYPES[type], 2: shape }) }) });
 }
 
-function initializer([name, { dims, data, location }]) {
-  const contents = location ? { 13: entries({ location }), 14: 1 } : { 9: Buffer.from(new Float32Array(data).buffer) };
-  return message({ 1: dims, 2: TYPES.float32, 8: name, ...contents });
+function initializer([name, { dims, data, location, type = 'float32' }]) {
+  const values = type === 'int8' ? new Int8Array(data) : new Float32Array(data);
+  const contents = location ? { 13: entries({ location }), 14: 1 } : { 9: Buffer.from(values.buffer) };
+  return message({ 1: dims, 2: TYPES[type], 8: name, ...contents });
 }
 
 function node({ op, inputs, output, name = output, integers = {} }) {
@@ -40,7 +41,7 @@ function node({ op, inputs, output, name = output, integers = {} }) {
   return message({ 1: inputs, 2: output, 3: name, 4: op, 5: attributes });
 }
 
-/** Ports are `name: [type, dims]`, and weights `name: { dims, data }` or `name: { dims, location }`. */
+/** Ports are `name: [type, dims]`, and weights `name: { dims, data, type? }` or `name: { dims, location }`. */
 export function writeOnnx({ inputs, outputs, nodes, weights = {}, metadata = {} }) {
   const graph = message({
     1: nodes.map(node),

@@ -8,6 +8,8 @@ import type { RuntimeModule } from './native.js';
 import type { Thread } from './thread.js';
 
 interface ThreadedModule extends RuntimeModule {
+  /** The pool keeps no more threads awake than this. */
+  cores: number;
   readonly PThread: {
     unusedWorkers: Thread[];
     allocateUnusedWorker(): void;
@@ -37,7 +39,7 @@ async function addWorkers({ PThread }: ThreadedModule, build: Build, count: numb
   }
 }
 
-/** C++ waits for its threads without yielding, so every worker must be ready before it starts them. */
+/** C++ starts and joins its threads without yielding, so every worker must be ready before that. */
 async function loadWorkers(engine: Engine<ThreadedModule>): Promise<void> {
   const { PThread } = engine.module;
   let timer: ReturnType<typeof setTimeout> | undefined;
@@ -68,6 +70,7 @@ export async function startThreadedEngine(threads: number): Promise<ThreadedEngi
   }
   const build = THREADED_BUILDS[bestSimd()];
   const engine = new Engine(await instantiate<ThreadedModule>(build));
+  engine.module.cores = await countCores();
   const stop = (): void => engine.module.PThread.terminateAllThreads();
   try {
     await addWorkers(engine.module, build, threads - 1);
