@@ -19,10 +19,10 @@ include(cmake/schemas.cmake)
 include(cmake/readers.cmake)
 
 layer(base ${O2})
-layer(ops ${Os} USES base)
+layer(ops ${Oz} USES base)
 # Most of ops is shape rules, which every runtime download carries. These files hold the loops that must be fast.
-set_source_files_properties(src/ops/float_rows.cc src/ops/index_map.cc src/ops/unary.cc src/ops/walk.cc
-                            PROPERTIES COMPILE_OPTIONS "${O2}")
+optimize(O2 ops float_rows index_map unary walk)
+optimize(Os ops binary convert indexing normalization pooling reduction sampling)
 layer(ir ${Os} USES ops)
 layer(rewrite ${Os} USES ir)
 layer(passes ${Os} USES rewrite)
@@ -31,19 +31,19 @@ layer(onnx ${Os} USES frontend)
 layer(tflite ${Os} USES frontend schemas)
 layer(torch ${Os} USES frontend readers)
 layer(format-reader ${Os} FOLDER format EXCLUDE format/writer USES ops schemas)
+optimize(Oz format foreign_files reader/reader)
 layer(format-writer ${Os} FOLDER format/writer USES ir format-reader)
 layer(runtime ${O2} EXCLUDE runtime/kernels USES format-reader)
-# These files loop over no tensor's elements, so their size matters more than their speed.
-set_source_files_properties(
-  src/runtime/cache.cc src/runtime/fusion.cc src/runtime/graph_builder.cc src/runtime/kernel_table.cc
-  src/runtime/last_position.cc src/runtime/loaded_file.cc
-  src/runtime/session.cc src/runtime/state.cc src/runtime/xnnpack/images.cc src/runtime/xnnpack/movement.cc
-  PROPERTIES COMPILE_OPTIONS "${Os}")
+# These files loop over no tensor's elements, so their size matters more than their speed. The first ones only load.
+optimize(Oz runtime cache fusion graph graph_builder kernel_table last_position loaded_file
+         xnnpack/filters xnnpack/images xnnpack/movement xnnpack/operator)
+optimize(Os runtime arena control_flow executor feeds geometry plan session state steps/adapters steps/table
+         xnnpack/threads)
 layer(measure ${O2} USES format-writer runtime)
 layer(quant ${O2} USES passes measure)
 layer(pipeline ${Os} USES quant onnx tflite torch)
 
-# Whatever links the runtime also chooses one of these, and pthreadpool-serial or pthreadpool-threads.
+# Whatever links the runtime also chooses one of these.
 layer(kernels-simd -O2 FOLDER runtime/kernels USES format-reader xnnpack-simd xnnpack-common)
 layer(kernels-relaxed -O2 -mrelaxed-simd FOLDER runtime/kernels USES format-reader xnnpack-relaxed xnnpack-common)
 

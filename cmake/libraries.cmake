@@ -1,4 +1,4 @@
-foreach(name gtest pthreadpool-serial pthreadpool-threads xnnpack-common xnnpack-simd xnnpack-relaxed)
+foreach(name gtest xnnpack-common xnnpack-simd xnnpack-relaxed)
   add_library(${name} STATIC IMPORTED)
   set_target_properties(${name} PROPERTIES IMPORTED_LOCATION "${NETFOLD_DEPENDENCIES}/lib/lib${name}.a")
 endforeach()
@@ -7,6 +7,7 @@ endforeach()
 foreach(level Os O2)
   set(${level} -${level} -include-pch "${NETFOLD_DEPENDENCIES}/lib/standard-${level}.pch")
 endforeach()
+set(Oz ${Os} -Oz)
 
 # A STATIC or OBJECT library that may have no sources.
 function(optional_library name type)
@@ -33,4 +34,10 @@ function(layer name)
     list(FILTER sources EXCLUDE REGEX "^src/${arg_EXCLUDE}/")
   endif()
   optional_library(${name} STATIC SOURCES ${sources} OPTIONS ${arg_UNPARSED_ARGUMENTS} USES ${arg_USES})
+endfunction()
+
+# Compiles these files of src/FOLDER at another level than the rest of their library.
+function(optimize level folder)
+  list(TRANSFORM ARGN REPLACE "(.+)" "src/${folder}/\\1.cc")
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${${level}}")
 endfunction()

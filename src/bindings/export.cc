@@ -21,9 +21,9 @@ val failedWith(Failure failure) { return holding("error", toJs(failure)); }
 
 }  // namespace
 
-val outcomeOf(const std::function<val()>& work) {
+val outcomeOf(const void* context, val (*work)(const void*)) {
   try {
-    return holding("value", work());
+    return holding("value", work(context));
   } catch (const Error& error) {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
     return failedWith({nameOf(error.code()).data(), error.what(), error.node().c_str()});

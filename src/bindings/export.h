@@ -26,7 +26,13 @@ struct Failure {
 };
 
 /// `{value}`, or `{error}` with a Failure if the work throws, so that no exception leaves wasm.
-val outcomeOf(const std::function<val()>& work);
+val outcomeOf(const void* context, val (*work)(const void* context));
+
+/// Without std::function, which would add a class and its long name to the module for each export.
+template <class Work>
+val outcomeOf(const Work& work) {
+  return outcomeOf(&work, [](const void* context) { return (*static_cast<const Work*>(context))(); });
+}
 
 template <class Parameter>
 Parameter argumentFrom(const val& value) {

@@ -9,7 +9,7 @@ import { RECIPE_MODELS } from './tasks/models.js';
 import { describeWith, distDir, launchChromium, root } from './support/environment.js';
 
 const recipes = scratchFolders()(RECIPE_MODELS);
-const BUDGET_BYTES = 450_000;
+const BUDGET_BYTES = 350_000;
 
 const holdsTokenizer = (file) => file.endsWith('.js') && readFileSync(file, 'utf8').includes('TemplateProcessing');
 const holdsJinja = (file) => file.endsWith('.js') && readFileSync(file, 'utf8').includes('raise_exception');

@@ -3,7 +3,7 @@ import { chmodSync, copyFileSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { hasBindingTypes, writeBindingTypes } from '../lib/binding-types.js';
-import { bundleLibraries, bundleRuntime } from '../lib/bundle.js';
+import { bundleLibraries, bundleRuntime, copyScript } from '../lib/bundle.js';
 import { buildTargets, cmakeDir } from '../lib/cmake.js';
 import { writeLicences } from '../lib/licences.js';
 import { distDir, root } from '../lib/paths.js';
@@ -27,9 +27,9 @@ async function buildCpp(targets: string[], dev: boolean): Promise<void> {
   mkdirSync(join(distDir, 'wasm'), { recursive: true });
   await writeLicences(toolchain, join(distDir, 'wasm', 'THIRD-PARTY-LICENSES.txt'));
   for (const name of targets.filter((target) => MODULES.includes(target))) {
-    for (const file of [`${name}.js`, `${name}.wasm`]) {
-      copyFileSync(join(cmakeDir, dev ? 'dev' : 'release', file), join(distDir, 'wasm', file));
-    }
+    const [from, to] = [join(cmakeDir, dev ? 'dev' : 'release', name), join(distDir, 'wasm', name)];
+    copyFileSync(`${from}.wasm`, `${to}.wasm`);
+    await copyScript(`${from}.js`, `${to}.js`, { minify: !dev });
   }
 }
 

@@ -1,6 +1,6 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
+import { build, type Plugin, transform } from 'esbuild';
 import { noticeOf } from './notice.js';
 import { distDir, root } from './paths.js';
 
@@ -24,8 +24,19 @@ export async function bundleRuntime(): Promise<void> {
     bundle: true,
     format: 'esm',
     target: 'es2022',
+    minify: true,
     plugins: [keptApart],
   });
+}
+
+// Where `Worker` is a variable, webpack copies a threaded module's script for its workers. It would otherwise bundle it
+// under its workers' name, which two builds cannot share.
+const THREADS_PRELUDE = 'var Worker = globalThis.Worker;';
+
+/** Copies a module's script. Emscripten itself shortens the names in it only with Closure Compiler. */
+export async function copyScript(from: string, to: string, { minify }: { minify: boolean }): Promise<void> {
+  const banner = from.endsWith('-threads.js') ? THREADS_PRELUDE : '';
+  writeFileSync(to, (await transform(readFileSync(from), { minify, banner, target: 'es2022' })).code);
 }
 
 /** Puts each library that browsers need inside the file that exports it, since a plain module script finds no packages. */
