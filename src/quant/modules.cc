@@ -28,6 +28,7 @@ void overrideWith(LayerSettings& settings, const LayerSettings& changes) {
   if (changes.symmetric) settings.symmetric = changes.symmetric;
   if (changes.weightObserver) settings.weightObserver = changes.weightObserver;
   if (changes.perChannel) settings.perChannel = changes.perChannel;
+  if (changes.activationBits) settings.activationBits = changes.activationBits;
 }
 
 }  // namespace

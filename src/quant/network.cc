@@ -144,6 +144,8 @@ bool givesFloatsFromInt8(const Node& node) {
   return node.attrs(ops::Conv).groups == 1 || (weights && weights->back() > 1);
 }
 
+bool Layer::isDense() const { return kind == Kind::Weighted && givesFloatsFromInt8(*node); }
+
 Network::Network(const Model& model, const Options& options)
     : model_(model), beforeWeights_(nodesBeforeWeights(graph())), comparableOutputs_(findComparableOutputs(graph())) {
   ModuleSettings modules(options);

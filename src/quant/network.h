@@ -45,6 +45,8 @@ struct Layer {
   Sharing sharing = Sharing::None;
 
   bool hasInt8Kernel() const { return !activations.empty(); }
+  /// Whether each result sums over many channels, which is where integers are faster than floats.
+  bool isDense() const;
   Value* result() const { return node->result(); }
   const Tensor& weights() const { return *node->operand(weightOperands[0])->constant(); }
 };

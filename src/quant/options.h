@@ -53,6 +53,8 @@ struct LayerSettings {
   std::optional<bool> symmetric;
   std::optional<Observer> weightObserver;
   std::optional<bool> perChannel;
+  /// 7 or 8.
+  std::optional<int> activationBits;
 
   void fields(auto& field) {
     field("precision", precision);
@@ -61,6 +63,7 @@ struct LayerSettings {
     field("symmetric", symmetric);
     field("weightObserver", weightObserver);
     field("perChannel", perChannel);
+    field("activationBits", activationBits);
   }
 };
 
@@ -121,7 +124,7 @@ struct Options {
   bool tune = false;
   bool equalize = true;
   bool biasCorrection = true;
-  /// By default compensated in Mode::Int4, if there are samples.
+  /// By default compensated in Mode::Static, and in Mode::Int4 if there are samples.
   std::optional<WeightRounding> rounding;
 
   InputForm inputs = InputForm::Float;

@@ -98,11 +98,11 @@ Quantizer::Quantizer(const Model& model, Options options, SampleGenerator genera
   if (options_.ranges) calibration_ = loadCalibration(*options_.ranges, network_);
 }
 
-bool Quantizer::compensates() const {
+bool Quantizer::keepsSamplesForRounding() const {
   return options_.rounding ? options_.rounding == WeightRounding::Compensated : options_.mode == Mode::Int4;
 }
 
-bool Quantizer::learnsFromSamples() const { return log_.includes(kInsertObservers) || compensates(); }
+bool Quantizer::learnsFromSamples() const { return log_.includes(kInsertObservers) || keepsSamplesForRounding(); }
 
 void Quantizer::makeReservoirs(const Feeds& first) {
   const size_t most = affordable(first, network_);
@@ -113,7 +113,7 @@ void Quantizer::makeReservoirs(const Feeds& first) {
   }
   heldOut_.emplace(std::min(validating, most));
   learned_.emplace(std::min(kLearnedSize, most));
-  if (!compensates()) return;
+  if (!keepsSamplesForRounding()) return;
   const size_t forInt4 = std::clamp(kRoundingBytes / bytesOf(first), kLearnedSize, kMostRoundingSamples);
   const bool isInt4 = options_.mode == Mode::Int4 || options_.mode == Mode::Int4Weights;
   forRounding_.emplace(std::min(isInt4 ? forInt4 : kLearnedSize, most));
@@ -159,10 +159,11 @@ Resumable<Quantized> Quantizer::run() {
     scheme = std::make_unique<Scheme>(network_, *calibration_, options_, report_.lint);
   }
 
-  const Planner planner(network_, scheme.get(), options_, report_.lint);
-  WeightStore weights =
-      co_await roundWeights({scheme.get(), options_, report_.lint}, network_, planner.initialPlan(),
-                            forRounding_ ? drawTokens(forRounding_->samples(), kRoundingTokens) : Samples());
+  const Planner planner(network_, scheme.get(), options_, !validation.samples.empty(), report_.lint);
+  const bool isNearest = !calibration_ || options_.rounding == WeightRounding::Nearest;
+  WeightStore weights = co_await roundWeights(
+      {scheme.get(), options_, report_.lint}, network_, planner, isNearest ? nullptr : &*calibration_,
+      forRounding_ ? drawTokens(forRounding_->samples(), kRoundingTokens) : Samples());
   const Lowering lowering{network_, scheme.get(), planner, weights, options_};
   const Selection selection = co_await selectPrecisions(lowering, validation);
 
@@ -196,7 +197,9 @@ ValidationSet Quantizer::generateValidationSet() {
          "static quantization needs calibration samples; without data, use one of the modes ",
          join(namesOf(Mode{}).subspan(1)));
   }
-  if (options_.budget.agreement || options_.budget.metric || options_.rounding == WeightRounding::Compensated) {
+  const bool hasCorrelations = calibration_ && !calibration_->correlations.empty();
+  const bool lacksCorrelations = options_.rounding == WeightRounding::Compensated && !hasCorrelations;
+  if (options_.budget.agreement || options_.budget.metric || lacksCorrelations) {
     fail(ErrorCode::InvalidArgument,
          "a budget of agreement or of a metric, and compensated rounding, need calibration samples");
   }
@@ -227,17 +230,16 @@ Resumable<Selection> Quantizer::selectPrecisions(const Lowering& lowering, const
   const Plan& plan = selection.plan;
   Search search(lowering, validation, request_);
   const Budget& budget = search.budget();
-  const Budget aim = search.aim();
 
   // Ranking costs many runs. Without data or a budget, it is done only if some layer must fall back.
   const bool alwaysRanks = options_.mode == Mode::Static || !budget.isDefault;
-  if (options_.fallback && (alwaysRanks || !aim.isMetBy(co_await search.measure(plan)))) {
+  if (options_.fallback && (alwaysRanks || !co_await search.isEnough(plan))) {
     // Compensated int4 errs much less on the samples that it was rounded for, and wide layers most so.
     const bool ranksOnLearned = learnsFromSamples() && options_.mode != Mode::Int4;
     const Samples& samples = ranksOnLearned ? learned_->samples() : validation.samples;
     const size_t most = validation.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
     selection.sources = co_await measureNoiseSources(lowering, samples, most);
-    if (!aim.isMetBy(co_await search.measure(plan))) selection.plan = co_await search.fallBack(selection.sources);
+    if (!co_await search.isEnough(plan)) selection.plan = co_await search.fallBack(selection.sources);
   }
 
   if (options_.fallback && options_.tune && !validation.isGenerated) {

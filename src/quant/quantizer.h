@@ -44,7 +44,8 @@ class Quantizer {
   Quantized takeResult() { return work_.takeResult(); }
 
  private:
-  bool compensates() const;
+  /// A calibration has what it takes to compensate int8 weights. Any other compensation needs the samples themselves.
+  bool keepsSamplesForRounding() const;
   bool learnsFromSamples() const;
   void makeReservoirs(const Feeds& first);
   void learnFrom(TaggedSample sample);

@@ -27,7 +27,7 @@ std::string describe(const Quality& quality, const Quality& shown) {
   return join(parts, " and ");
 }
 
-ActivationReport reportActivation(const Value* value, const Scheme& scheme) {
+ActivationReport reportActivation(const Value* value, const Scheme& scheme, const ElementType& type) {
   const Distribution& values = scheme.statisticsOf(value).values;
   Distribution histogram = values.clamped(values.range, kHistogramBins);
   if (values.range.width() > 0) {
@@ -36,9 +36,8 @@ ActivationReport reportActivation(const Value* value, const Scheme& scheme) {
     histogram.counts[0] = histogram.zeros;
   }
   for (float& count : histogram.counts) count = std::round(count);
-  const ElementType& type = scheme.typeOf(value);
   const Quantization& quantization = *type.quantization();
-  return {scheme.observerOf(value),
+  return {scheme.roundingOf(value).observer,
           coveredBy(type),
           quantization.scales[0],
           quantization.zeroPoints[0],
@@ -84,7 +83,7 @@ void addErrorShares(std::vector<LayerReport>& reports, const Lowering& lowering,
       const size_t index = network.indexOf(*layer);
       if (source.activation == nullptr || selection.plan[index] == Precision::Int8) causes.push_back(index);
     }
-    const double left = shareLeftIn(selection.plan, source, network, lowering.planner.initialPlan());
+    const double left = shareLeftIn(selection.plan, source, network, lowering.planner);
     for (const size_t index : causes) noises[index] += source.noise.atHeads * left / static_cast<double>(causes.size());
   }
   const double total = std::accumulate(noises.begin(), noises.end(), 0.0);
@@ -140,8 +139,12 @@ std::vector<LayerReport> reportLayers(const Lowering& lowering, const Selection&
     const Precision precision = selection.plan[reports.size()];
     reports.push_back({layer.node->op().name(), layer.node->sources, precision, reasonFor(layer, precision, lowering),
                        layer.weightCount});
+    if (layer.kind == Layer::Kind::Weighted && computesOnIntegers(precision)) {
+      reports.back().activationBits = lowering.planner.readsSevenBits(layer, selection.plan) ? 7 : 8;
+    }
     if (scheme != nullptr && layer.hasInt8Kernel() && scheme->statisticsOf(layer.result()).finite) {
-      reports.back().activation = reportActivation(layer.result(), *scheme);
+      reports.back().activation =
+          reportActivation(layer.result(), *scheme, lowering.planner.typeOf(layer.result(), selection.plan));
     }
   }
   for (const auto& [index, reason] : selection.reasons) reports[index].reason = reason;
@@ -151,7 +154,7 @@ std::vector<LayerReport> reportLayers(const Lowering& lowering, const Selection&
 }
 
 void lintResult(const Model& quantized, const Plan& plan, Findings& findings) {
-  if (std::all_of(plan.begin(), plan.end(), [](Precision precision) { return precision == Precision::Float; })) {
+  if (std::ranges::all_of(plan.precisions, [](Precision precision) { return precision == Precision::Float; })) {
     findings.push_back({LintCheck::NothingToQuantize,
                         "no layer changed: the model is quantized already, has no float weights, "
                         "or its settings or its budget leave all of it in float"});

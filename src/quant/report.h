@@ -46,6 +46,8 @@ struct LayerReport {
   /// Empty if it is int8, or could never be.
   std::optional<Reason> reason;
   size_t weights = 0;
+  /// Of a layer that multiplies its weights on integers.
+  std::optional<int> activationBits;
   std::optional<double> sensitivity;
   std::optional<double> errorShare;
   std::optional<double> decibels;
@@ -59,6 +61,7 @@ struct LayerReport {
     field("int8", computesOnIntegers(precision));
     field("reason", reason);
     field("weights", weights);
+    field("activationBits", activationBits);
     field("sensitivity", sensitivity);
     field("errorShare", errorShare);
     field("decibels", decibels);

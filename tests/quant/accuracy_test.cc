@@ -58,12 +58,16 @@ double decibelsWithWeightsRounded(Options options) {
 
 TEST(Weights, BiasCorrectionCancelsTheMeanError) {
   // The mean is 10 and the rest about 1, so it causes nearly all of the error.
-  EXPECT_GT(decibelsWithWeightsRounded({}), decibelsWithWeightsRounded({.biasCorrection = false}) + 15);
+  EXPECT_GT(decibelsWithWeightsRounded({.rounding = WeightRounding::Nearest}),
+            decibelsWithWeightsRounded({.biasCorrection = false, .rounding = WeightRounding::Nearest}) + 15);
 }
 
-TEST(Weights, CompensatedRoundingBeatsNearest) {
-  EXPECT_GT(decibelsWithWeightsRounded({.biasCorrection = false, .rounding = WeightRounding::Compensated}),
-            decibelsWithWeightsRounded({.biasCorrection = false}) + 6);
+TEST(Weights, CompensatedRoundingIsTheDefaultAndBeatsNearest) {
+  const double compensated = decibelsWithWeightsRounded({.biasCorrection = false});
+  EXPECT_EQ(compensated,
+            decibelsWithWeightsRounded({.biasCorrection = false, .rounding = WeightRounding::Compensated}));
+  EXPECT_GT(compensated,
+            decibelsWithWeightsRounded({.biasCorrection = false, .rounding = WeightRounding::Nearest}) + 6);
 }
 
 TEST(Weights, ModesWithoutDataKeepWhatTheirBitsAllow) {
@@ -101,13 +105,19 @@ TEST(Weights, WhatFloat16CannotHoldStaysFloat) {
 }
 
 TEST(Fallback, TakesTheSensitiveLayerAloneToFloat) {
-  const Model model = parseModel(kUnevenChannels);
+  const Model model = parseModel(R"(method main(%x: f32[1,6,6,4]) {
+    %a = Conv(%x, f32[4,1,1,4] [50,0,9,0, 0,1,0,0.3, 0.2,0,1,0, 0,0.1,0,1], f32[4] [9,0.1,0.2,0.3]) {min=0} from "loud"
+    %b = Conv(%a, f32[4,1,1,4] [0.02,0,0,0, 0,1,0,0, 0,0,1,0, 0,0,0,1], f32[4] 0) from "sensitive"
+    %c = Conv(%b, f32[16,1,1,4] random(1), f32[16] 0) from "wide"
+    %y = Conv(%c, f32[16,3,3,16] random(2), f32[16] 0) from "last"
+    return y: %y
+  })");
   const Quantized result = quantize(model, {.budget = {.decibels = 30}, .equalize = false}, 50);
   EXPECT_EQ(layerFrom(result, "loud").precision, Precision::Int8);
-  EXPECT_EQ(layerFrom(result, "depthwise").reason, Reason::Budget);
+  EXPECT_EQ(layerFrom(result, "sensitive").reason, Reason::Budget);
   EXPECT_EQ(layerFrom(result, "wide").precision, Precision::Int8);
   EXPECT_EQ(layerFrom(result, "last").precision, Precision::Int8);
-  EXPECT_GT(*layerFrom(result, "depthwise").sensitivity, 0.9);
+  EXPECT_GT(*layerFrom(result, "sensitive").sensitivity, 0.9);
 
   const BudgetReport& budget = *result.report.budget;
   EXPECT_TRUE(budget.isMet());

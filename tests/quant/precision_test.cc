@@ -18,7 +18,9 @@ constexpr std::string_view kEveryKindOfLayer = R"(method main(%x: f32[1,4,4,32],
 })";
 
 void expectTrueOfSession(const Quantized& result) {
-  const Profile profile = Runner(result.model).profile(randomFeeds(result.model), 1);
+  // A fused step would speak for several layers at once.
+  Runner runner(NfmFile(result.model).contents(), {.withoutKernels = {"inverted-residual"}});
+  const Profile profile = runner.profile(randomFeeds(result.model), 1);
   for (const LayerReport& layer : result.report.layers) {
     const std::string name = layer.sources.first();
     const auto step = std::ranges::find_if(profile, [&](const StepProfile& each) {

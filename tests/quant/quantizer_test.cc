@@ -135,7 +135,7 @@ TEST(Quantizer, NeverRoundsArithmeticOnSizes) {
   for (const bool fallback : {false, true}) {
     const Quantized result = quantize(model, {.fallback = fallback});
     EXPECT_THAT(operatorsOf(result.model), Contains("Mul"));
-    EXPECT_THAT(operatorsOf(result.model), Contains("Resize:int8"));
+    EXPECT_THAT(operatorsOf(result.model), Contains(fallback ? "Resize" : "Resize:int8"));
     EXPECT_GT(decibelsKept(model, result.model), 28);
   }
 }

@@ -36,7 +36,10 @@ Quantized tuneWhereInt8Takes(double milliseconds, const std::string& layer, Opti
     for (StepProfile& step : profile) {
       const bool isInt8 = step.kernel.ends_with("-i8");
       const bool isLayer = std::ranges::find(step.sources, layer) != step.sources.end();
-      step.milliseconds = step.op.ends_with("uantize") ? 0.01 : !isInt8 ? 2 : isLayer ? milliseconds : 1;
+      step.milliseconds = step.op == "Quantize" || step.op == "Dequantize" ? 0.01
+                          : !isInt8                                        ? 2
+                          : isLayer                                        ? milliseconds
+                                                                           : 1;
     }
     return profile;
   };

@@ -49,6 +49,24 @@ def export_vit(path: Path) -> None:
     export_onnx(model, torch.zeros(1, 3, 224, 224), path, input_name="pixel_values")
 
 
+def export_dinov2(path: Path) -> None:
+    """Gives a picture's embedding, which is its class token after the last norm."""
+    import torch
+    from torch_export import export_onnx
+    from transformers import Dinov2Model
+
+    class Embedder(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = Dinov2Model.from_pretrained("facebook/dinov2-small", attn_implementation="eager")
+
+        def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+            embedding: torch.Tensor = self.model(pixels).pooler_output
+            return embedding
+
+    export_onnx(Embedder(), torch.zeros(1, 3, 224, 224), path, input_name="pixel_values", output_name="embedding")
+
+
 def export_whisper_encoder(path: Path) -> None:
     import torch
     from torch_export import export_onnx
@@ -91,6 +109,7 @@ DEFAULT_MODELS: dict[str, Callable[[Path], None]] = {
 MODELS: dict[str, Callable[[Path], None]] = {
     **DEFAULT_MODELS,
     "minilm": partial(download_onnx, "Xenova/all-MiniLM-L6-v2"),
+    "dinov2-small": export_dinov2,
     "vit-base": export_vit,
     "whisper-tiny-encoder": export_whisper_encoder,
 }

@@ -1,7 +1,7 @@
 // The flag of each setting: how it is typed, and which values it takes.
 import { presets, QUANTIZE_CHOICES as CHOICES } from 'netfold/data';
 import type { DataSettings, FoldSettings, QuantizeSettings, SettingsFile, TaskSettings } from './settings.js';
-import { count, each, list, moduleSettings, number, numbers, shape, share, size, task } from './values.js';
+import { bits, count, each, list, moduleSettings, number, numbers, shape, share, size, task } from './values.js';
 
 export interface Flag {
   /** As `--help` shows it. One without a value in angle brackets is a switch. */
@@ -58,9 +58,10 @@ export const QUANTIZE_FLAGS: Record<keyof QuantizeSettings | 'calibrate' | 'save
   symmetric: flag('--symmetric', 'centre the ranges of activations on zero'),
   weightObserver: choice('--weight-observer <kind>', 'how the ranges of weights are chosen', CHOICES.weightObserver),
   perChannel: flag('--no-per-channel', "one scale for all of a layer's weights"),
+  activationBits: flag('--activation-bits <bits>', '7 is faster and 8 closer; left out, the budget decides', bits),
   equalize: flag('--no-equalize', 'leave out cross-layer equalization'),
   biasCorrection: flag('--no-bias-correction', 'leave out bias correction'),
-  rounding: choice('--rounding <kind>', 'compensated is slower and closer, and the default for int4', CHOICES.rounding),
+  rounding: choice('--rounding <kind>', 'compensated is closer, and the default for static and int4', CHOICES.rounding),
   inputs: choice('--inputs <type>', 'what the quantized model takes', CHOICES.inputs),
   outputs: choice('--outputs <type>', 'what it gives', CHOICES.outputs),
   saveRanges: flag('--save-ranges <file>', 'save the calibration'),

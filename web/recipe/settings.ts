@@ -26,7 +26,8 @@ export interface DataSettings extends Partial<Pick<ImagePreprocessing, Pictures>
   hop?: number;
 }
 
-type Choices = 'observer' | 'percentile' | 'symmetric' | 'weightObserver' | 'rounding' | 'inputs' | 'outputs';
+type Choices =
+  'observer' | 'percentile' | 'symmetric' | 'weightObserver' | 'activationBits' | 'rounding' | 'inputs' | 'outputs';
 type Switches = 'fallback' | 'equalize' | 'biasCorrection' | 'perChannel';
 
 export interface QuantizeSettings extends Pick<QuantizeOptions, Choices | Switches> {
@@ -97,6 +98,7 @@ export function quantizeOptionsOf(settings: QuantizeSettings): QuantizeOptions {
   };
   return {
     ...{ mode, observer, percentile, symmetric, weightObserver, rounding, inputs, outputs },
+    activationBits: settings.activationBits,
     fallback: offOrDefault('fallback'),
     equalize: offOrDefault('equalize'),
     biasCorrection: offOrDefault('biasCorrection'),

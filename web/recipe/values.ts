@@ -21,6 +21,10 @@ export function share(text: string): number {
   return value >= 0 && value <= 1 ? value : expect('a share from 0 to 1, or a percentage such as 98%');
 }
 
+export function bits(text: string): number {
+  return /^[78]$/.test(text) ? Number(text) : expect('7 or 8');
+}
+
 export function numbers(text: string): number[] {
   return text.split(',').map(number);
 }

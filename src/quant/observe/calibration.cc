@@ -1,11 +1,13 @@
 // A saved calibration is little-endian 32-bit words: a signature, a version, the model's fingerprint, the number of
-// samples, each tensor's statistics, and a hash of all that. A list is its length and then its elements.
+// samples, each tensor's statistics, from version 2 on each layer's correlations, and a hash of all that. A list is its
+// length and then its elements.
 #include "quant/observe/calibration.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
 
 #include "base/error.h"
 #include "passes/passes.h"
@@ -20,7 +22,7 @@ using Words = std::vector<uint32_t>;
 
 /// Reads "NFCL".
 constexpr uint32_t kSignature = 0x4c43464e;
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 
 /// FNV-1a.
 uint32_t hash(std::span<const uint8_t> bytes, uint32_t state = 0x811c9dc5) {
@@ -105,6 +107,31 @@ bool isSound(const TensorStatistics& tensor, size_t channels) {
          (tensor.gains.empty() || tensor.gains.size() == channels);
 }
 
+/// Calls `visit` with each number of the upper triangles, in the order in which they are saved.
+template <class Sums, class Visit>
+void visitTriangles(Sums& correlations, Visit visit) {
+  for (auto& submatrix : correlations.submatrices) {
+    for (size_t row = 0; row < submatrix.matrix.size(); ++row) {
+      for (size_t column = row; column < submatrix.matrix.size(); ++column) visit(submatrix.matrix[row][column]);
+    }
+  }
+}
+
+/// A layer without correlations has no patches, and nothing follows their number.
+void writeCorrelations(const Calibration& calibration, const Layer& layer, Writer& writer) {
+  const auto found = calibration.correlations.find(layer.node);
+  writer.words.push_back(found != calibration.correlations.end() ? static_cast<uint32_t>(found->second.patches) : 0);
+  if (writer.words.back() > 0) visitTriangles(found->second, std::ref(writer));
+}
+
+void readCorrelations(Calibration& calibration, const Layer& layer, Reader& reader) {
+  const uint32_t patches = reader.next();
+  if (patches == 0) return;
+  Correlations& correlations = calibration.correlations[layer.node] = InputCorrelations(layer, DType::Int8).finish();
+  correlations.patches = patches;
+  visitTriangles(correlations, std::ref(reader));
+}
+
 void equateSizesOfOneName(Graph& graph) {
   for (Value* input : graph.inputs()) {
     TensorType type = input->type();
@@ -126,6 +153,9 @@ void TensorStatistics::applyGains() {
 Buffer saveCalibration(const Calibration& calibration, const Network& network) {
   Writer writer{{kSignature, kVersion, fingerprintOf(network), static_cast<uint32_t>(calibration.samples)}};
   for (const Value* activation : network.activations()) visitFields(calibration.of(activation), writer);
+  for (const Layer& layer : network.layers()) {
+    if (InputCorrelations::supports(layer)) writeCorrelations(calibration, layer, writer);
+  }
   writer.words.push_back(hash(bytesOf(writer.words)));
   return Buffer::copyOf(bytesOf(writer.words));
 }
@@ -139,7 +169,8 @@ Calibration loadCalibration(const Buffer& file, const Network& network) {
 
   Reader reader{words};
   if (reader.next() != kSignature || checksum != hash(bytesOf(words))) failDamaged();
-  if (reader.next() != kVersion) fail(ErrorCode::NewerFormat, "a later netfold saved these ranges; update netfold");
+  const uint32_t version = reader.next();
+  if (version > kVersion) fail(ErrorCode::NewerFormat, "a later netfold saved these ranges; update netfold");
   if (reader.next() != fingerprintOf(network)) {
     fail(ErrorCode::InvalidArgument,
          "the ranges were calibrated on another model, or on this one optimized another way");
@@ -149,6 +180,9 @@ Calibration loadCalibration(const Buffer& file, const Network& network) {
     TensorStatistics& tensor = calibration.tensors[activation];
     visitFields(tensor, reader);
     if (!isSound(tensor, channelsOf(*activation))) failDamaged();
+  }
+  for (const Layer& layer : network.layers()) {
+    if (version >= 2 && InputCorrelations::supports(layer)) readCorrelations(calibration, layer, reader);
   }
   return calibration;
 }

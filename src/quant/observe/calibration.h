@@ -2,6 +2,7 @@
 
 #include "quant/network.h"
 #include "quant/observe/recorder.h"
+#include "quant/transform/compensation.h"
 
 namespace netfold::quant {
 
@@ -24,6 +25,8 @@ struct Calibration {
   size_t samples = 0;
   /// For each of the network's activations.
   std::unordered_map<const Value*, TensorStatistics> tensors;
+  /// For rounding to int8, by the layer's node. A calibration from release 0.1 has none.
+  std::unordered_map<const Node*, Correlations> correlations;
 
   const TensorStatistics& of(const Value* activation) const { return tensors.at(activation); }
 };

@@ -12,13 +12,16 @@ class Calibrator {
   explicit Calibrator(const Network& network);
 
   void add(const Feeds& feeds);
-  Calibration finish() const;
+  /// Nothing can be added afterwards.
+  Calibration finish();
 
  private:
   const Network& network_;
   std::vector<ChannelGroup> groups_;
   Runner runner_;
   std::unordered_map<const Value*, Recorder> recorders_;
+  /// Of the layers that read each value.
+  std::unordered_map<const Value*, std::vector<std::pair<const Node*, InputCorrelations>>> correlations_;
   size_t samples_ = 0;
 };
 

@@ -2,10 +2,11 @@
 
 #include <cmath>
 
+#include "runtime/kernels/short_sums.h"
+
 namespace netfold::quant {
 namespace {
 
-constexpr float kSteps = 255;
 constexpr float kDefaultPercentile = 99.99F;
 /// How many ends are tried on each side of zero.
 constexpr int kCandidates = 64;
@@ -21,7 +22,7 @@ Range symmetricIf(bool symmetric, Range range) {
 float candidateShare(int index) { return std::exp2(-4.0F * static_cast<float>(index) / kCandidates); }
 
 double roundingError(double count, Range range) {
-  const double step = range.width() / kSteps;
+  const double step = range.width() / kInt8Steps;
   return count * step * step / 12;
 }
 
@@ -149,20 +150,33 @@ ChosenRange chooseRange(const Distribution& values, const LayerSettings& setting
   return best;
 }
 
-ElementType int8Covering(Range range, bool symmetric) {
+ElementType int8Covering(Range range, bool symmetric, int32_t steps) {
   range = range.withZero();
   // A tensor that was always zero may not stay so: give it room.
-  if (!std::isnormal(range.width() / kSteps)) range = {0, 1};
-  if (symmetric) return ElementType::perTensor(DType::Int8, range.magnitude() / 127, 0);
+  if (!std::isnormal(range.width() / kInt8Steps)) range = {0, 1};
+  const int32_t stepsEachWay = steps / 2;
+  if (symmetric) return ElementType::perTensor(DType::Int8, range.magnitude() / static_cast<float>(stepsEachWay), 0);
 
+  const auto all = static_cast<float>(steps);
   const auto scaleWith = [&](float stepsBelowZero) {
     return std::max(range.min < 0 ? -range.min / stepsBelowZero : 0,
-                    range.max > 0 ? range.max / (kSteps - stepsBelowZero) : 0);
+                    range.max > 0 ? range.max / (all - stepsBelowZero) : 0);
   };
-  const float exact = -range.min / range.width() * kSteps;
-  const float fewer = std::min(std::floor(exact), range.max > 0 ? kSteps - 1 : kSteps);
-  const float steps = fewer == kSteps || scaleWith(fewer) <= scaleWith(fewer + 1) ? fewer : fewer + 1;
-  return ElementType::perTensor(DType::Int8, scaleWith(steps), static_cast<int32_t>(steps) - 128);
+  const float exact = -range.min / range.width() * all;
+  const float fewer = std::min(std::floor(exact), range.max > 0 ? all - 1 : all);
+  const float below = fewer == all || scaleWith(fewer) <= scaleWith(fewer + 1) ? fewer : fewer + 1;
+  const int32_t lowest = -range.min <= range.max ? INT8_MIN : INT8_MAX - steps;
+  return ElementType::perTensor(DType::Int8, scaleWith(below), lowest + static_cast<int32_t>(below));
+}
+
+double outlierShareOf(const Distribution& values, const ElementType& type) {
+  const float scale = type.quantization()->scales[0];
+  const int32_t zeroPoint = type.quantization()->zeroPoints[0];
+  const int32_t first = kernels::windowStartOf(zeroPoint);
+  const int32_t last = first + kernels::kWindowLevels - 1;
+  // Where the window ends with the type, all that lies beyond is clipped into it.
+  return values.shareOutside({first == INT8_MIN ? -INFINITY : (static_cast<float>(first - zeroPoint) - 0.5F) * scale,
+                              last == INT8_MAX ? INFINITY : (static_cast<float>(last - zeroPoint) + 0.5F) * scale});
 }
 
 Range coveredBy(const ElementType& type) {

@@ -16,8 +16,13 @@ struct ChosenRange {
 /// By the observer, percentile and symmetry of the settings.
 ChosenRange chooseRange(const Distribution& values, const LayerSettings& settings);
 
-/// The finest per-tensor int8 type that covers the range and holds zero exactly.
-ElementType int8Covering(Range range, bool symmetric = false);
+inline constexpr int32_t kInt8Steps = 255;
+
+/// The finest per-tensor int8 type that holds zero exactly, and covers the range in at most so many steps. The levels
+/// that are left over lie beyond the range's farther end.
+ElementType int8Covering(Range range, bool symmetric = false, int32_t steps = kInt8Steps);
+/// The share of the values that such a type rounds to outliers: see runtime/kernels/short_sums.h.
+double outlierShareOf(const Distribution& values, const ElementType& type);
 /// What a per-tensor int8 type covers.
 Range coveredBy(const ElementType& type);
 

@@ -5,12 +5,13 @@
 namespace netfold::quant {
 namespace {
 
-/// Costs are in shares of the running time. A file that grows by a tenth is as bad as a third of the time in float.
+/// Costs are in shares of the running time. A file that grows by a tenth is as bad as a model that takes a third
+/// longer.
 constexpr double kCostOfSize = 3;
 /// Of two changes that gain as much, the one that takes fewer layers back to float wins.
-constexpr double kCostOfLayer = 0.002;
-/// How many of the noisiest sources are weighed for each rung.
-constexpr size_t kCandidates = 24;
+constexpr double kCostOfLayer = 0.0005;
+/// How many of the most promising changes are weighed in full for each rung.
+constexpr size_t kCandidates = 12;
 
 Precision withMoreBits(Precision precision) {
   if (precision == Precision::Int4) return Precision::Dynamic;
@@ -20,7 +21,9 @@ Precision withMoreBits(Precision precision) {
 class LadderBuilder {
  public:
   LadderBuilder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources, LadderRules rules)
-      : network_(network), planner_(planner), sources_(sources), rules_(rules) {}
+      : network_(network), planner_(planner), sources_(sources), rules_(rules) {
+    for (const Layer& layer : network.layers()) initialTime_ += planner.timeOf(layer, planner.initialPlan());
+  }
 
   Rung rungOf(Plan plan) const {
     double noise = 0;
@@ -29,19 +32,24 @@ class LadderBuilder {
   }
 
   std::optional<Rung> bestAbove(const Rung& rung) const {
-    std::vector<std::pair<double, const NoiseSource*>> noisiest;
-    for (const NoiseSource& source : sources_) noisiest.emplace_back(-noiseOf(source, rung.plan), &source);
-    std::sort(noisiest.begin(), noisiest.end());
+    std::vector<Candidate> candidates;
+    const auto consider = [&](std::optional<Plan> plan, const NoiseSource& source) {
+      if (!plan || extraBytes(planner_.initialPlan(), *plan) > rules_.spareBytes) return;
+      const double removed = noiseOf(source, rung.plan) - noiseOf(source, *plan);
+      const double promise = removed / costOf(rung.plan, *plan);
+      if (removed > 0) candidates.push_back({std::move(*plan), promise});
+    };
+    for (const NoiseSource& source : sources_) {
+      if (noiseOf(source, rung.plan) == 0) continue;
+      if (source.narrowLayer != nullptr) consider(planner_.widened(rung.plan, *source.narrowLayer), source);
+      if (!rules_.onlyWidens) consider(quietened(rung.plan, source), source);
+    }
+    std::ranges::stable_sort(candidates, std::greater(), &Candidate::promise);
 
     std::optional<Rung> best;
     double bestGain = 0;
-    size_t weighed = 0;
-    for (const auto& [negatedNoise, source] : noisiest) {
-      if (negatedNoise == 0 || weighed == kCandidates) break;
-      std::optional<Plan> plan = quietened(rung.plan, *source);
-      if (!plan || extraBytes(planner_.initialPlan(), *plan) > rules_.spareBytes) continue;
-      ++weighed;
-      Rung candidate = rungOf(planner_.settled(std::move(*plan)));
+    for (size_t i = 0; i < std::min(candidates.size(), kCandidates); ++i) {
+      Rung candidate = rungOf(planner_.settled(std::move(candidates[i].plan)));
       const double gain = (rung.noise - candidate.noise) / costOf(rung.plan, candidate.plan);
       if (gain <= bestGain) continue;
       bestGain = gain;
@@ -51,9 +59,15 @@ class LadderBuilder {
   }
 
  private:
+  struct Candidate {
+    Plan plan;
+    /// What it gains for its cost, going by one source alone.
+    double promise;
+  };
+
   double noiseOf(const NoiseSource& source, const Plan& plan) const {
     const double whole = source.noise.atHeads + (rules_.countsOutputs ? source.noise.atOutputs : 0);
-    return whole * shareLeftIn(plan, source, network_, planner_.initialPlan());
+    return whole * shareLeftIn(plan, source, network_, planner_);
   }
 
   /// The least change that removes a source's noise, or most of it.
@@ -84,24 +98,26 @@ class LadderBuilder {
   double costOf(const Plan& from, const Plan& to) const {
     double cost = kCostOfSize * extraBytes(from, to) / rules_.initialBytes;
     for (size_t i = 0; i < from.size(); ++i) {
-      if (from[i] == to[i]) continue;
-      cost += kCostOfLayer + (from[i] == Precision::Int8 ? planner_.timeShareOf(network_.layers()[i]) : 0);
+      if (from[i] == to[i] && from.sevenBits[i] == to.sevenBits[i]) continue;
+      const Layer& layer = network_.layers()[i];
+      cost += kCostOfLayer + std::max(planner_.timeOf(layer, to) - planner_.timeOf(layer, from), 0.0) / initialTime_;
     }
-    return cost;
+    return std::max(cost, kCostOfLayer);
   }
 
   const Network& network_;
   const Planner& planner_;
   std::span<const NoiseSource> sources_;
   LadderRules rules_;
+  double initialTime_ = 1;
 };
 
 }  // namespace
 
 Ladder buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
-                   LadderRules rules) {
+                   const Plan& lowest, LadderRules rules) {
   const LadderBuilder builder(network, planner, sources, rules);
-  Ladder ladder{builder.rungOf(planner.initialPlan())};
+  Ladder ladder{builder.rungOf(lowest)};
   while (std::optional<Rung> next = builder.bestAbove(ladder.back())) ladder.push_back(std::move(*next));
   return ladder;
 }

@@ -23,11 +23,13 @@ struct LadderRules {
   bool reachesFloat = false;
   /// Whether noise at the outputs counts beside that at the heads.
   bool countsOutputs = false;
+  /// Whether all that a rung may do is give a layer's input 8 bits for 7.
+  bool onlyWidens = false;
 };
 
-/// Ever more precise plans, from the initial one on. Each rung removes the most noise for what it costs in time and
+/// Ever more precise plans, from `lowest` on. Each rung removes the most noise for what it costs in time and
 /// size. Layers whose settings pin their precision keep it.
 Ladder buildLadder(const Network& network, const Planner& planner, std::span<const NoiseSource> sources,
-                   LadderRules rules);
+                   const Plan& lowest, LadderRules rules);
 
 }  // namespace netfold::quant

@@ -46,13 +46,17 @@ void Prober::addSample(const Feeds& feeds) {
   for (size_t i = 0; i < segments_.size(); ++i) segments_[i].run(*runners_[i], trace);
 }
 
-Noise Prober::probe(const Node* place, const std::function<void(ModelCopy&)>& edit) {
-  const auto found = segmentIndices_.find(place);
-  if (found == segmentIndices_.end()) return {};
-  const Segment& edited = segments_[found->second];
-  ModelCopy copy = edited.copy();
-  edit(copy);
-  Runner runner(copy.model);
+Noise Prober::probe(const Change& change) {
+  std::map<size_t, ModelCopy> copies;
+  for (const Edit& edit : change) {
+    const auto found = segmentIndices_.find(edit.place);
+    if (found == segmentIndices_.end()) continue;
+    if (!copies.contains(found->second)) copies.emplace(found->second, segments_[found->second].copy());
+    edit.apply(copies.at(found->second));
+  }
+  if (copies.empty()) return {};
+  std::map<size_t, Runner> edited;
+  for (const auto& [index, copy] : copies) edited.try_emplace(index, copy.model);
 
   const Value* logits = network_.logits();
   DivergenceMeter atLogits;
@@ -60,9 +64,8 @@ Noise Prober::probe(const Node* place, const std::function<void(ModelCopy&)>& ed
   std::vector<DifferenceMeter> atOutputs(outputs_.size());
   for (const Trace& exact : traces_) {
     Trace trace = exact;
-    edited.run(runner, trace);
-    for (size_t later = found->second + 1; later < segments_.size(); ++later) {
-      segments_[later].run(*runners_[later], trace);
+    for (size_t i = edited.begin()->first; i < segments_.size(); ++i) {
+      segments_[i].run(edited.contains(i) ? edited.at(i) : *runners_[i], trace);
     }
     const auto measure = [&](const Values& values, std::vector<DifferenceMeter>& meters) {
       for (size_t i = 0; i < values.size(); ++i) meters[i].add(exact.at(values[i]).view(), trace.at(values[i]).view());

@@ -16,6 +16,14 @@ struct Noise {
   double atOutputs = 0;
 };
 
+/// Changes a copy of the segment that holds `place`.
+struct Edit {
+  const Node* place;
+  std::function<void(ModelCopy&)> apply;
+};
+
+using Change = std::vector<Edit>;
+
 /// Measures how much noise one local change to a float model causes.
 ///
 /// The graph is cut into segments, each with a session of its own, and the values that cross the cuts are kept for each
@@ -25,8 +33,7 @@ class Prober {
   explicit Prober(const Network& network);
 
   void addSample(const Feeds& feeds);
-  /// `edit` changes a copy of the segment that holds `place`.
-  Noise probe(const Node* place, const std::function<void(ModelCopy&)>& edit);
+  Noise probe(const Change& change);
 
  private:
   const Network& network_;

@@ -23,6 +23,8 @@ constexpr double kNearlyAsQuietInInt4 = 1.02;
 constexpr double kMarginInInt4 = 10;
 /// A model that misses its budget on generated inputs may miss it by more on real ones, so the search aims higher.
 constexpr double kMarginOnNoise = 6;
+/// Without 7-bit rows a dynamic model keeps far more than its default budget, so they may not use all of that.
+constexpr double kMarginWithSevenBitRows = 3;
 constexpr double kFaintProbability = 0.05;
 /// If predictions have not found the rung after so many trials, they are poor, and plain bisection takes over.
 constexpr size_t kGuidedTrials = 4;
@@ -150,11 +152,40 @@ double Search::takeScore(bool isFinite) {
   return -HUGE_VAL;
 }
 
+Budget Search::aimWithSevenBitRows() const {
+  const double margin = validation_.isGenerated ? kMarginOnNoise : kMarginWithSevenBitRows;
+  return budget_.isDefault ? raisedBy(margin, budget_) : budget_;
+}
+
+Resumable<bool> Search::isEnough(const Plan& plan) {
+  const Quality quality = co_await measure(plan);
+  co_return aim().isMetBy(quality) && (!hasSevenBitRows(plan) || aimWithSevenBitRows().isMetBy(quality));
+}
+
+bool Search::hasSevenBitRows(const Plan& plan) const {
+  return std::ranges::any_of(network_.layers(), [&](const Layer& layer) {
+    return plan[network_.indexOf(layer)] == Precision::Dynamic && lowering_.planner.widened(plan, layer);
+  });
+}
+
 Resumable<Plan> Search::fallBack(std::span<const NoiseSource> sources) {
+  Plan lowest = lowering_.planner.initialPlan();
+  if (lowering_.scheme == nullptr && hasSevenBitRows(lowest)) {
+    const Ladder wider =
+        buildLadder(network_, lowering_.planner, sources, lowest, {.initialBytes = 1, .onlyWidens = true});
+    Budget higher = aimWithSevenBitRows();
+    higher.target.decibels = std::max(higher.target.decibels, aim().target.decibels);
+    lowest = wider[(co_await lowestRungMeeting(higher, wider)).value_or(wider.size() - 1)].plan;
+  }
+  if (aim().isMetBy(co_await measure(lowest))) co_return lowest;
+  co_return co_await leaveIntegers(sources, lowest);
+}
+
+Resumable<Plan> Search::leaveIntegers(std::span<const NoiseSource> sources, const Plan& lowest) {
   const Planner& planner = lowering_.planner;
   const auto bytes = static_cast<double>(NfmFile(lowering_.buildVariant(planner.initialPlan())).size());
   const Budget aim = raisedBy(budget_.isDefault && validation_.isGenerated ? kMarginOnNoise : 0, this->aim());
-  const Ladder small = buildLadder(network_, planner, sources,
+  const Ladder small = buildLadder(network_, planner, sources, lowest,
                                    {.initialBytes = bytes,
                                     .spareBytes = budget_.isDefault ? spareBytes(bytes) : HUGE_VAL,
                                     .reachesFloat = lowering_.options.mode == Mode::Float16});
@@ -165,7 +196,7 @@ Resumable<Plan> Search::fallBack(std::span<const NoiseSource> sources) {
 
   // Rather than ruin the model, the file may grow without limit.
   const Ladder whole =
-      buildLadder(network_, planner, sources,
+      buildLadder(network_, planner, sources, lowest,
                   {.initialBytes = bytes, .reachesFloat = true, .countsOutputs = budget_.ruin.decibels.has_value()});
   const Plan& larger = whole[(co_await lowestRungMeeting(budget_, whole)).value_or(whole.size() - 1)].plan;
   const bool isRuinedToo = budget_.isRuinous(co_await measure(larger));

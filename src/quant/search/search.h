@@ -34,12 +34,19 @@ class Search {
   Budget aim() const;
   /// A plan is run only the first time.
   Resumable<Quality> measure(const Plan& plan);
-  /// For an initial plan that misses the aim: the cheapest that meets it, or else the closest.
+  /// Whether no layer need fall back from it.
+  Resumable<bool> isEnough(const Plan& plan);
+  /// For an initial plan that is not enough: the cheapest that is, or else the closest.
   Resumable<Plan> fallBack(std::span<const NoiseSource> sources);
   /// False if the proposal misses a budget that the plan meets, or ruins a model that the plan does not.
   Resumable<bool> isAsGood(const Plan& proposal, const Plan& plan);
 
  private:
+  Budget aimWithSevenBitRows() const;
+  /// Whether a dynamic layer has 7 bits that the settings do not ask for.
+  bool hasSevenBitRows(const Plan& plan) const;
+  /// Goes on from a plan that misses the aim, by any means.
+  Resumable<Plan> leaveIntegers(std::span<const NoiseSource> sources, const Plan& lowest);
   Resumable<std::optional<size_t>> lowestRungMeeting(const Budget& aim, const Ladder& ladder);
   double takeScore(bool isFinite);
   /// How much the default budget lets the file grow.

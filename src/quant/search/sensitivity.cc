@@ -1,5 +1,7 @@
 #include "quant/search/sensitivity.h"
 
+#include <set>
+
 #include "quant/observe/tokens.h"
 #include "quant/transform/conversions.h"
 
@@ -12,6 +14,8 @@ constexpr size_t kProbeRuns = 240;
 constexpr double kProbeMultiplyAdds = 4e11;
 /// A language model is probed on the start of each sample.
 constexpr size_t kProbeTokens = 48;
+/// Of the noise of a Linear that rounds its rows to 7 bits, about this much comes from its weights.
+constexpr double kWeightsShareOfDynamic = 0.2;
 
 /// The noise of weights at this precision, as a multiple of their noise in int8.
 double relativeNoiseOf(Precision precision) {
@@ -21,47 +25,102 @@ double relativeNoiseOf(Precision precision) {
   return precision == Precision::Float ? 0 : 1;
 }
 
-/// The node that makes the value or, for an input, the first that reads it.
-const Node* placeOf(const Value* value) {
-  if (value->producer() != nullptr) return value->producer();
-  const Node* node = value->graph().firstNode();
-  while (std::find(node->operands().begin(), node->operands().end(), value) == node->operands().end()) {
-    node = node->next();
-  }
-  return node;
+void addOnce(std::vector<const Layer*>& layers, const Layer& layer) {
+  if (std::ranges::find(layers, &layer) == layers.end()) layers.push_back(&layer);
 }
 
-std::vector<NoiseSource> findNoiseSources(const Network& network, const Scheme* scheme, const Plan& initial) {
-  std::vector<NoiseSource> sources;
-  std::unordered_map<const Value*, size_t> indices;
-  for (const Layer& layer : network.layers()) {
-    const Precision precision = initial[network.indexOf(layer)];
-    if (layer.weightCount > 0 && layer.host != nullptr && precision != Precision::Float)
-      sources.push_back({nullptr, {&layer}});
-    if (precision != Precision::Int8) continue;
-    Values touched = layer.activations;
-    const bool isPinnedToRound = layer.settings.precision && !givesFloatsFromInt8(*layer.node);
-    if (layer.kind == Layer::Kind::Plain || isPinnedToRound) touched.push_back(layer.result());
-    for (const Value* activation : touched) {
-      for (const Value* rounding : scheme->roundingsOf(activation)) {
-        const auto [entry, isNew] = indices.try_emplace(rounding, sources.size());
-        if (isNew) sources.push_back({rounding});
-        std::vector<const Layer*>& layers = sources[entry->second].layers;
-        if (layers.empty() || layers.back() != &layer) layers.push_back(&layer);
-      }
+class SourceFinder {
+ public:
+  explicit SourceFinder(const Lowering& lowering)
+      : lowering_(lowering), network_(lowering.network), planner_(lowering.planner), plan_(planner_.initialPlan()) {}
+
+  std::vector<NoiseSource> find() && {
+    for (const Layer& layer : network_.layers()) {
+      const Precision precision = plan_[network_.indexOf(layer)];
+      if (layer.weightCount > 0 && layer.host != nullptr && precision != Precision::Float) addWeights(layer);
+      if (precision != Precision::Int8) continue;
+      for (const Value* operand : layer.activations) addRoundings(operand, layer, layer);
+      const bool isPinnedToRound = layer.settings.precision && !givesFloatsFromInt8(*layer.node);
+      if (layer.kind == Layer::Kind::Plain || isPinnedToRound) addRoundings(layer.result(), layer, layer);
     }
+    return std::move(sources_);
   }
-  return sources;
-}
 
-Noise measureNoise(const NoiseSource& source, const Lowering& lowering, Prober& prober) {
-  if (const Value* activation = source.activation) {
-    const ElementType& type = lowering.scheme->typeOf(activation);
-    return prober.probe(placeOf(activation), [&](ModelCopy& copy) { insertRounding(copy.of(activation), type); });
+ private:
+  void addWeights(const Layer& layer) {
+    NoiseSource& source = sources_.emplace_back(NoiseSource{nullptr, {&layer}});
+    const std::optional<Plan> wider = planner_.widened(plan_, layer);
+    if (!wider) return;
+    const auto coarsenessIn = [&](const Plan& plan) {
+      return lowering_.weights.coarsenessOf(layer, lowering_.formOf(layer, plan));
+    };
+    const bool isDynamic = plan_[network_.indexOf(layer)] == Precision::Dynamic;
+    source.narrowLayer = &layer;
+    source.shareAtEightBits = isDynamic ? kWeightsShareOfDynamic : coarsenessIn(*wider) / coarsenessIn(plan_);
   }
-  const Layer& layer = *source.layers[0];
-  const Precision precision = lowering.planner.initialPlan()[lowering.network.indexOf(layer)];
-  return prober.probe(layer.host, [&](ModelCopy& copy) { lowering.storeWeights(copy, layer, precision); });
+
+  /// Those that `reader` sees in its operand, and that `layer` thus needs.
+  void addRoundings(const Value* operand, const Layer& reader, const Layer& layer) {
+    const Value* root = beforeMovers(operand);
+    const Layer* writer = network_.layerOf(root->producer());
+    const bool comesRounded = writer != nullptr && planner_.roundsResult(*writer, plan_);
+    if (comesRounded && keepsRounding(*writer)) {
+      if (!followed_.emplace(writer, &layer).second) return;
+      for (const Value* earlier : writer->activations) addRoundings(earlier, *writer, layer);
+      return;
+    }
+    const Value* activation = comesRounded ? root : operand;
+    const auto [entry, isNew] = indices_.try_emplace(activation, sources_.size());
+    if (isNew) sources_.push_back(sourceAt(activation));
+    addOnce(sources_[entry->second].layers, layer);
+    if (!comesRounded) addOnce(sources_[entry->second].rounders, reader);
+  }
+
+  /// Whether it only selects from operands that have the type of its result.
+  bool keepsRounding(const Layer& layer) const {
+    const Rounding* own = &lowering_.scheme->roundingOf(layer.result());
+    const auto isAlike = [&](const Value* operand) { return &lowering_.scheme->roundingOf(operand) == own; };
+    return plan_[network_.indexOf(layer)] == Precision::Int8 && layer.node->has(kCommutesWithRounding) &&
+           layer.weightCount == 0 && std::ranges::all_of(layer.activations, isAlike);
+  }
+
+  NoiseSource sourceAt(const Value* activation) const {
+    const Rounding& rounding = lowering_.scheme->roundingOf(activation);
+    const auto narrow = std::ranges::find_if(rounding.readers, [&](const Layer* reader) {
+      return plan_[network_.indexOf(*reader)] == Precision::Int8 && planner_.readsSevenBits(*reader, plan_);
+    });
+    if (narrow == rounding.readers.end()) return {activation};
+    const double ratio = rounding.eightBits.quantization()->scales[0] / rounding.sevenBits.quantization()->scales[0];
+    return {.activation = activation, .narrowLayer = *narrow, .shareAtEightBits = ratio * ratio};
+  }
+
+  const Lowering& lowering_;
+  const Network& network_;
+  const Planner& planner_;
+  const Plan& plan_;
+  std::vector<NoiseSource> sources_;
+  std::unordered_map<const Value*, size_t> indices_;
+  /// Each selection that has been looked behind, and for which layer.
+  std::set<std::pair<const Layer*, const Layer*>> followed_;
+};
+
+/// What brings the source's noise, and no other, into the float model.
+Change changeFor(const NoiseSource& source, const Lowering& lowering) {
+  const Plan* plan = &lowering.planner.initialPlan();
+  const Value* activation = source.activation;
+  if (activation == nullptr) {
+    const Layer* layer = source.layers[0];
+    return {{layer->host, [=, &lowering](ModelCopy& copy) { lowering.storeWeights(copy, *layer, *plan); }}};
+  }
+  const ElementType type = lowering.planner.typeOf(activation, *plan);
+  if (source.rounders.empty()) {
+    return {{activation->producer(), [=](ModelCopy& copy) { insertRounding(copy.of(activation), type); }}};
+  }
+  Change change;
+  for (const Layer* reader : source.rounders) {
+    change.push_back({reader->node, [=](ModelCopy& copy) { roundOperand(copy, *reader, activation, type); }});
+  }
+  return change;
 }
 
 size_t sampleCountFor(size_t sources, const Network& network, const Feeds& feeds) {
@@ -76,8 +135,7 @@ size_t sampleCountFor(size_t sources, const Network& network, const Feeds& feeds
 
 Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
                                                         size_t mostSamples) {
-  std::vector<NoiseSource> sources =
-      findNoiseSources(lowering.network, lowering.scheme, lowering.planner.initialPlan());
+  std::vector<NoiseSource> sources = SourceFinder(lowering).find();
   if (sources.empty()) co_return sources;
   const Network& network = lowering.network;
   const auto feedsOf = [&](const TaggedSample& sample) {
@@ -92,18 +150,23 @@ Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering
   }
   for (size_t i = 0; i < sources.size(); ++i) {
     co_yield {Stage::Rank, sources.size() - i - 1};
-    sources[i].noise = measureNoise(sources[i], lowering, prober);
+    sources[i].noise = prober.probe(changeFor(sources[i], lowering));
   }
   co_return sources;
 }
 
-double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& initial) {
-  if (source.activation != nullptr) {
+double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Planner& planner) {
+  const Plan& initial = planner.initialPlan();
+  if (const Value* activation = source.activation) {
     const auto isInt8 = [&](const Layer* layer) { return plan[network.indexOf(*layer)] == Precision::Int8; };
-    return std::any_of(source.layers.begin(), source.layers.end(), isInt8) ? 1 : 0;
+    if (std::ranges::none_of(source.layers, isInt8)) return 0;
+    const bool isWidened =
+        source.narrowLayer != nullptr && planner.typeOf(activation, plan) != planner.typeOf(activation, initial);
+    return isWidened ? source.shareAtEightBits : 1;
   }
   const size_t index = network.indexOf(*source.layers[0]);
-  return relativeNoiseOf(plan[index]) / relativeNoiseOf(initial[index]);
+  const double ofBits = planner.readsSevenBits(*source.layers[0], plan) ? 1 : source.shareAtEightBits;
+  return ofBits * relativeNoiseOf(plan[index]) / relativeNoiseOf(initial[index]);
 }
 
 }  // namespace netfold::quant

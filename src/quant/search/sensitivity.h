@@ -16,8 +16,13 @@ struct NoiseSource {
   const Value* activation;
   /// The layer with those weights, or those for whose sake the activation is rounded, in order.
   std::vector<const Layer*> layers;
+  /// Those that round the activation for themselves. Empty if all its readers see it rounded.
+  std::vector<const Layer*> rounders;
   /// In the initial plan.
   Noise noise;
+  /// A layer with 7 bits in that plan, if the noise depends on that, and the share of it that 8 bits leave.
+  const Layer* narrowLayer = nullptr;
+  double shareAtEightBits = 1;
 };
 
 /// Those of the initial plan, each measured on a few of the samples, and on no more than `mostSamples`.
@@ -25,6 +30,6 @@ Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering
                                                         size_t mostSamples);
 
 /// The share of a source's noise that is left in another plan.
-double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Plan& initial);
+double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Planner& planner);
 
 }  // namespace netfold::quant

@@ -19,6 +19,8 @@ struct Effort {
 
 constexpr Effort kForInt8{72, 48};
 constexpr Effort kForInt4{3072, 512};
+/// Each position gives as many patches as the layer has channels.
+constexpr size_t kDepthwisePositions = 4;
 constexpr size_t kMostTaps = 256;
 constexpr size_t kPatchesPerProduct = 48;
 /// As shares of an input's own energy. The first keeps the factorization sound in float32.
@@ -60,16 +62,22 @@ std::optional<Submatrix> factorOf(const Submatrix& sums, size_t patches) {
 /// Some filters' weights at a submatrix's positions. Each filter has a lane, and each eight make a panel.
 class FilterPanels {
  public:
-  FilterPanels(const GramMatrix& factor, size_t filters)
+  FilterPanels(const GramMatrix& factor, size_t filters, bool isBounded)
       : factor_(factor),
         panels_(divideRoundingUp(filters, kLanes)),
         weights_(panels_ * factor.size()),
         scales_(weights_.size(), Lanes{} + 1),
-        errors_(weights_.size()) {}
+        errors_(weights_.size()),
+        lowest_(isBounded ? weights_.size() : 0),
+        highest_(lowest_.size()) {}
 
   void set(size_t filter, size_t row, float weight, float scale) {
     weights_[indexOf(filter, row)][filter % kLanes] = weight;
     scales_[indexOf(filter, row)][filter % kLanes] = scale;
+  }
+  void bound(size_t filter, size_t row, float lowest, float highest) {
+    lowest_[indexOf(filter, row)][filter % kLanes] = lowest;
+    highest_[indexOf(filter, row)][filter % kLanes] = highest;
   }
   float weight(size_t filter, size_t row) const { return weights_[indexOf(filter, row)][filter % kLanes]; }
 
@@ -95,7 +103,12 @@ class FilterPanels {
     }
     for (size_t row = end; row-- > first;) {
       const Lanes aim = weights[row] - carried[row - first] / factor_[row][row];
-      const Lanes rounded = levels.nearest(aim / scales[row]) * scales[row];
+      Lanes level = levels.nearest(aim / scales[row]);
+      if (!lowest_.empty()) {
+        const size_t index = panel * size + row;
+        level = level < lowest_[index] ? lowest_[index] : highest_[index] < level ? highest_[index] : level;
+      }
+      const Lanes rounded = level * scales[row];
       const Lanes error = errors[row] = rounded - weights[row];
       weights[row] = rounded;
       for (size_t above = first; above < row; ++above) carried[above - first] += factor_[above][row] * error;
@@ -107,6 +120,8 @@ class FilterPanels {
   std::vector<Lanes> weights_;
   std::vector<Lanes> scales_;
   std::vector<Lanes> errors_;
+  std::vector<Lanes> lowest_;
+  std::vector<Lanes> highest_;
 };
 
 }  // namespace
@@ -120,10 +135,11 @@ Floats Compensation::importance(const WeightShape& shape) const {
   return importance;
 }
 
-void Compensation::round(std::span<float> weights, const WeightShape& shape, const ElementType& type) const {
+void Compensation::round(std::span<float> weights, const WeightShape& shape, const ElementType& type,
+                         const LevelBounds* bounds) const {
   const Floats& scales = type.quantization()->scales;
   const size_t weightsPerScale = weights.size() / scales.size();
-  const size_t filtersPerGroup = shape.outputs / shape.groups;
+  const size_t filtersPerGroup = shape.isDepthwise() ? shape.outputs : shape.outputs / shape.groups;
   for (const Submatrix& factor : factors_) {
     for (size_t done = 0; done < filtersPerGroup; done += kFiltersAtOnce) {
       const size_t filters = std::min(kFiltersAtOnce, filtersPerGroup - done);
@@ -133,14 +149,34 @@ void Compensation::round(std::span<float> weights, const WeightShape& shape, con
           for (size_t row = 0; row < factor.positions.size(); ++row) visit(filter, row, start + factor.positions[row]);
         }
       };
-      FilterPanels panels(factor.matrix, filters);
+      FilterPanels panels(factor.matrix, filters, bounds != nullptr);
       forEachWeight([&](size_t filter, size_t row, size_t index) {
         panels.set(filter, row, weights[index], scales[index / weightsPerScale]);
+        if (bounds != nullptr) panels.bound(filter, row, bounds->lowest[index], bounds->highest[index]);
       });
       panels.round(levelsOf(type.storage()));
       forEachWeight([&](size_t filter, size_t row, size_t index) { weights[index] = panels.weight(filter, row); });
     }
   }
+}
+
+void Correlations::amplify(const WeightShape& shape, const Floats& gains) {
+  if (shape.isDepthwise()) return;
+  for (auto& [group, positions, matrix] : submatrices) {
+    Floats own;
+    for (const size_t position : positions) own.push_back(gains[group * shape.depth + position % shape.depth]);
+    for (size_t row = 0; row < matrix.size(); ++row) {
+      for (size_t column = row; column < matrix.size(); ++column) matrix[row][column] *= own[row] * own[column];
+    }
+  }
+}
+
+Compensation Correlations::factorize() && {
+  std::vector<Submatrix> factors;
+  for (; !submatrices.empty(); submatrices.pop_back()) {
+    if (std::optional<Submatrix> factor = factorOf(submatrices.back(), patches)) factors.push_back(std::move(*factor));
+  }
+  return Compensation(std::move(factors));
 }
 
 bool InputCorrelations::supports(const Layer& layer) {
@@ -152,16 +188,16 @@ InputCorrelations::InputCorrelations(const Layer& layer, DType storage)
     : layer_(layer),
       shape_(layer),
       patchSize_(shape_.size() * shape_.groups),
-      patchesPerSample_(effortFor(storage).patchesPerSample) {
+      patchesPerSample_(shape_.isDepthwise() ? kDepthwisePositions : effortFor(storage).patchesPerSample) {
   const size_t mostChannels = std::max<size_t>(effortFor(storage).submatrixRows / shape_.taps, 1);
   const size_t width = divideRoundingUp(shape_.depth, divideRoundingUp(shape_.depth, mostChannels));
-  for (size_t group = 0; group < shape_.groups; ++group) {
+  for (size_t group = 0; group < (shape_.isDepthwise() ? 1 : shape_.groups); ++group) {
     for (size_t first = 0; first < shape_.depth; first += width) {
       std::vector<size_t> positions;
       for (size_t c = first; c < std::min(first + width, shape_.depth); ++c) {
         for (size_t tap = 0; tap < shape_.taps; ++tap) positions.push_back(tap * shape_.depth + c);
       }
-      submatrices_.push_back({group, positions, GramMatrix(positions.size())});
+      sums_.submatrices.push_back({group, positions, GramMatrix(positions.size())});
     }
   }
 }
@@ -196,29 +232,25 @@ void InputCorrelations::add(const TensorView& input) {
     const auto edge = [&](size_t stretch) { return static_cast<int64_t>(uint64_t{stretch} * rows / count); };
     gather(input, static_cast<size_t>(random_.integer(edge(i), edge(i + 1) - 1)), &pending_[start + i * patchSize_]);
   }
-  if (pending_.size() >= kPatchesPerProduct * patchSize_) addPending();
+  if (shape_.isDepthwise() || pending_.size() >= kPatchesPerProduct * patchSize_) addPending();
 }
 
 void InputCorrelations::addPending() {
   const Floats patches = std::exchange(pending_, {});
   if (patches.empty()) return;
-  const size_t count = patches.size() / patchSize_;
+  const size_t stride = shape_.isDepthwise() ? shape_.taps : patchSize_;
+  const size_t count = patches.size() / stride;
   size_t first = 0;
-  for (Submatrix& submatrix : submatrices_) {
-    submatrix.matrix.add(&patches[first], patchSize_, count);
+  for (Submatrix& submatrix : sums_.submatrices) {
+    submatrix.matrix.add(&patches[first], stride, count);
     first += submatrix.matrix.size();
   }
-  patches_ += count;
+  sums_.patches += count;
 }
 
-Compensation InputCorrelations::factorize() {
+Correlations InputCorrelations::finish() {
   addPending();
-  std::vector<Submatrix> factors;
-  for (; !submatrices_.empty(); submatrices_.pop_back()) {
-    if (std::optional<Submatrix> factor = factorOf(submatrices_.back(), patches_))
-      factors.push_back(std::move(*factor));
-  }
-  return Compensation(std::move(factors));
+  return std::move(sums_);
 }
 
 }  // namespace netfold::quant

@@ -6,11 +6,12 @@
 // rounded from the last to the first, each aiming at the value that makes its term zero. They are sorted so that those
 // with the strongest inputs are rounded first, while there are many left to make up for them.
 // H is kept only in submatrices along its diagonal, each of some channels at all the kernel's positions, because that
-// is where inputs are most alike.
+// is where inputs are most alike. The channels of a depthwise layer are pooled into one.
 #pragma once
 
 #include "base/random.h"
 #include "quant/transform/gram_matrix.h"
+#include "quant/transform/lane_limit.h"
 #include "quant/transform/weight_shape.h"
 
 namespace netfold::quant {
@@ -30,11 +31,23 @@ class Compensation {
 
   /// For each position in a filter: what an error there costs once others have made up for it. Empty for groups.
   Floats importance(const WeightShape& shape) const;
-  /// Moves each weight to a value that the type can express.
-  void round(std::span<float> weights, const WeightShape& shape, const ElementType& type) const;
+  /// Moves each weight to a value that the type can express, within the bounds if there are any.
+  void round(std::span<float> weights, const WeightShape& shape, const ElementType& type,
+             const LevelBounds* bounds = nullptr) const;
 
  private:
   std::vector<Submatrix> factors_;
+};
+
+/// H for a layer's input.
+struct Correlations {
+  std::vector<Submatrix> submatrices;
+  size_t patches = 0;
+
+  /// Makes it that of the input times a gain for each channel.
+  void amplify(const WeightShape& shape, const Floats& gains);
+  /// Leaves out the submatrices that are zero or not finite.
+  Compensation factorize() &&;
 };
 
 /// Gathers H for a layer's input.
@@ -46,8 +59,8 @@ class InputCorrelations {
 
   /// Takes some or all of the patches of one sample's input.
   void add(const TensorView& input);
-  /// Leaves out the submatrices that are zero or not finite. Nothing can be added afterwards.
-  Compensation factorize();
+  /// Nothing can be added afterwards.
+  Correlations finish();
 
  private:
   /// Fills `patch`, as [channels, taps], around one of the input's rows.
@@ -56,13 +69,13 @@ class InputCorrelations {
 
   const Layer& layer_;
   WeightShape shape_;
+  /// What is gathered around one position. It is a patch, or for a depthwise layer one for each channel.
   size_t patchSize_;
   size_t patchesPerSample_;
-  /// Side by side, they span a patch.
-  std::vector<Submatrix> submatrices_;
+  /// Side by side, its submatrices span a patch.
+  Correlations sums_;
   /// Patches that wait until there are enough for a fast product.
   Floats pending_;
-  size_t patches_ = 0;
   Random random_{1};
 };
 

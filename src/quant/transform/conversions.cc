@@ -60,11 +60,6 @@ bool becomesInt8(const Method& method, size_t output, const Options& options) {
   return mayBeInt8Output(method.graph->outputs()[output], options);
 }
 
-const ElementType& finiteTypeOf(const Value* value, const Scheme& scheme, std::string_view name) {
-  if (scheme.statisticsOf(value).finite) return scheme.typeOf(value);
-  fail(ErrorCode::InvalidArgument, quote(name), " held a NaN or an infinity in calibration, so it cannot be int8");
-}
-
 }  // namespace
 
 void insertRounding(Value* value, const ElementType& type) {
@@ -74,36 +69,44 @@ void insertRounding(Value* value, const ElementType& type) {
   for (const Use use : uses) rewriter.redirect(use, rounded);
 }
 
-void insertQuantize(ModelCopy& copy, const Network& network, const Scheme& scheme, const Planner& planner,
-                    const Plan& plan) {
+void roundOperand(ModelCopy& copy, const Layer& reader, const Value* operand, const ElementType& type) {
   Rewriter rewriter(copy.graph());
-  for (const Layer& layer : network.layers()) {
-    if (plan[network.indexOf(layer)] != Precision::Int8) continue;
-    Node* node = copy.of(layer.node);
-    for (size_t i = 0; i < node->operands().size(); ++i) {
-      const Value* original = layer.node->operand(i);
-      if (std::find(layer.activations.begin(), layer.activations.end(), original) == layer.activations.end()) continue;
-      Value* rounded = findRounded(node->operand(i), scheme.typeOf(original));
-      if (rounded == nullptr) rounded = addRounded(rewriter, node->operand(i), scheme.typeOf(original));
-      rewriter.redirect({node, i}, rounded);
-    }
-    if (planner.roundsResult(layer, plan)) insertRounding(node->result(), scheme.typeOf(layer.result()));
+  Node* node = copy.of(reader.node);
+  for (size_t i = 0; i < node->operands().size(); ++i) {
+    if (reader.node->operand(i) != operand) continue;
+    Value* rounded = findRounded(node->operand(i), type);
+    rewriter.redirect({node, i}, rounded != nullptr ? rounded : addRounded(rewriter, node->operand(i), type));
   }
 }
 
-void roundInterface(ModelCopy& copy, const Network& network, const Scheme& scheme, const Options& options) {
+void insertQuantize(ModelCopy& copy, const Network& network, const Planner& planner, const Plan& plan) {
+  for (const Layer& layer : network.layers()) {
+    if (plan[network.indexOf(layer)] == Precision::Int8) {
+      for (const Value* operand : layer.activations) roundOperand(copy, layer, operand, planner.typeOf(operand, plan));
+    }
+    if (planner.roundsResult(layer, plan))
+      insertRounding(copy.of(layer.result()), planner.typeOf(layer.result(), plan));
+  }
+}
+
+void roundInterface(ModelCopy& copy, const Network& network, const Scheme& scheme, const Planner& planner,
+                    const Plan& plan, const Options& options) {
+  const auto finiteTypeOf = [&](const Value* value, std::string_view name) {
+    if (scheme.statisticsOf(value).finite) return planner.typeOf(value, plan);
+    fail(ErrorCode::InvalidArgument, quote(name), " held a NaN or an infinity in calibration, so it cannot be int8");
+  };
   const Method& method = network.model().method();
   const Values& outputs = network.graph().outputs();
   for (const Value* input : network.graph().inputs()) {
     if (!becomesInt8(method, input, options)) continue;
     const StatePair* pair = method.stateAt(*input);
     const Value* source = pair != nullptr ? outputs[method.outputIndexOf(*pair)] : input;
-    insertRounding(copy.of(input), finiteTypeOf(source, scheme, input->name));
+    insertRounding(copy.of(input), finiteTypeOf(source, input->name));
   }
   Rewriter rewriter(copy.graph());
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!becomesInt8(method, i, options)) continue;
-    const ElementType& type = finiteTypeOf(outputs[i], scheme, method.outputNames[i]);
+    const ElementType type = finiteTypeOf(outputs[i], method.outputNames[i]);
     rewriter.redirect({nullptr, i}, addRounded(rewriter, copy.graph().outputs()[i], type));
   }
 }
@@ -152,9 +155,9 @@ void takePixels(Graph& graph, const Normalization& normalization) {
   for (const Use use : uses) graph.redirect(use, value);
 }
 
-void markDynamic(ModelCopy& copy, const Layer& linear) {
+void markDynamic(ModelCopy& copy, const Layer& linear, bool sevenBitRows) {
   Node* node = copy.of(linear.node);
-  const Op dynamic = node->op().with({{"dynamic_int8", int64_t{1}}});
+  const Op dynamic = node->op().with({{"dynamic_int8", int64_t{1}}, {"seven_bit_rows", int64_t{sevenBitRows}}});
   copy.pair(*linear.node, *Rewriter(node->graph()).replaceWith(node, dynamic, Values(node->operands())));
 }
 

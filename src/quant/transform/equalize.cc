@@ -206,6 +206,9 @@ bool equalize(const Network& network, Calibration& calibration) {
     if (inputGains[&layer] != nullptr || outputGains[&layer] != nullptr) {
       rescale(layer, inputGains[&layer], outputGains[&layer]);
     }
+    if (inputGains[&layer] != nullptr && calibration.correlations.contains(layer.node)) {
+      calibration.correlations[layer.node].amplify(WeightShape(layer), *inputGains[&layer]);
+    }
   }
   return changes;
 }

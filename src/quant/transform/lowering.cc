@@ -14,14 +14,24 @@ void fuse(Model& model) {
 }
 
 void storeAllWeights(const Lowering& lowering, ModelCopy& copy, const Plan& plan) {
-  for (size_t i = 0; i < plan.size(); ++i) lowering.storeWeights(copy, lowering.network.layers()[i], plan[i]);
+  for (const Layer& layer : lowering.network.layers()) lowering.storeWeights(copy, layer, plan);
 }
 
 }  // namespace
 
-void Lowering::storeWeights(ModelCopy& copy, const Layer& layer, Precision precision) const {
-  weights.store(layer, precision, *copy.of(layer.node));
-  if (precision == Precision::Dynamic || precision == Precision::Int4) markDynamic(copy, layer);
+WeightForm Lowering::formOf(const Layer& layer, const Plan& plan) const {
+  const Precision precision = plan[network.indexOf(layer)];
+  const bool hasIntegerBias = precision == Precision::Int8 && layer.kind == Layer::Kind::Weighted;
+  return {precision, planner.fitsLanes(layer, planner.readsSevenBits(layer, plan)),
+          hasIntegerBias ? &planner.typeOf(layer.activations[0], plan) : nullptr};
+}
+
+void Lowering::storeWeights(ModelCopy& copy, const Layer& layer, const Plan& plan) const {
+  const WeightForm form = formOf(layer, plan);
+  weights.store(layer, form, *copy.of(layer.node));
+  if (form.precision == Precision::Dynamic || form.precision == Precision::Int4) {
+    markDynamic(copy, layer, planner.readsSevenBits(layer, plan));
+  }
 }
 
 Model Lowering::buildVariant(const Plan& plan) const {
@@ -29,8 +39,8 @@ Model Lowering::buildVariant(const Plan& plan) const {
   copy.tap(network.heads());
   storeAllWeights(*this, copy, plan);
   if (scheme != nullptr) {
-    insertQuantize(copy, network, *scheme, planner, plan);
-    roundInterface(copy, network, *scheme, options);
+    insertQuantize(copy, network, planner, plan);
+    roundInterface(copy, network, *scheme, planner, plan, options);
     fuse(copy.model);
   }
   return std::move(copy.model);
@@ -45,12 +55,12 @@ Model Lowering::buildFinal(const Plan& plan, PassLog& log) const {
     return log.record(pass, copy.model);
   };
   const auto changeInterface = [&] {
-    if (scheme != nullptr) roundInterface(copy, network, *scheme, options);
+    if (scheme != nullptr) roundInterface(copy, network, *scheme, planner, plan, options);
     exposeQuantized(copy, network, options);
     if (options.inputs == InputForm::Pixels) takePixels(copy.graph(), options.normalization);
   };
   if (run(kQuantizeWeights, [&] { storeAllWeights(*this, copy, plan); }) &&
-      run(kInsertQuantize, [&] { insertQuantize(copy, network, *scheme, planner, plan); }) &&
+      run(kInsertQuantize, [&] { insertQuantize(copy, network, planner, plan); }) &&
       run(kQuantizeInterface, changeInterface)) {
     run(kFuseQuantized, [&] { fuse(copy.model); });
   }

@@ -20,8 +20,9 @@ struct Lowering {
   Model buildVariant(const Plan& plan) const;
   /// For the user. It computes what the variant does.
   Model buildFinal(const Plan& plan, PassLog& log) const;
-  /// Gives one layer of a copy its constants at that precision.
-  void storeWeights(ModelCopy& copy, const Layer& layer, Precision precision) const;
+  /// Gives one layer of a copy its constants as the plan has them.
+  void storeWeights(ModelCopy& copy, const Layer& layer, const Plan& plan) const;
+  WeightForm formOf(const Layer& layer, const Plan& plan) const;
 };
 
 }  // namespace netfold::quant

@@ -20,14 +20,25 @@ struct Readers {
   std::vector<const Layer*> layers;
 };
 
-std::vector<Readers> findReaders(const Network& network, const Plan& plan) {
+/// Weights that were rounded to suit one of their layers would be stored twice.
+bool mayMove(const Layer& layer) {
+  return layer.guard < Guard::FloatArithmetic && layer.sharing == Layer::Sharing::None;
+}
+
+/// Null unless the layer is rounded by them.
+const Correlations* calibratedFor(const Layer& layer, Precision precision, const Calibration* calibration) {
+  if (calibration == nullptr || integerStorageOf(precision) != DType::Int8 || !mayMove(layer)) return nullptr;
+  const auto found = calibration->correlations.find(layer.node);
+  return found != calibration->correlations.end() ? &found->second : nullptr;
+}
+
+std::vector<Readers> findReaders(const Network& network, const Plan& plan, const Calibration* calibration) {
   std::vector<Readers> all;
   std::map<std::pair<const Value*, DType>, size_t> linears;
   for (const Layer& layer : network.layers()) {
     const std::optional<DType> storage = integerStorageOf(plan[network.indexOf(layer)]);
-    // Weights that were rounded to suit one of their layers would be stored twice.
-    const bool mayMove = layer.guard < Guard::FloatArithmetic && layer.sharing == Layer::Sharing::None;
-    if (!storage || !mayMove || !InputCorrelations::supports(layer)) continue;
+    if (!storage || !mayMove(layer) || !InputCorrelations::supports(layer)) continue;
+    if (calibratedFor(layer, plan[network.indexOf(layer)], calibration) != nullptr) continue;
     Value* input = layer.activations[0];
     const bool isLinear = layer.node->is(ops::Linear);
     const size_t index = isLinear ? linears.try_emplace({input, *storage}, all.size()).first->second : all.size();
@@ -67,8 +78,16 @@ size_t keepInputsOf(std::span<const Segment> segments, Trace& trace) {
 
 }  // namespace
 
-Resumable<WeightStore> roundWeights(WeightStore store, const Network& network, const Plan& plan, Samples samples) {
-  const std::vector<Readers> all = samples.empty() ? std::vector<Readers>() : findReaders(network, plan);
+Resumable<WeightStore> roundWeights(WeightStore store, const Network& network, const Planner& planner,
+                                    const Calibration* calibration, Samples samples) {
+  const Plan& plan = planner.initialPlan();
+  const auto prepare = [&](const Layer& layer, const Compensation* compensation) {
+    const Precision precision = plan[network.indexOf(layer)];
+    store.prepare(layer, {precision, planner.fitsLanes(layer, planner.readsSevenBits(layer, plan))}, compensation);
+    // Plain rounding needs nothing that is gone by then, and so can wait until it is wanted.
+    if (compensation != nullptr) store.prepare(layer, {precision, planner.fitsLanes(layer, false)}, compensation);
+  };
+  const std::vector<Readers> all = samples.empty() ? std::vector<Readers>() : findReaders(network, plan, calibration);
   const std::vector<Segment> segments = segmentsBefore(all, network.graph());
   std::vector<Trace> traces;
   for (const TaggedSample& sample : samples) traces.push_back(traceOfInputs(network.graph(), sample.feeds));
@@ -102,8 +121,8 @@ Resumable<WeightStore> roundWeights(WeightStore store, const Network& network, c
 
     for (auto& [readers, correlations] : observed) {
       co_yield {Stage::Correct, --stepsLeft};
-      const Compensation compensation = correlations.factorize();
-      for (const Layer* layer : readers->layers) store.prepare(*layer, plan[network.indexOf(*layer)], &compensation);
+      const Compensation compensation = correlations.finish().factorize();
+      for (const Layer* layer : readers->layers) prepare(*layer, &compensation);
     }
   }
 
@@ -111,7 +130,11 @@ Resumable<WeightStore> roundWeights(WeightStore store, const Network& network, c
     --stepsLeft;
     if (layer.kind == Layer::Kind::Plain) continue;
     co_yield {Stage::Correct, stepsLeft};
-    store.prepare(layer, plan[network.indexOf(layer)]);
+    std::optional<Compensation> compensation;
+    if (const Correlations* correlations = calibratedFor(layer, plan[network.indexOf(layer)], calibration)) {
+      compensation = Correlations(*correlations).factorize();
+    }
+    prepare(layer, compensation ? &*compensation : nullptr);
   }
   co_return store;
 }

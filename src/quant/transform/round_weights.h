@@ -7,10 +7,12 @@
 
 namespace netfold::quant {
 
-/// Fills a store with each layer's weights at the plan's precision. If there are samples, rounding is compensated.
+/// Fills a store with each layer's weights as the initial plan has them, and as they are should it get 8 bits. Rounding
+/// is compensated by the calibration's correlations, if that is given and has them for int8, and else by the samples'.
 ///
-/// The float model is run one segment at a time, on all the samples. So only one segment's weights are packed at once,
-/// and only its layers' correlations are held.
-Resumable<WeightStore> roundWeights(WeightStore store, const Network& network, const Plan& plan, Samples samples);
+/// For those, the float model is run one segment at a time, on all the samples. So only one segment's weights are
+/// packed at once, and only its layers' correlations are held.
+Resumable<WeightStore> roundWeights(WeightStore store, const Network& network, const Planner& planner,
+                                    const Calibration* calibration, Samples samples);
 
 }  // namespace netfold::quant

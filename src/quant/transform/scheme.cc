@@ -11,6 +11,7 @@
 #include "ops/reduction.h"
 #include "ops/unary.h"
 #include "quant/transform/weight_shape.h"
+#include "runtime/kernels/short_sums.h"
 
 namespace netfold::quant {
 namespace {
@@ -18,6 +19,10 @@ namespace {
 /// Beside a range this many times its own, a part keeps too few levels.
 constexpr float kMixedRatio = 16;
 constexpr double kSaturatedShare = 0.01;
+/// So many outliers cost a product a twentieth of its time.
+constexpr double kFewOutliers = 0.05 / kernels::kOutlierCost;
+/// A type is narrowed by so many steps at a time.
+constexpr int32_t kNarrowing = 8;
 
 /// The inputs that an activation function tells apart. Levels beyond them would be wasted.
 Range sensitiveRangeOf(const Node& node) {
@@ -47,6 +52,10 @@ Scheme::Scheme(const Network& network, const Calibration& calibration, const Opt
   shareBackward();
   shareForward(options.inputs == InputForm::Int8);
   for (const Layer& layer : network.layers()) {
+    if (layer.isDense() && layer.hasInt8Kernel()) chosen_.at(layer.activations[0])->readers.push_back(&layer);
+  }
+  for (Rounding& rounding : roundings_) narrow(rounding);
+  for (const Layer& layer : network.layers()) {
     if (layer.hasInt8Kernel() && layer.settings.precision.value_or(Precision::Int8) == Precision::Int8) {
       lint(layer, findings);
     }
@@ -54,14 +63,15 @@ Scheme::Scheme(const Network& network, const Calibration& calibration, const Opt
 }
 
 void Scheme::choose(const Value* activation, const LayerSettings& settings, Findings& findings) {
-  if (choices_.contains(activation)) return;
+  if (chosen_.contains(activation)) return;
   const TensorStatistics& tensor = statisticsOf(activation);
   const Node* reader = activation->onlyUser();
   const Range sensitive = reader != nullptr ? sensitiveRangeOf(*reader) : Range{-INFINITY, INFINITY};
   const Distribution values = std::isinf(sensitive.min) ? tensor.values : tensor.values.clamped(sensitive);
   const auto [observer, range] = chooseRange(values, settings);
-  const ElementType type = int8Covering(range, settings.symmetric.value_or(false));
-  choices_[activation] = {type, observer};
+  const bool isSymmetric = settings.symmetric.value_or(false);
+  const ElementType type = int8Covering(range, isSymmetric);
+  chosen_[activation] = &roundings_.emplace_back(Rounding{observer, range, isSymmetric, type, type});
 
   if (!tensor.finite) return;
   if (tensor.values.range.width() == 0) {
@@ -83,7 +93,7 @@ void Scheme::shareBackward() {
       continue;
     if (layer->node->is(ops::Concat) && (mixesRanges(*layer) || network_.isLast(*layer->node))) continue;
     for (const Value* operand : layer->activations) {
-      if (operand->onlyUser() != nullptr) choices_[operand] = choices_[layer->result()];
+      if (operand->onlyUser() != nullptr) chosen_[operand] = chosen_[layer->result()];
     }
   }
 }
@@ -95,28 +105,31 @@ void Scheme::shareForward(bool fromInputs) {
     const Layer* writer = network_.layerOf(beforeMovers(activation)->producer());
     if (const Value* root = beforeMovers(activation); root != activation) {
       const bool isRounded = writer != nullptr ? writer->hasInt8Kernel() : fromInputs && root->isInput();
-      if (isRounded && choices_.contains(root)) origins = {root};
+      if (isRounded && chosen_.contains(root)) origins = {root};
     } else if (writer != nullptr && writer->weightCount == 0 && writer->node->has(kCommutesWithRounding)) {
       origins.assign(writer->activations.begin(), writer->activations.end());
       // A clamp's own range may be much narrower than its operand's.
-      if (writer->node->has(kClamps) && !origins.empty() && typeOf(origins[0]) != typeOf(activation)) continue;
+      if (writer->node->has(kClamps) && !origins.empty() && chosen_[origins[0]] != chosen_[activation]) continue;
     }
-    const auto isLikeFirst = [&](const Value* origin) { return typeOf(origin) == typeOf(origins[0]); };
-    if (origins.empty() || !std::all_of(origins.begin(), origins.end(), isLikeFirst)) continue;
-    choices_[activation] = choices_[origins[0]];
-
-    std::vector<const Value*>& roundings = origins_[activation];
-    for (const Value* origin : origins) {
-      for (const Value* rounding : roundingsOf(origin)) {
-        if (std::find(roundings.begin(), roundings.end(), rounding) == roundings.end()) roundings.push_back(rounding);
-      }
-    }
+    const auto isLikeFirst = [&](const Value* origin) { return chosen_[origin] == chosen_[origins[0]]; };
+    if (!origins.empty() && std::ranges::all_of(origins, isLikeFirst)) chosen_[activation] = chosen_[origins[0]];
   }
 }
 
-std::vector<const Value*> Scheme::roundingsOf(const Value* activation) const {
-  const auto found = origins_.find(activation);
-  return found != origins_.end() ? found->second : std::vector{activation};
+void Scheme::narrow(Rounding& rounding) {
+  const auto shareOf = [&](const Layer* reader, const ElementType& type) {
+    return quant::outlierShareOf(statisticsOf(reader->activations[0]).values, type);
+  };
+  const auto wantsFewer = [&](const Layer* reader) {
+    return reader->settings.activationBits == 7 || shareOf(reader, rounding.sevenBits) > kFewOutliers;
+  };
+  for (int32_t steps = kInt8Steps - kNarrowing;
+       steps >= kernels::kWindowLevels - 1 && std::ranges::any_of(rounding.readers, wantsFewer); steps -= kNarrowing) {
+    rounding.sevenBits = int8Covering(rounding.range, rounding.isSymmetric, steps);
+  }
+  for (const Layer* reader : rounding.readers) {
+    outlierShares_[reader] = {shareOf(reader, rounding.eightBits), shareOf(reader, rounding.sevenBits)};
+  }
 }
 
 /// Such as boxes in pixels beside scores.
@@ -130,7 +143,8 @@ bool Scheme::mixesRanges(const Layer& layer) const {
 }
 
 double Scheme::scaleOf(const Value* operand) const {
-  const ElementType type = operand->constant() != nullptr ? int8TypeOf(*operand->constant()) : typeOf(operand);
+  const ElementType type =
+      operand->constant() != nullptr ? int8TypeOf(*operand->constant()) : roundingOf(operand).eightBits;
   return type.quantization()->scales[0];
 }
 

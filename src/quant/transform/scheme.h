@@ -1,22 +1,39 @@
 #pragma once
 
+#include <array>
+#include <deque>
+
 #include "quant/finding.h"
 #include "quant/observe/calibration.h"
 #include "quant/observe/observers.h"
 
 namespace netfold::quant {
 
-/// The int8 type that each activation has wherever it is rounded, whichever layers end up in int8.
+/// How some activations are rounded. They are one value and its copies, or what one selection is made from.
+struct Rounding {
+  Observer observer;
+  Range range;
+  bool isSymmetric;
+  ElementType eightBits;
+  /// So coarse that few of the values are outliers, or none in range if the settings ask for 7 bits.
+  ElementType sevenBits;
+  /// The dense layers that read those activations.
+  std::vector<const Layer*> readers;
+
+  const ElementType& type(bool inSevenBits) const { return inSevenBits ? sevenBits : eightBits; }
+};
+
+/// The int8 types that each activation can have wherever it is rounded, whichever layers end up in int8.
 class Scheme {
  public:
   /// Reports what stands in a layer's way.
   Scheme(const Network& network, const Calibration& calibration, const Options& options, Findings& findings);
 
+  const Calibration& calibration() const { return calibration_; }
   const TensorStatistics& statisticsOf(const Value* activation) const { return calibration_.of(activation); }
-  const ElementType& typeOf(const Value* activation) const { return choices_.at(activation).type; }
-  Observer observerOf(const Value* activation) const { return choices_.at(activation).observer; }
-  /// The values whose rounding is all that this one suffers. Itself, unless it is a copy that keeps their type.
-  std::vector<const Value*> roundingsOf(const Value* activation) const;
+  const Rounding& roundingOf(const Value* activation) const { return *chosen_.at(activation); }
+  /// Of the input of a dense layer with an int8 kernel.
+  double outlierShareOf(const Layer& reader, bool inSevenBits) const { return outlierShares_.at(&reader)[inSevenBits]; }
 
   /// Whether lint keeps the layer in float.
   bool isRejected(const Layer& layer) const { return rejected_.contains(&layer); }
@@ -24,14 +41,10 @@ class Scheme {
   Floats leastScalesOf(const Layer& weighted) const;
 
  private:
-  struct Choice {
-    ElementType type;
-    Observer observer;
-  };
-
   void choose(const Value* activation, const LayerSettings& settings, Findings& findings);
   void shareBackward();
   void shareForward(bool fromInputs);
+  void narrow(Rounding& rounding);
   bool mixesRanges(const Layer& layer) const;
   bool fitsKernel(const Layer& layer) const;
   void lint(const Layer& layer, Findings& findings);
@@ -39,9 +52,9 @@ class Scheme {
 
   const Network& network_;
   const Calibration& calibration_;
-  std::unordered_map<const Value*, Choice> choices_;
-  /// What a value is copied from, where it keeps that type.
-  std::unordered_map<const Value*, std::vector<const Value*>> origins_;
+  std::deque<Rounding> roundings_;
+  std::unordered_map<const Value*, Rounding*> chosen_;
+  std::unordered_map<const Layer*, std::array<double, 2>> outlierShares_;
   std::unordered_set<const Layer*> rejected_;
 };
 

@@ -16,6 +16,7 @@ struct WeightShape {
   size_t groups = 1;
 
   size_t size() const { return taps * depth; }
+  bool isDepthwise() const { return groups > 1 && depth == 1; }
   size_t groupOf(size_t output) const { return output / (outputs / groups); }
   size_t firstChannelOf(size_t output) const { return groupOf(output) * depth; }
 };

@@ -10,8 +10,6 @@
 namespace netfold::quant {
 namespace {
 
-DType storageOf(Precision precision) { return integerStorageOf(precision).value(); }
-
 bool hasRows(const Layer& layer, Precision precision) {
   return layer.kind != Layer::Kind::Plain && integerStorageOf(precision).has_value();
 }
@@ -59,20 +57,12 @@ ElementType biasType(const ElementType& input, const ElementType& weights) {
 
 }  // namespace
 
-ElementType WeightStore::typeFor(const Layer& layer, std::span<const float> weights, const Shape& shape, DType storage,
-                                 Floats importance) {
-  const bool isRecurrent = layer.kind == Layer::Kind::Table && !layer.node->is(ops::Gather);
-  const Observer usual = storage == DType::Int4 ? Observer::Mse : Observer::MinMax;
-  const WeightFormat format{.storage = storage,
-                            .axis = isRecurrent ? 1U : 0U,
-                            .perChannel = layer.settings.perChannel.value_or(true),
-                            .leastSquares = layer.settings.weightObserver.value_or(usual) == Observer::Mse,
-                            .importance = std::move(importance)};
-  Floats scales = chooseScales(weights, shape, format);
-  if (storage != DType::Int8 || !isCalibrated(layer, scheme_) || scheme_->isRejected(layer)) {
-    return weightType(std::move(scales), shape, format);
-  }
+WeightStore::Key WeightStore::keyOf(const Layer& layer, const WeightForm& form) {
+  const DType storage = integerStorageOf(form.precision).value();
+  return {&layer, storage, form.fitsLanes && storage == DType::Int8};
+}
 
+void WeightStore::makeRoomForBias(const Layer& layer, Floats& scales) {
   const Floats least = scheme_->leastScalesOf(layer);
   const std::optional<Floats> bias = constantFloats(layer.node->operand(2));
   size_t overflows = 0;
@@ -80,40 +70,74 @@ ElementType WeightStore::typeFor(const Layer& layer, std::span<const float> weig
     if (scales[output] < least[output] && bias && (*bias)[output] != 0) ++overflows;
     scales[output] = std::max(scales[output], least[output]);
   }
-  if (overflows > 0) {
-    findings_.push_back({LintCheck::BiasOverflow,
-                         concat("the bias of ", overflows,
-                                " nearly dead channels would not fit int32, so their weights "
-                                "took a coarser scale"),
-                         layer.node->sources, true});
-  }
-  return weightType(std::move(scales), shape, format);
+  if (overflows == 0 || !linted_.insert(&layer).second) return;
+  findings_.push_back({LintCheck::BiasOverflow,
+                       concat("the bias of ", overflows,
+                              " nearly dead channels would not fit int32, so their weights took a coarser scale"),
+                       layer.node->sources, true});
 }
 
-void WeightStore::prepare(const Layer& layer, Precision precision, const Compensation* compensation) {
-  if (!hasRows(layer, precision) || rounded_.contains({&layer, storageOf(precision)})) return;
+Tensor WeightStore::round(const Key& key, std::span<const float> exact, const Shape& shape,
+                          const Compensation* compensation) {
+  const auto [layer, storage, fitsLanes] = key;
+  const bool isRecurrent = layer->kind == Layer::Kind::Table && !layer->node->is(ops::Gather);
+  const Observer usual = storage == DType::Int4 ? Observer::Mse : Observer::MinMax;
+  const WeightFormat format{
+      .storage = storage,
+      .axis = isRecurrent ? 1U : 0U,
+      .perChannel = layer->settings.perChannel.value_or(true),
+      .leastSquares = layer->settings.weightObserver.value_or(usual) == Observer::Mse,
+      .importance = compensation != nullptr ? compensation->importance(WeightShape(*layer)) : Floats()};
+  Floats scales = chooseScales(exact, shape, format);
+  if (storage == DType::Int8 && isCalibrated(*layer, scheme_) && !scheme_->isRejected(*layer)) {
+    makeRoomForBias(*layer, scales);
+  }
+  std::optional<LaneLimiter> limiter;
+  if (fitsLanes) limiter.emplace(WeightShape(*layer).size(), format.importance).coarsen(exact, scales);
+  const ElementType type = weightType(std::move(scales), shape, format);
+
+  std::optional<LevelBounds> bounds;
+  if (limiter) {
+    Tensor nearest = roundToNearest(exact, shape, type);
+    limiter->limit(exact, nearest);
+    if (compensation == nullptr) return nearest;
+    bounds = limiter->boundsAround(nearest);
+  }
+  if (compensation == nullptr) return roundToNearest(exact, shape, type);
+  Floats moved(exact.begin(), exact.end());
+  compensation->round(moved, WeightShape(*layer), type, bounds ? &*bounds : nullptr);
+  Tensor rounded = roundToNearest(moved, shape, type);
+  // Compensation leaves alone the weights whose inputs were all zero.
+  if (bounds) bounds->clamp(rounded);
+  return rounded;
+}
+
+void WeightStore::prepare(const Layer& layer, const WeightForm& form, const Compensation* compensation) {
+  if (!hasRows(layer, form.precision) || rounded_.contains(keyOf(layer, form))) return;
   Rounded rounded;
   for (const size_t index : layer.weightOperands) {
     const Tensor& tensor = *layer.node->operand(index)->constant();
     Floats storage;
     const std::span<const float> exact = realsOf(tensor.view(), storage);
-    const ElementType type = typeFor(layer, exact, tensor.shape(), storageOf(precision),
-                                     compensation != nullptr ? compensation->importance(WeightShape(layer)) : Floats());
-    Floats moved;
-    if (compensation != nullptr) {
-      moved.assign(exact.begin(), exact.end());
-      compensation->round(moved, WeightShape(layer), type);
-    }
-    rounded.weights.push_back(roundToNearest(compensation != nullptr ? moved : exact, tensor.shape(), type));
+    rounded.weights.push_back(round(keyOf(layer, form), exact, tensor.shape(), compensation));
     if (options_.biasCorrection && isCalibrated(layer, scheme_) && layer.node->operand(2) != nullptr) {
       const Floats& meanInput = scheme_->statisticsOf(layer.node->operand(0)).channels.mean;
       rounded.meanErrors = meanErrorsOf(layer, exact, rounded.weights[0], meanInput);
     }
   }
-  rounded_[{&layer, storageOf(precision)}] = std::move(rounded);
+  rounded_[keyOf(layer, form)] = std::move(rounded);
 }
 
-void WeightStore::store(const Layer& layer, Precision precision, Node& copy) {
+double WeightStore::coarsenessOf(const Layer& layer, const WeightForm& form) {
+  prepare(layer, form);
+  const Floats& scales = rounded_.at(keyOf(layer, form)).weights[0].type().quantization()->scales;
+  double squares = 0;
+  for (const double scale : scales) squares += scale * scale;
+  return squares / static_cast<double>(scales.size());
+}
+
+void WeightStore::store(const Layer& layer, const WeightForm& form, Node& copy) {
+  const Precision precision = form.precision;
   if (precision == Precision::Float) return;
   if (!hasRows(layer, precision)) {
     for (const size_t index : layer.weightOperands) {
@@ -123,20 +147,19 @@ void WeightStore::store(const Layer& layer, Precision precision, Node& copy) {
     }
     return;
   }
-  prepare(layer, precision);
-  const Rounded& rounded = rounded_.at({&layer, storageOf(precision)});
+  prepare(layer, form);
+  const Rounded& rounded = rounded_.at(keyOf(layer, form));
   const auto set = layer.sharing == Layer::Sharing::None ? setOperand : setSharedOperand;
   for (size_t i = 0; i < rounded.weights.size(); ++i) set(copy, layer.weightOperands[i], rounded.weights[i]);
-  if (isCalibrated(layer, scheme_) && layer.node->operand(2) != nullptr) storeBias(layer, precision, rounded, copy);
+  if (isCalibrated(layer, scheme_) && layer.node->operand(2) != nullptr) storeBias(layer, form, rounded, copy);
 }
 
-void WeightStore::storeBias(const Layer& layer, Precision precision, const Rounded& rounded, Node& copy) const {
+void WeightStore::storeBias(const Layer& layer, const WeightForm& form, const Rounded& rounded, Node& copy) const {
   const Tensor& original = *layer.node->operand(2)->constant();
   Floats bias = toFloats(original);
   for (size_t output = 0; output < rounded.meanErrors.size(); ++output) bias[output] -= rounded.meanErrors[output];
-  const ElementType type = precision == Precision::Int8
-                               ? biasType(scheme_->typeOf(layer.node->operand(0)), rounded.weights[0].type())
-                               : ElementType(DType::Float32);
+  const ElementType type =
+      form.input != nullptr ? biasType(*form.input, rounded.weights[0].type()) : ElementType(DType::Float32);
   setOperand(copy, 2, fromFloats(type, original.shape(), bias));
 }
 

@@ -166,6 +166,8 @@ test.each([
   [{ calibration: undefined, mode: 'dynamic', budget: { agreement: 0.9 } }, /need calibration samples/],
   [{ calibration: undefined }, /needs calibration samples/],
   [{ observer: 'best' }, /observer.*"min-max"/],
+  [{ activationBits: 6 }, /activationBits.*7 or 8/],
+  [{ modules: { features: { activationBits: '7' } } }, /activationBits.*7 or 8/],
   [{ budget: { agreement: 95 } }, /from 0 to 1/],
   [{ budget: { db: 30 } }, /no option "db"/],
   [{ modules: { nowhere: { precision: 'float' } } }, /"nowhere"/],

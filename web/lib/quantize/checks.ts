@@ -28,6 +28,7 @@ const LAYER_CHECKS: Record<keyof LayerSettings, Check> = {
   symmetric: aFlag,
   weightObserver: oneOf(...QUANTIZE_CHOICES.weightObserver),
   perChannel: aFlag,
+  activationBits: ['7 or 8', (value) => value === 7 || value === 8],
 };
 
 const BUDGET_CHECKS: Record<keyof Budget, Check> = {

@@ -36,6 +36,11 @@ export interface LayerSettings {
   weightObserver?: 'min-max' | 'mse';
   /** Whether weights have a scale for each output channel. Default true. */
   perChannel?: boolean;
+  /**
+   * With 7, the input of a layer that multiplies int8 weights is rounded more coarsely, so that it always takes the
+   * fastest kernel. The file is ordinary int8 either way. Left out, the budget decides for each layer.
+   */
+  activationBits?: 7 | 8;
 }
 
 /** The least that the quantized model must keep of the float one. Every limit given must hold. */
@@ -103,7 +108,7 @@ export interface QuantizeOptions extends LayerSettings, DataOptions {
   biasCorrection?: boolean;
   /**
    * `compensated` rounds each weight so as to cancel the error of those before it: slower, and closer. It needs samples,
-   * and is the default in the mode `int4` if there are any.
+   * and is the default in the mode `static`, and in `int4` if there are any.
    */
   rounding?: 'nearest' | 'compensated';
   /**
@@ -144,6 +149,8 @@ export interface LayerReport {
   reason?: 'settings' | 'budget' | 'lint' | 'no-gain';
   /** The number of weights. */
   weights: number;
+  /** 7 if its input is rounded more coarsely for speed, and else 8. Absent unless it multiplies weights on integers. */
+  activationBits?: number;
   /** The estimated share, from 0 to 1, of the noise that this layer causes before any falls back. Needs `fallback`. */
   sensitivity?: number;
   /** The same in the model that was returned: 0 for a float layer. Present if the layers were ranked. */
