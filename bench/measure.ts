@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, BrowserContext, JSHandle } from 'puppeteer-core';
@@ -22,6 +23,8 @@ export interface Timing {
   engine: Engine;
   precision: Precision;
   threads: number;
+  /** The size of its model file. */
+  bytes: number;
   milliseconds: number[];
   insight?: Insight;
 }
@@ -52,7 +55,7 @@ function decibels(expected: number[], actual: number[]): number {
 /** A fast wrong answer is no result, so all that run the source file's arithmetic must agree. */
 async function checkAgreement(model: Prepared, entrants: Entrant[]): Promise<void> {
   let expected: number[] | undefined;
-  for (const { timing, contender } of entrants.filter((each) => each.timing.precision !== 'int8')) {
+  for (const { timing, contender } of entrants.filter((each) => ['float', 'as given'].includes(each.timing.precision))) {
     const actual = await contender.evaluate((each, name) => each.output(name), model.output);
     const agreement = decibels((expected ??= actual), actual);
     if (!(agreement >= model.decibels)) {
@@ -121,17 +124,19 @@ export async function measure(browser: Browser, model: Prepared, plan: Plan): Pr
       ...files.map(({ path }, index) => [String(index), path] as const),
     ]),
   );
-  const feeds = Object.entries(model.feeds).map(([name, { type, dims, data }]) => {
-    return { name, type, dims, values: Array.from<number | bigint, number>(data, Number) };
-  });
+  const feeds = model.feeds.map((tensors) =>
+    Object.entries(tensors).map(([name, { type, dims, data }]) => {
+      return { name, type, dims, values: Array.from<number | bigint, number>(data, Number) };
+    }),
+  );
   const opener: Opener = (context, { engine, precision, threads }) => {
     const index = files.findIndex((file) => file.engine === engine && file.precision === precision);
     const setup = { engine, modelUrl: `${server.url}${String(index)}`, threads, feeds };
     return open(context, server.url, setup, plan.cold ?? false);
   };
   const timings = plan.threads.flatMap((threads) =>
-    (threads === 1 ? files : entered).map(({ engine, precision }): Timing => {
-      return { model: model.name, engine, precision, threads, milliseconds: [] };
+    (threads === 1 ? files : entered).map(({ engine, precision, path }): Timing => {
+      return { model: model.name, engine, precision, threads, bytes: statSync(path).size, milliseconds: [] };
     }),
   );
   const context = await browser.createBrowserContext();

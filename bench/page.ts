@@ -3,15 +3,23 @@ import type { Session, Tensors } from 'netfold';
 
 export type Engine = keyof typeof ENGINES;
 
+interface Feed {
+  name: string;
+  type: string;
+  dims: readonly number[];
+  values: number[];
+}
+
 export interface Setup {
   engine: Engine;
   modelUrl: string;
   threads: number;
-  feeds: { name: string; type: string; dims: readonly number[]; values: number[] }[];
+  feeds: Feed[][];
 }
 
 interface Opened {
-  run(): Promise<Record<string, { data: ArrayLike<unknown> }>>;
+  /** Runs on one of the feeds. */
+  run(index: number): Promise<Record<string, { data: ArrayLike<unknown> }>>;
   session?: Session;
 }
 
@@ -20,35 +28,35 @@ const NETFOLD_URL = '/dist/lib/runtime.js';
 const ONNXRUNTIME_URL = '/onnxruntime-web/ort.wasm.min.mjs';
 const LITERT_URL = '/litert/core/dist/index.js';
 
-async function openNetfold({ modelUrl, threads }: Setup, feeds: Tensors, build: string): Promise<Opened> {
+async function openNetfold({ modelUrl, threads }: Setup, feeds: Tensors[], build: string): Promise<Opened> {
   const { createSession } = (await import(NETFOLD_URL)) as typeof import('netfold/runtime');
   const session = await createSession(modelUrl, { threads });
   if (session.threads !== threads) throw new Error(session.threadsLimitedBecause);
   if (!session.build.startsWith(build)) throw new Error(`The build is ${session.build}, not ${build}.`);
-  return { run: () => session.run(feeds), session };
+  return { run: (index) => session.run(feeds[index] ?? {}), session };
 }
 
 const ENGINES = {
-  netfold: (setup: Setup, feeds: Tensors) => openNetfold(setup, feeds, 'relaxed'),
+  netfold: (setup: Setup, feeds: Tensors[]) => openNetfold(setup, feeds, 'relaxed'),
 
-  'netfold, plain SIMD'(setup: Setup, feeds: Tensors): Promise<Opened> {
+  'netfold, plain SIMD'(setup: Setup, feeds: Tensors[]): Promise<Opened> {
     // As in an engine without relaxed SIMD: the feature test with a vector instruction in it fails.
     const { validate } = WebAssembly;
     WebAssembly.validate = (bytes) => !(bytes as Uint8Array).includes(0xfd) && validate(bytes);
     return openNetfold(setup, feeds, 'simd');
   },
 
-  async 'onnxruntime-web'({ modelUrl, threads }: Setup, feeds: Tensors): Promise<Opened> {
+  async 'onnxruntime-web'({ modelUrl, threads }: Setup, feeds: Tensors[]): Promise<Opened> {
     const ort = (await import(ONNXRUNTIME_URL)) as typeof import('onnxruntime-web');
     ort.env.wasm.numThreads = threads;
     const session = await ort.InferenceSession.create(modelUrl, { logSeverityLevel: 3 });
-    const tensors = Object.fromEntries(
-      Object.entries(feeds).map(([name, { type, data, dims }]) => [name, new ort.Tensor(type, data, dims)]),
+    const tensors = feeds.map((each) =>
+      Object.fromEntries(Object.entries(each).map(([name, { type, data, dims }]) => [name, new ort.Tensor(type, data, dims)])),
     );
-    return { run: () => session.run(tensors) };
+    return { run: (index) => session.run(tensors[index] ?? {}) };
   },
 
-  async 'LiteRT.js'({ modelUrl, threads }: Setup, feeds: Tensors): Promise<Opened> {
+  async 'LiteRT.js'({ modelUrl, threads }: Setup, feeds: Tensors[]): Promise<Opened> {
     const imports = { '@litertjs/wasm-utils': '/litert/wasm-utils/dist/index.js' };
     const importMap = { type: 'importmap', textContent: JSON.stringify({ imports }) };
     document.head.append(Object.assign(document.createElement('script'), importMap));
@@ -56,8 +64,8 @@ const ENGINES = {
     await litert.loadLiteRt('/litert/core/wasm/', { threads: threads > 1 });
     const model = await litert.loadAndCompile(modelUrl, { accelerator: 'wasm', cpuOptions: { numThreads: threads } });
     const names = model.getOutputDetails().map(({ name }) => name);
-    const run: Opened['run'] = async () => {
-      const inputs = Object.values(feeds).map(
+    const run: Opened['run'] = async (index) => {
+      const inputs = Object.values(feeds[index] ?? {}).map(
         ({ data, dims }) => new litert.Tensor(data as Float32Array<ArrayBuffer>, [...dims]),
       );
       const outputs = await model.run(inputs);
@@ -91,7 +99,7 @@ function watchHeap(): () => Heap {
   return () => ({ heap: size(), emptyHeap });
 }
 
-function toTensors(feeds: Setup['feeds']): Tensors {
+function toTensors(feeds: Feed[]): Tensors {
   const arrays: Record<string, (values: number[]) => unknown> = {
     float32: (values) => Float32Array.from(values),
     float16: (values) => Uint16Array.from(values),
@@ -115,6 +123,8 @@ function halves(bits: Uint16Array): ArrayLike<number> {
 export interface Insight extends Heap {
   /** The bytes of packed weights and activations. */
   needed: number;
+  /** Those of the weights alone. */
+  weights: number;
   /** The largest share of a run's time that one operator's reference kernel takes, in all its nodes together. */
   referenceShare: number;
 }
@@ -131,6 +141,7 @@ async function insightInto(session: Session, feeds: Tensors, heap: Heap): Promis
   }
   return {
     needed: weights + activations,
+    weights,
     ...heap,
     referenceShare: Math.max(0, ...inReference.values()) / milliseconds,
   };
@@ -148,25 +159,28 @@ export interface Contender {
 
 export async function start(setup: Setup): Promise<Contender> {
   if (!crossOriginIsolated) throw new Error('The page is not cross-origin isolated.');
-  const feeds = toTensors(setup.feeds);
+  const feeds = setup.feeds.map(toTensors);
   const heap = watchHeap();
   const began = performance.now();
   const opened = await ENGINES[setup.engine](setup, feeds);
-  await opened.run();
+  const runAll = async (): Promise<void> => {
+    for (let index = 0; index < feeds.length; index++) await opened.run(index);
+  };
+  await opened.run(0);
   return {
     firstResult: performance.now() - began,
-    insight: async () => opened.session && insightInto(opened.session, feeds, heap()),
+    insight: async () => opened.session && insightInto(opened.session, feeds[0] ?? {}, heap()),
     async output(name) {
-      const { data = [] } = (await opened.run())[name] ?? {};
+      const { data = [] } = (await opened.run(0))[name] ?? {};
       return Array.from(data instanceof Uint16Array ? halves(data) : data, Number);
     },
     async time(milliseconds, runs) {
-      await opened.run();
+      await runAll();
       const times: number[] = [];
       const end = performance.now() + milliseconds;
       while (times.length < runs || performance.now() < end) {
         const before = performance.now();
-        await opened.run();
+        await runAll();
         times.push(performance.now() - before);
       }
       return times;

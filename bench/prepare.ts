@@ -10,7 +10,8 @@ import type { Engine } from './page.js';
 
 export interface Prepared {
   name: string;
-  feeds: Tensors;
+  /** A timed run takes each of these in turn. */
+  feeds: Tensors[];
   /** The output on which the engines are compared. */
   output: string;
   /** How well they must agree on the source file. */
@@ -41,21 +42,27 @@ export async function prepare(model: string, precisions: Precision[], folder: st
   const file = known ? await exported(known.exported) : ownFile(model);
   using source = await load(file);
   using optimized = await source.optimize();
-  const feeds = generateFeeds(source, { shapes: SHAPES[name] });
+  const feeds = (SHAPES[name] ?? [undefined]).map((shapes) => generateFeeds(source, { shapes }));
   const peer = source.format === 'tflite' ? 'LiteRT.js' : 'onnxruntime-web';
   const files: Prepared['files'] = [];
-  const add = async (precision: Precision, ours: Uint8Array, theirs: string): Promise<void> => {
+  const add = async (precision: Precision, ours: Model, theirs?: string): Promise<void> => {
     const path = join(folder, `${precision}.nfm`);
-    await writeFile(path, ours);
-    files.push({ engine: 'netfold', precision, path }, { engine: peer, precision, path: theirs });
+    await writeFile(path, await ours.save());
+    files.push({ engine: 'netfold', precision, path });
+    if (theirs) files.push({ engine: peer, precision, path: theirs });
   };
   for (const precision of precisions) {
-    if (precision !== 'int8') {
-      await add(precision, await optimized.save(), file);
-    } else if (known?.int8) {
-      // Like onnxruntime's, it is calibrated on noise and keeps no layer in float for accuracy's sake.
-      using int8 = await optimized.quantize({ calibration: [feeds], fallback: false });
-      await add('int8', await int8.save(), await exported(`${known.exported}.ort-int8`));
+    if (precision === 'float' || precision === 'as given') {
+      await add(precision, optimized, file);
+    } else if (precision === 'int4') {
+      using int4 = await optimized.quantize({ mode: 'int4' });
+      await add('int4', int4);
+    } else if (precision === 'int8' && known?.int8) {
+      // Like onnxruntime's, a static model is calibrated on noise and keeps no layer in float for accuracy's sake.
+      using int8 = await optimized.quantize(
+        known.int8.mode === 'static' ? { calibration: feeds, fallback: false, activationBits: 7 } : { mode: 'dynamic' },
+      );
+      await add('int8', int8, await exported(known.int8.peer));
     }
   }
   const output = source.outputs[0]?.name ?? '';

@@ -43,8 +43,17 @@ function comparisons(timings: Timing[]): Comparison[] {
       ours: { engine: 'netfold', precision, threads },
       against: { engine: 'netfold', precision, threads: 1 },
     }));
+    const gains = precisions
+      .filter((precision) => precision !== 'float' && threads === 1)
+      .map((precision): Comparison => ({
+        title: `netfold ${precision} against its own float, ${onThreads}`,
+        columns: [precision, 'float'],
+        ours: { engine: 'netfold', precision, threads },
+        against: { engine: 'netfold', precision: 'float', threads },
+      }));
     return [
       ...precisions.flatMap((precision) => withPeers(precision, { precision })),
+      ...gains,
       ...(precisions.length > 1 ? withPeers('the faster of float and int8', {}) : []),
       ...precisions.flatMap((precision) =>
         withPeers(`${precision} on plain SIMD`, { precision }, 'netfold, plain SIMD'),
@@ -77,12 +86,13 @@ function section(timings: Timing[], { title, columns, ours, against }: Compariso
 }
 
 function insightSection(timings: Timing[]): string[] {
-  const rows = timings.flatMap(({ model, engine, precision, threads, insight }) => {
+  const rows = timings.flatMap(({ model, engine, precision, threads, bytes, insight }) => {
     if (!insight || engine !== 'netfold' || threads > 1) return [];
-    const { needed, heap, emptyHeap, referenceShare } = insight;
+    const { needed, weights, heap, emptyHeap, referenceShare } = insight;
     return [
       [
         `${model}, ${precision}`,
+        (weights / bytes).toFixed(2),
         (needed / 1e6).toFixed(1),
         (heap / 1e6).toFixed(1),
         (heap / needed).toFixed(2),
@@ -93,6 +103,7 @@ function insightSection(timings: Timing[]): string[] {
   });
   const header = [
     'Model',
+    'Weights ÷ file',
     'Needed (weights and arena), MB',
     'Taken (WebAssembly memory), MB',
     'Taken ÷ needed',

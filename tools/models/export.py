@@ -76,10 +76,10 @@ def export_whisper_encoder(path: Path) -> None:
     export_onnx(encoder, torch.zeros(1, 80, 3000), path, input_name="input_features", output_name="last_hidden_state")
 
 
-def download_onnx(repository: str, path: Path) -> None:
+def download_onnx(repository: str, path: Path, *, file: str = "model.onnx") -> None:
     from huggingface_hub import hf_hub_download
 
-    shutil.copyfile(hf_hub_download(repository, "onnx/model.onnx"), path)
+    shutil.copyfile(hf_hub_download(repository, f"onnx/{file}"), path)
 
 
 def quantize_with_onnxruntime(source: Path, path: Path) -> None:
@@ -111,6 +111,7 @@ MODELS: dict[str, Callable[[Path], None]] = {
     "minilm": partial(download_onnx, "Xenova/all-MiniLM-L6-v2"),
     "dinov2-small": export_dinov2,
     "vit-base": export_vit,
+    "minilm-q8": partial(download_onnx, "Xenova/all-MiniLM-L6-v2", file="model_quantized.onnx"),
     "whisper-tiny-encoder": export_whisper_encoder,
 }
 
