@@ -35,7 +35,7 @@ optimize(Oz format foreign_files reader/reader)
 layer(format-writer ${Os} FOLDER format/writer USES ir format-reader)
 layer(runtime ${O2} EXCLUDE runtime/kernels USES format-reader)
 # These files loop over no tensor's elements, so their size matters more than their speed. The first ones only load.
-optimize(Oz runtime cache fusion graph graph_builder kernel_table last_position loaded_file
+optimize(Oz runtime cache fusion graph graph_builder kernel_table last_position loaded_file plan_cache
          xnnpack/filters xnnpack/images xnnpack/movement xnnpack/operator)
 optimize(Os runtime arena control_flow executor feeds geometry plan session state steps/adapters steps/table
          xnnpack/threads)

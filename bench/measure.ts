@@ -55,7 +55,9 @@ function decibels(expected: number[], actual: number[]): number {
 /** A fast wrong answer is no result, so all that run the source file's arithmetic must agree. */
 async function checkAgreement(model: Prepared, entrants: Entrant[]): Promise<void> {
   let expected: number[] | undefined;
-  for (const { timing, contender } of entrants.filter((each) => ['float', 'as given'].includes(each.timing.precision))) {
+  for (const { timing, contender } of entrants.filter((each) =>
+    ['float', 'as given'].includes(each.timing.precision),
+  )) {
     const actual = await contender.evaluate((each, name) => each.output(name), model.output);
     const agreement = decibels((expected ??= actual), actual);
     if (!(agreement >= model.decibels)) {

@@ -51,7 +51,9 @@ const ENGINES = {
     ort.env.wasm.numThreads = threads;
     const session = await ort.InferenceSession.create(modelUrl, { logSeverityLevel: 3 });
     const tensors = feeds.map((each) =>
-      Object.fromEntries(Object.entries(each).map(([name, { type, data, dims }]) => [name, new ort.Tensor(type, data, dims)])),
+      Object.fromEntries(
+        Object.entries(each).map(([name, { type, data, dims }]) => [name, new ort.Tensor(type, data, dims)]),
+      ),
     );
     return { run: (index) => session.run(tensors[index] ?? {}) };
   },

@@ -51,7 +51,8 @@ std::vector<PortPair> Executor::keepCache(std::vector<size_t> growingInputs, std
                                           int64_t capacity) {
   growingInputs_ = std::move(growingInputs);
   cacheCapacity_ = capacity;
-  plan_.reset();
+  plan_ = nullptr;
+  plans_.clear();
   std::vector<PortPair> inPlace;
   for (GroupState& state : states_) {
     const Group& group = state.group;
@@ -69,12 +70,12 @@ void Executor::prepare(Views inputs) {
   for (size_t i = 0; i < graph_.inputCount; ++i) {
     if (graph_.values[i].isConstant || views_[i].shape == inputs[i].shape) continue;
     views_[i].shape = inputs[i].shape;
-    if (std::ranges::find(growingInputs_, i) == growingInputs_.end()) plan_.reset();
+    if (std::ranges::find(growingInputs_, i) == growingInputs_.end()) plan_ = nullptr;
   }
-  if (plan_ && graph_.reshapedFor == this) return;
+  if (plan_ != nullptr && graph_.reshapedFor == this) return;
   // A failure on the way leaves the steps ready for nobody.
   graph_.reshapedFor = nullptr;
-  if (!plan_) replan();
+  if (plan_ == nullptr) replan();
   followPlan();
   graph_.reshapedFor = this;
 }
@@ -82,6 +83,7 @@ void Executor::prepare(Views inputs) {
 void Executor::replan() {
   std::vector<Shape> shapes(graph_.inputCount);
   for (size_t i = 0; i < shapes.size(); ++i) shapes[i] = views_[i].shape;
+  for (const size_t i : growingInputs_) shapes[i] = {};
   const auto evaluate = [&](size_t index, Infos operands, std::span<const ValueInfo> results) {
     GroupState& state = states_[index];
     std::transform(results.begin(), results.end(), state.results.begin(), viewOf);
@@ -91,7 +93,7 @@ void Executor::replan() {
     runStep(state);
     return tensors;
   };
-  plan_ = makePlan(graph_, shapes, evaluate, growingInputs_);
+  plan_ = &plans_.planFor(shapes, [&] { return makePlan(graph_, shapes, evaluate, growingInputs_); });
 }
 
 /// Reshapes the steps, and gives the values their addresses.

@@ -3,7 +3,7 @@
 
 #include "runtime/cache.h"
 #include "runtime/control_flow.h"
-#include "runtime/plan.h"
+#include "runtime/plan_cache.h"
 #include "runtime/session.h"
 
 namespace netfold::runtime {
@@ -70,7 +70,9 @@ class Executor {
   int64_t cacheCapacity_ = 0;
   /// The operands of the CachedAttention that is about to run.
   std::vector<TensorView> cacheOperands_;
-  std::optional<Plan> plan_;
+  PlanCache plans_;
+  /// Null until it has been found for the inputs' shapes.
+  const Plan* plan_ = nullptr;
   /// By the values' ids.
   std::vector<TensorView> views_;
   std::vector<GroupState> states_;

@@ -4,6 +4,7 @@
 #include "runtime/arena.h"
 #include "runtime/graph_builder.h"
 #include "runtime/harness.h"
+#include "runtime/plan_cache.h"
 
 namespace netfold::testing {
 namespace {
@@ -111,6 +112,34 @@ TEST(Arena, ReusesWhatIsDead) {
   EXPECT_EQ(arena.place(129, 2, 3), 192);
   EXPECT_EQ(arena.place(128, 3, 3), 0);
   EXPECT_EQ(arena.size(), 384);
+}
+
+TEST(PlanCache, KeepsSmallPlansOfRecentShapes) {
+  const Planner planner(R"(method main(%x: f32[n]) {
+    %shape = Shape(%x)
+    %ones = Expand(f32[] 1, %shape)
+    %y = Add(%x, %ones)
+    return y: %y })");
+  runtime::PlanCache cache;
+  const auto wasKept = [&](int64_t size) {
+    const std::vector<Shape> shapes{Shape{size}};
+    bool isKept = true;
+    const Plan& plan = cache.planFor(shapes, [&] {
+      isKept = false;
+      return planner.plan(shapes);
+    });
+    EXPECT_EQ(planner.slotOf(plan, 2).info.type.staticShape(), shapes[0]);
+    return isKept;
+  };
+  for (int64_t size = 1; size <= 20; ++size) EXPECT_FALSE(wasKept(size));
+  for (int64_t size = 1; size <= 20; ++size) EXPECT_TRUE(wasKept(size));
+  for (int64_t size = 21; size <= 40; ++size) EXPECT_FALSE(wasKept(size));
+  EXPECT_TRUE(wasKept(20));
+  EXPECT_FALSE(wasKept(1));
+  // This one holds four megabytes of ones.
+  EXPECT_FALSE(wasKept(1 << 20));
+  EXPECT_FALSE(wasKept(41));
+  EXPECT_FALSE(wasKept(1 << 20));
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ const CHECKS: Record<keyof PredictorOptions, Check> = {
   method: anything,
   stateful: anything,
   context: anything,
+  prefer: anything,
   ...taskChecks,
 };
 
