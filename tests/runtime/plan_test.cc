@@ -118,8 +118,7 @@ TEST(PlanCache, KeepsSmallPlansOfRecentShapes) {
   const Planner planner(R"(method main(%x: f32[n]) {
     %shape = Shape(%x)
     %ones = Expand(f32[] 1, %shape)
-    %y = Add(%x, %ones)
-    return y: %y })");
+    return y: %ones })");
   runtime::PlanCache cache;
   const auto wasKept = [&](int64_t size) {
     const std::vector<Shape> shapes{Shape{size}};
@@ -128,7 +127,7 @@ TEST(PlanCache, KeepsSmallPlansOfRecentShapes) {
       isKept = false;
       return planner.plan(shapes);
     });
-    EXPECT_EQ(planner.slotOf(plan, 2).info.type.staticShape(), shapes[0]);
+    EXPECT_EQ(planner.slotOf(plan, 1).info.type.staticShape(), shapes[0]);
     return isKept;
   };
   for (int64_t size = 1; size <= 20; ++size) EXPECT_FALSE(wasKept(size));
