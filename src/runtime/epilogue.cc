@@ -160,7 +160,7 @@ void Epilogue::apply(void* values, void* result, size_t first, size_t count, Vie
     float* tile = static_cast<float*>(values) + done;
     const size_t size = std::min(kTile, count - done);
     applyToFloats(tile, first + done, size, operands);
-    if (rounding_) kernels::encodeBytes(*rounding_, tile, bytes + done, size);
+    if (rounding_) kernels::roundToBytes(*rounding_, tile, bytes + done, size);
   }
   applyToBytes(bytes, first, count, operands);
 }

@@ -73,27 +73,47 @@ uint8_t* levelsOf(const WindowedRows& rows, size_t row) {
   return rows.levels + row / kTileRows * kTileRows * roundUp(rows.depth, kLaneRun) + row % kTileRows * kLaneRun;
 }
 
-/// The low seven bits of a run's levels, and a bit for each level that has more than those.
+/// The low seven bits of a run's levels, and the top bit set for each level that has more than those.
 struct Run {
   v128_t levels;
-  uint32_t outliers;
+  v128_t outliers;
 };
 
-/// `runAt(k)` reads the run that starts at the `k`th activation, and `levelAt(k)` that one's whole level.
-template <class RunAt, class LevelAt>
-NETFOLD_INLINE uint32_t putRow(const WindowedRows& rows, size_t row, uint32_t count, RunAt runAt, LevelAt levelAt) {
+/// Puts `Height` rows of one tile, and tells whether their outliers are within the allowance. `runAt(r, k)` reads the
+/// run that starts at the `k`th activation of the `r`th of those rows, and `levelAt(r, k)` that activation's whole
+/// level.
+template <size_t Height, class RunAt, class LevelAt>
+NETFOLD_INLINE bool putRows(const WindowedRows& rows, size_t row, RunAt runAt, LevelAt levelAt) {
+  const uint32_t before = rows.firstOutliers[row];
+  uint32_t count = before;
   uint8_t* to = levelsOf(rows, row);
-  for (size_t first = 0; first < rows.depth; first += kLaneRun, to += kTileRunBytes) {
-    auto [levels, outliers] = runAt(first);
-    store(to, levels);
-    for (; outliers != 0; outliers &= outliers - 1) [[unlikely]] {
-      const size_t k = first + static_cast<size_t>(std::countr_zero(outliers));
-      if (k >= rows.depth) break;
-      rows.outliers[count++] = {static_cast<uint16_t>(row % kStripRows), static_cast<int16_t>(levelAt(k) & ~kLevelMask),
+#pragma clang loop unroll(disable)
+  for (size_t first = 0; first < rows.depth; first += kLaneRun, to = pinned(to + kTileRunBytes)) {
+    Run runs[Height];  // NOLINT(*-member-init): filled at once
+    v128_t any{};
+#pragma unroll
+    for (size_t r = 0; r < Height; ++r) {
+      runs[r] = runAt(r, first);
+      store(to + r * kLaneRun, runs[r].levels);
+      any |= runs[r].outliers;
+    }
+    if (wasm_i8x16_bitmask(any) == 0) [[likely]]
+      continue;
+    uint64_t places = 0;
+#pragma unroll
+    for (size_t r = 0; r < Height; ++r) places |= uint64_t{wasm_i8x16_bitmask(runs[r].outliers)} << (r * kLaneRun);
+    for (; places != 0; places &= places - 1) {
+      const auto place = static_cast<size_t>(std::countr_zero(places));
+      const size_t r = place / kLaneRun;
+      const size_t k = first + place % kLaneRun;
+      if (k >= rows.depth) continue;
+      rows.outliers[count++] = {static_cast<uint16_t>((row + r) % kStripRows),
+                                static_cast<int16_t>(levelAt(r, k) & ~kLevelMask),
                                 static_cast<uint32_t>(k / kWordSize * kStepBytes + k % kWordSize)};
     }
   }
-  return rows.firstOutliers[row + 1] = count;
+  rows.firstOutliers[row + Height] = count;
+  return count == before || count <= rows.allowanceOf(row + Height);
 }
 
 /// The sums of one row and one panel. They live in memory, as the 16-bit ones take half the registers.
@@ -334,15 +354,17 @@ bool WindowedRows::put(size_t row, size_t count, const ByteCoding& coding, const
   // Modulo 256, a level below the window has its top bit set, as one above it has.
   const v128_t shift = wasm_u8x16_splat(static_cast<uint8_t>(flip - start));
   const v128_t mask = heldConstant<kLevelMask * 0x01010101>();
-  uint32_t found = firstOutliers[row];
-  for (const size_t end = row + count; row < end; ++row, x += stride) {
-    const auto runAt = [&](size_t k) {
-      const v128_t levels = wasm_i8x16_add(wasm_v128_load(x + k), shift);
-      return Run{levels & mask, wasm_i8x16_bitmask(levels)};
-    };
-    const uint32_t before = found;
-    found = putRow(rows, row, found, runAt, [&](size_t k) { return static_cast<int8_t>(x[k] ^ flip) - start; });
-    if (found != before && found > rows.allowanceOf(row + 1)) return false;
+  const auto runAt = [&](size_t r, size_t k) {
+    const v128_t levels = wasm_i8x16_add(wasm_v128_load(x + r * stride + k), shift);
+    return Run{levels & mask, levels};
+  };
+  const auto levelAt = [&](size_t r, size_t k) { return static_cast<int8_t>(x[r * stride + k] ^ flip) - start; };
+  const size_t end = row + count;
+  for (; end - row >= kTileRows; row += kTileRows, x += kTileRows * stride) {
+    if (!putRows<kTileRows>(rows, row, runAt, levelAt)) return false;
+  }
+  for (; row < end; ++row, x += stride) {
+    if (!putRows<1>(rows, row, runAt, levelAt)) return false;
   }
   return true;
 }
@@ -351,13 +373,13 @@ bool WindowedRows::put(size_t row, const int16_t* x, int32_t start) const {
   const WindowedRows rows = *this;
   const v128_t starts = wasm_i16x8_splat(static_cast<int16_t>(start));
   const v128_t mask = heldConstant<kLevelMask * kOnes>();
-  const auto runAt = [&](size_t k) {
+  const auto runAt = [&](size_t, size_t k) {
     const v128_t low = wasm_i16x8_sub(wasm_v128_load(x + k), starts);
     const v128_t high = wasm_i16x8_sub(wasm_v128_load(x + k + kLaneRun / 2), starts);
     const v128_t excesses = wasm_i8x16_narrow_i16x8(wasm_u16x8_shr(low, 7), wasm_u16x8_shr(high, 7));
-    return Run{wasm_i8x16_narrow_i16x8(low & mask, high & mask), wasm_i8x16_bitmask(wasm_i8x16_neg(excesses))};
+    return Run{wasm_i8x16_narrow_i16x8(low & mask, high & mask), wasm_i8x16_neg(excesses)};
   };
-  return putRow(rows, row, firstOutliers[row], runAt, [&](size_t k) { return x[k] - start; }) <= allowanceOf(row + 1);
+  return putRows<1>(rows, row, runAt, [&](size_t, size_t k) { return x[k] - start; });
 }
 
 void multiply(const ByteProduct& product, const Destination& destination) {

@@ -40,14 +40,14 @@ struct WindowedRows {
   /// For each tile of rows, for each run, that run of each row.
   uint8_t* levels;
   Outlier* outliers;
-  /// Where each row's outliers start, and where the last row's end. The first is 0.
+  /// By row: where the outliers of each tile start, and where the last row's end. The first is 0.
   uint32_t* firstOutliers;
 
   /// The most outliers that so many rows may have between them. The first few rows may have more than their share.
   size_t allowanceOf(size_t rows) const { return (rows + 2 * kTileRows) * depth / kFewestPerOutlier; }
 
   /// These two put rows in order, from `row` on, and give false as soon as there are more outliers than the allowance.
-  /// By then they have written less than a row's worth too many.
+  /// By then they have written at most a tile's worth too many. This one starts at a tile.
   bool put(size_t row, size_t count, const ByteCoding& coding, const uint8_t* x, size_t stride) const;
   /// One row of distances from the zero point, whose window starts at the distance `start`.
   bool put(size_t row, const int16_t* x, int32_t start) const;

@@ -51,7 +51,7 @@ class ByteWriter {
     return wasm_i8x16_min(wasm_i8x16_narrow_i16x8(low, high), highest_) ^ flip_;
   }
 
-  F32x4 bias_ = as<F32x4>(heldConstant<kRoundingBiasBits>());
+  F32x4 bias_ = held<kRoundingBias>();
   I32x4 offset_;
   v128_t flip_;
   F32x4 lowest_;

@@ -32,6 +32,22 @@ NETFOLD_INLINE I32x4 narrowToHalves(F32x4 value) {
 NETFOLD_INLINE F32x4 lowFloats(I16x8 words) { return toFloat(wasm_i32x4_extend_low_i16x8(raw(words))); }
 NETFOLD_INLINE F32x4 highFloats(I16x8 words) { return toFloat(wasm_i32x4_extend_high_i16x8(raw(words))); }
 
+template <class InSteps>
+NETFOLD_INLINE void encodeWith(const ByteCoding& coding, const float* x, uint8_t* y, size_t count, InSteps inSteps) {
+  const ByteWriter write(coding);
+  const auto at = [&](size_t i) {
+    const F32x4 steps = inSteps(load(x + i));
+    return as<F32x4>(raw(steps) & wasm_f32x4_eq(raw(steps), raw(steps)));
+  };
+#pragma clang loop unroll(disable)
+  for (const uint8_t* end = y + count / 16 * 16; y != end; x = pinned(x + 16), y = pinned(y + 16)) {
+    store(y, write.pack(at(0), at(4), at(8), at(12)));
+  }
+  const size_t rest = count % 16;
+#pragma clang loop unroll(disable)
+  for (size_t i = 0; i < rest; i += 8) write(y + i, at(i), at(rest - i > 4 ? i + 4 : i), rest - i);
+}
+
 }  // namespace
 
 void decodeBytes(const ByteCoding& coding, const uint8_t* x, float* y, size_t count) {
@@ -47,16 +63,12 @@ void decodeBytes(const ByteCoding& coding, const uint8_t* x, float* y, size_t co
 }
 
 void encodeBytes(const ByteCoding& coding, const float* x, uint8_t* y, size_t count) {
-  const ByteWriter write(coding);
-  const F32x4 scale = splat(coding.scale);
-  const auto stepsAt = [&](size_t i) {
-    const F32x4 steps = load(x + i) / scale;
-    return as<F32x4>(raw(steps) & wasm_f32x4_eq(raw(steps), raw(steps)));
-  };
-  size_t i = 0;
-  for (; i + 16 <= count; i += 16)
-    store(y + i, write.pack(stepsAt(i), stepsAt(i + 4), stepsAt(i + 8), stepsAt(i + 12)));
-  for (; i < count; i += 8) write(y + i, stepsAt(i), stepsAt(count - i > 4 ? i + 4 : i), count - i);
+  encodeWith(coding, x, y, count, [scale = splat(coding.scale)](F32x4 value) { return value / scale; });
+}
+
+void roundToBytes(const ByteCoding& coding, const float* x, uint8_t* y, size_t count) {
+  if (!std::isnormal(1 / coding.scale)) return encodeBytes(coding, x, y, count);
+  encodeWith(coding, x, y, count, [factor = splat(1 / coding.scale)](F32x4 value) { return value * factor; });
 }
 
 void widenBytes(const ByteCoding& coding, const uint8_t* x, int16_t* y, size_t count) {

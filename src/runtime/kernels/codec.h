@@ -22,6 +22,8 @@ struct ByteCoding {
 
 void decodeBytes(const ByteCoding& coding, const uint8_t* x, float* y, size_t count);
 void encodeBytes(const ByteCoding& coding, const float* x, uint8_t* y, size_t count);
+/// Multiplies where `encodeBytes` divides, so a near tie may go the other way. For values that are no more exact.
+void roundToBytes(const ByteCoding& coding, const float* x, uint8_t* y, size_t count);
 /// Gives the distances from the zero point. May also write the seven elements after them.
 void widenBytes(const ByteCoding& coding, const uint8_t* x, int16_t* y, size_t count);
 

@@ -116,6 +116,8 @@ void convolveInto(const DepthwiseRow& row, const Store& storeSums) {
   if (axis.kernel == 5 && axis.stride == 1) return convolveWith(row, FixedLine<5, 1>{pitch}, storeSums);
   if (axis.kernel == 3 && axis.stride == 2 && axis.dilation == 1)
     return convolveWith(row, FixedLine<3, 2>{pitch}, storeSums);
+  if (axis.kernel == 5 && axis.stride == 2 && axis.dilation == 1 && std::is_same_v<Store, StoreFloats>)
+    return convolveWith(row, FixedLine<5, 2>{pitch}, storeSums);
   convolveWith(row, AnyLine{axis.kernel, spacingOf(axis) * axis.stride * row.channels, pitch}, storeSums);
 }
 

@@ -50,7 +50,9 @@ constexpr auto kHardSigmoid = [](F32x4 v, F32x4 alpha, F32x4 beta) {
 };
 constexpr auto kGelu = [](auto v) { return v * multiplyAdd(erf(v * 0.707106781F), splat(0.5F), splat(0.5F)); };
 /// (1 + tanh(u)) / 2 is sigmoid(2 u).
-constexpr auto kGeluByTanh = [](auto v) { return v * sigmoid(v * polynomial(v * v, 1.59576912F, 0.0713548163F)); };
+constexpr auto kGeluByTanh = [](auto v) {
+  return v / onePlusExpOfNegated(v * polynomial(v * v, 1.59576912F, 0.0713548163F));
+};
 /// tanh(softplus(x)) is n / (n + 2) for n = exp(x) (exp(x) + 2), and rounds to 1 long before x is 20.
 constexpr auto kMish = [](auto v) {
   const auto e = exp(atMost(v, splat(20)));
@@ -71,7 +73,7 @@ std::optional<Unary> unaryOf(const Op& op) {
   if (op.is(ops::Erf)) return wide([](auto v) { return erf(v); });
   if (op.is(ops::Tanh)) return wide([](auto v) { return tanh(v); });
   if (op.is(ops::Sigmoid)) return wide([](auto v) { return sigmoid(v); });
-  if (op.is(ops::Silu)) return wide([](auto v) { return v * sigmoid(v); });
+  if (op.is(ops::Silu)) return wide([](auto v) { return v / onePlusExpOfNegated(v); });
   if (op.is(ops::Softplus)) return wide([](auto v) { return softplus(v); });
   if (op.is(ops::Mish)) return wide(kMish);
   if (op.is(ops::Gelu)) return op.attrs(ops::Gelu).approximate ? wide(kGeluByTanh) : wide(kGelu);

@@ -61,10 +61,27 @@ NETFOLD_INLINE Floats expMinusOne(Floats x) {
   return multiplyAdd(scale, fraction, scale - 1);
 }
 
+/// 1 + exp(-x), which sigmoid and its relatives divide by. It is infinite where their result would be subnormal.
+template <class Floats>
+NETFOLD_INLINE Floats onePlusExpOfNegated(Floats x) {
+  const Floats near = atMost(atLeast(x, held<-89.0F>()), held<20.0F>());
+  // The low bits are then those of the power of two, with the exponent's bias.
+  const F32x4 bias = held<kRoundingBias + 127>();
+  const Floats biased = multiplyAdd(near, held<-1.44269504F>(), bias);
+  const Floats n = minus(biased, bias);
+  const Floats r = multiplyAdd(n, held<-2.12194440e-4F>(), multiplyAdd(n, held<0.693359375F>(), near));
+  // The minimax polynomial for exp(-r), within 1e-7 of it.
+  Floats curve = multiplyAdd(r, held<-0.00829031505F>(), held<0.0418979302F>());
+  curve = multiplyAdd(curve, r, held<-0.166676357F>());
+  curve = multiplyAdd(curve, r, held<0.499991506F>());
+  curve = multiplyAdd(curve, r, held<-0.999999702F>());
+  const F32x4 one = held<1.0F>();
+  return multiplyAdd(multiplyAdd(curve, r, one), as<Floats>(as<IntegersOf<Floats>>(biased) << 23), one);
+}
+
 template <class Floats>
 NETFOLD_INLINE Floats sigmoid(Floats x) {
-  const Floats e = expOfNonPositive(-magnitude(x));
-  return select(x > 0, splat(1), e) / (e + 1);
+  return 1 / onePlusExpOfNegated(x);
 }
 
 /// max(x, 0) + log(1 + e) for e = exp(-|x|). That logarithm is 2 atanh(e / (e + 2)), whose series converges quickly.

@@ -15,7 +15,7 @@ struct HalfWidener {
   NETFOLD_INLINE F32x4 operator()(v128_t shifted) const { return as<F32x4>(wasm_v128_and(shifted, mask)) * factor; }
 
   v128_t mask = heldConstant<0x8fffe000>();
-  F32x4 factor = as<F32x4>(heldConstant<std::bit_cast<uint32_t>(0x1p112F)>());
+  F32x4 factor = held<0x1p112F>();
 };
 
 /// Each half of a panel has four columns, and so one vector of each parameter.

@@ -72,6 +72,11 @@ NETFOLD_INLINE v128_t heldConstant() {
   return wasm_v128_load32_splat(pinned(&kLane));
 }
 
+template <float Lane>
+NETFOLD_INLINE F32x4 held() {
+  return as<F32x4>(heldConstant<std::bit_cast<uint32_t>(Lane)>());
+}
+
 /// WebAssembly cannot prefetch, so tiles read a byte or two of the weights that come next with each turn of their loop.
 /// Memory then delivers those evenly, in place of all at once for the first tile that needs them.
 struct ReadAhead {

@@ -45,6 +45,10 @@ template <class B, class C>
 NETFOLD_INLINE WideFloats multiplyAdd(WideFloats a, B b, C c) {
   return inParts([](F32x4 u, F32x4 v, F32x4 w) { return multiplyAdd(u, v, w); }, a, b, c);
 }
+NETFOLD_INLINE F32x4 minus(F32x4 value, F32x4 other) { return value - other; }
+NETFOLD_INLINE WideFloats minus(WideFloats value, F32x4 other) {
+  return inParts([&](F32x4 part) { return part - other; }, value);
+}
 NETFOLD_INLINE WideFloats atLeast(WideFloats value, F32x4 bound) {
   return inParts([&](F32x4 part) { return atLeast(part, bound); }, value);
 }

@@ -101,7 +101,8 @@ class IntegerProduct final : public FilterProduct {
     if (widePanels_.size() == 0) offsets_.widePanels = scratch.add<int16_t>(uint64_t{widenedColumns()} * length_);
     if (!triesWindow()) return;
     offsets_.levels = scratch.add<uint8_t>(uint64_t{roundUp(rows, kernels::kTileRows)} * roundUp(length_, kLaneRun));
-    offsets_.outliers = scratch.add<kernels::Outlier>(kernels::WindowedRows{depth()}.allowanceOf(rows) + depth());
+    offsets_.outliers = scratch.add<kernels::Outlier>(kernels::WindowedRows{depth()}.allowanceOf(rows) +
+                                                      std::min(rows, kernels::kTileRows) * depth());
     offsets_.firstOutliers = scratch.add<uint32_t>(rows + 1);
   }
 
