@@ -104,6 +104,7 @@ constexpr Kernel kKernels[] = {
     {&ops::Softmax, "softmax", kTyped, makeSoftmaxStep},
     {&ops::LayerNormalization, "normalize", kTyped, makeNormalizationStep},
     {&ops::RMSNormalization, "normalize", kTyped, makeNormalizationStep},
+    {&ops::GroupNormalization, "normalize", kTyped, makeGroupNormStep},
     {&ops::ReduceSum, "reduce", kTyped, makeReductionStep},
     {&ops::ReduceMean, "reduce", kTyped, makeReductionStep},
     {&ops::ReduceMax, "reduce", kTyped, makeReductionStep},

@@ -25,12 +25,23 @@ std::vector<std::string> functions() {
                                  "Gelu(%x) {approximate=true}",
                                  "Pow(%x, f32[] 2)",
                                  "Pow(%x, f32[] 3)"};
-  for (const char* name : {"Abs", "Neg", "Sqrt", "Reciprocal", "Floor", "Ceil", "Round", "Exp", "Erf"})
+  for (const char* name : {"Abs", "Neg", "Sqrt", "Reciprocal", "Floor", "Ceil", "Round", "Exp", "Erf", "Sin", "Cos"})
     nodes.push_back(concat(name, "(%x)"));
   for (const OpDef* def : ops::all()) {
     if ((factsOf(*def).flags & kActivation) != 0) nodes.push_back(concat(def->name, "(%x)"));
   }
   return nodes;
+}
+
+TEST(Elementwise, SinesOfLargeAnglesKeepTheirPrecision) {
+  for (const char* node : {"Sin(%x)", "Cos(%x)"}) {
+    const Model parsed = parseModel(model({"f32[n]"}, node));
+    Session session(writeNfm(parsed));
+    for (const char* values : {"f32[9999] random(1, -9000, 9000)", "f32[999] random(2, -1e7, 1e7)"}) {
+      const Feeds feeds{{"x", tensor(values)}};
+      EXPECT_TRUE(agree(interpret(parsed, feeds), run(session, feeds), 135)) << node << " on " << values;
+    }
+  }
 }
 
 TEST(Elementwise, FunctionsKeepTheirPrecisionAtEveryMagnitude) {
@@ -208,6 +219,27 @@ TEST(Rows, SoftmaxAndNormalizations) {
   EXPECT_TRUE(matchesReference(model(inputs, "LayerNormalization(%x) {axis=1}"), {"normalize-f32", 115, sizes}));
   EXPECT_TRUE(matchesReference(model(inputs, "RMSNormalization(%x, %b)"), {"normalize-f32", 115, sizes}));
   EXPECT_TRUE(matchesReference(model({"f32[3,3]", "f32[3,1]"}, "LayerNormalization(%x, %b)"), {"reference"}));
+}
+
+TEST(Rows, GroupNormalization) {
+  const auto norm = [](const std::string& x, int channels, int groups, const std::string& more = "") {
+    const std::string list = concat("f32[", channels, "]");
+    return model({concat(x, channels, "]"), list, list},
+                 concat("GroupNormalization(%x, %b, %c) {groups=", groups, "}", more));
+  };
+  for (const auto& [channels, groups] : {std::pair{1, 1}, {3, 3}, {6, 2}, {35, 5}, {64, 64}, {64, 1}}) {
+    EXPECT_TRUE(matchesReference(norm("f32[2,n,3,", channels, groups), {"normalize-f32", 115, {1, 11, 0, 300}}));
+  }
+  EXPECT_TRUE(matchesReference(norm("f32[n,", 12, 2), {"normalize-f32", 115}));
+  EXPECT_TRUE(matchesReference(norm("i8<0.1:3>[1,n,", 8, 4, " as i8<0.0317>"), {"normalize-f32+convert", 0, {70}}));
+}
+
+TEST(Rows, GroupNormalizationKeepsItsPrecisionFarFromZero) {
+  const Model parsed =
+      parseModel(model({"f32[1,5000,6]"}, "GroupNormalization(%x, f32[6] random(1), f32[6] random(2)) {groups=3}"));
+  Session session(writeNfm(parsed));
+  const Feeds feeds{{"x", tensor("f32[1,5000,6] random(3, 9999, 10001)")}};
+  EXPECT_TRUE(agree(interpret(parsed, feeds), run(session, feeds), 110));
 }
 
 TEST(Rows, Reductions) {

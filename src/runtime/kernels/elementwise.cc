@@ -1,5 +1,7 @@
 #include "runtime/kernels/elementwise.h"
 
+#include <cmath>
+
 #include "ops/unary.h"
 #include "runtime/kernels/math.h"
 
@@ -59,6 +61,23 @@ constexpr auto kMish = [](auto v) {
   return v * (e * (e + 2) / (e * (e + 2) + 2));
 };
 
+/// Apart, so that the usual angles keep their constants in registers.
+[[gnu::noinline]] F32x4 mendLargeAngles(F32x4 angles, F32x4 results, bool isCosine) {
+#pragma clang loop unroll(disable)
+  for (int lane = 0; lane < 4; ++lane) {
+    if (std::abs(angles[lane]) > kLargestFastAngle) results[lane] = (isCosine ? cosf : sinf)(angles[lane]);
+  }
+  return results;
+}
+
+/// Alpha is 0 for the sine, and 1 for the cosine.
+constexpr auto kSine = [](F32x4 v, F32x4 alpha, F32x4) {
+  const int32_t quarterTurns = alpha[0] != 0;
+  const F32x4 results = sine(v, quarterTurns);
+  const bool hasLarge = wasm_v128_any_true(magnitude(v) > kLargestFastAngle);
+  return hasLarge ? mendLargeAngles(v, results, quarterTurns != 0) : results;
+};
+
 }  // namespace
 
 std::optional<Unary> unaryOf(const Op& op) {
@@ -71,6 +90,7 @@ std::optional<Unary> unaryOf(const Op& op) {
   if (op.is(ops::Round)) return plain([](F32x4 v) { return wasm_f32x4_nearest(raw(v)); });
   if (op.is(ops::Exp)) return wide([](auto v) { return exp(v); });
   if (op.is(ops::Erf)) return wide([](auto v) { return erf(v); });
+  if (op.is(ops::Sin) || op.is(ops::Cos)) return plain(kSine, op.is(ops::Cos) ? 1 : 0);
   if (op.is(ops::Tanh)) return wide([](auto v) { return tanh(v); });
   if (op.is(ops::Sigmoid)) return wide([](auto v) { return sigmoid(v); });
   if (op.is(ops::Silu)) return wide([](auto v) { return v / onePlusExpOfNegated(v); });

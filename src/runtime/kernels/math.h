@@ -105,6 +105,22 @@ NETFOLD_INLINE Floats tanh(Floats x) {
   return withSignOf(e / (e + 2), x);
 }
 
+/// Up to here, the number of quarter turns in an angle has exact products with the first two parts of pi / 2.
+inline constexpr float kLargestFastAngle = 8192;
+
+/// sin(x + quarterTurns * pi / 2), from the series of the sine or the cosine of what remains within pi / 4 of zero.
+NETFOLD_INLINE F32x4 sine(F32x4 x, int32_t quarterTurns) {
+  const F32x4 biased = multiplyAdd(x, splat(0.636619772F), splat(kRoundingBias));
+  const F32x4 n = biased - kRoundingBias;
+  F32x4 r = x;
+  for (const float part : {0x1.92p0F, 0x1.fb4p-12F, 0x1.4442d2p-24F}) r = multiplyAdd(n, splat(-part), r);
+  const F32x4 t = r * r;
+  const F32x4 odd = r * polynomial(t, 1, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880);
+  const F32x4 even = polynomial(t, 1, -0.5F, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800);
+  const U32x4 quadrant = as<U32x4>(biased) + static_cast<uint32_t>(quarterTurns);
+  return as<F32x4>(as<U32x4>(select((quadrant & 1) == 0, odd, even)) ^ (quadrant >> 1 << 31));
+}
+
 /// A minimax ratio of polynomials, up to where erf rounds to 1.
 template <class Floats>
 NETFOLD_INLINE Floats erf(Floats x) {

@@ -46,6 +46,8 @@ StepPointer makeRandomStep(const Node& node, Engine& engine);
 StepPointer makeSoftmaxStep(const Node& node, Engine& engine);
 /// LayerNormalization and RMSNormalization.
 StepPointer makeNormalizationStep(const Node& node, Engine& engine);
+/// GroupNormalization, which instance normalization is too.
+StepPointer makeGroupNormStep(const Node& node, Engine& engine);
 /// ReduceSum, ReduceMean and ReduceMax.
 StepPointer makeReductionStep(const Node& node, Engine& engine);
 /// Also requantizes.
