@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "onnx/files.h"
+#include "ops/matrix.h"
 #include "support/ir.h"
 
 namespace netfold::testing {
@@ -187,6 +188,35 @@ TEST(QuantizedModels, WithDynamicScalesEndAsOneLinear) {
                       quantizationParameters()));
   EXPECT_THAT(operatorsOf(result), ElementsAre("Linear"));
   EXPECT_THAT(print(result), HasSubstr("dynamic_int8"));
+}
+
+TEST(QuantizedModels, AreJoinedWithAQuantizerOutsideTheirBranch) {
+  const Message layer =
+      graph({},
+            {node("Mul", {"qs", "ws"}, {"scales"}), node("MatMulInteger", {"q", "w", "qz", "wz"}, {"sums"}),
+             castTo(DataType::Float, "sums", "real"), node("Mul", {"real", "scales"}, {"t"})},
+            {port("t")});
+  const Message branches =
+      node("If", {"c"}, {"y"}, {graphAttribute("then_branch", layer), graphAttribute("else_branch", layer)});
+  const Model result = imported(model(graph({port("x", {"n", "2"}), port("c", {}, DataType::Bool)},
+                                            {node("DynamicQuantizeLinear", {"x"}, {"q", "qs", "qz"}), branches},
+                                            {port("y")}, quantizationParameters())));
+  ASSERT_THAT(operatorsOf(result), ElementsAre("If"));
+  for (const auto& region : result.method().graph->firstNode()->regions()) {
+    ASSERT_EQ(region->nodes().size(), 1);
+    EXPECT_TRUE(region->firstNode()->attrs(ops::Linear).dynamicInt8);
+  }
+}
+
+TEST(QuantizedModels, TakeSumsInFloatIfTheyOnlyBecomeFloats) {
+  const auto operatorsWithCastTo = [](DataType type) {
+    return operatorsOf(imported(simple({node("DynamicQuantizeLinear", {"x"}, {"q", "qs", "qz"}),
+                                        node("MatMulInteger", {"q", "w", "qz", "wz"}, {"sums"}),
+                                        castTo(type, "sums", "cast"), castTo(DataType::Float, "cast", "y")},
+                                       quantizationParameters())));
+  };
+  EXPECT_THAT(operatorsWithCastTo(DataType::Float), ::testing::Contains("Linear"));
+  EXPECT_THAT(operatorsWithCastTo(DataType::Int64), ::testing::Contains("MatMul"));
 }
 
 TEST(Metadata, IsKept) {

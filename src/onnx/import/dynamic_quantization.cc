@@ -9,11 +9,58 @@
 namespace netfold::onnx::importer {
 namespace {
 
-using ReadCounts = std::unordered_map<std::string_view, size_t>;
+using Producers = std::unordered_map<std::string_view, NodeProto*>;
+
+bool is(const NodeProto& node, std::string_view type, size_t inputs, size_t outputs) {
+  return node.domain.empty() && node.opType == type && node.inputs.size() >= inputs && node.outputs.size() == outputs;
+}
+
+bool isQuantizer(const NodeProto& node) { return is(node, "DynamicQuantizeLinear", 1, 3); }
+
+/// Visits each name that the graph or a subgraph reads, as often as it is read.
+void forEachRead(GraphProto& graph, const std::function<void(std::string_view)>& visit) {
+  forEachGraph(graph, [&](const GraphProto& reader) {
+    for (const NodeProto& node : reader.nodes) std::ranges::for_each(node.inputs, visit);
+    for (const ValueInfoProto& output : reader.outputs) visit(output.name);
+  });
+}
+
+/// Gives a subgraph its own copy of each quantizer whose integers it reads, so that its layers can be joined too.
+void copyQuantizersInto(GraphProto& subgraph, const Producers& quantizers) {
+  std::unordered_set<std::string_view> defined;
+  for (const ValueInfoProto& input : subgraph.inputs) defined.insert(input.name);
+  for (const TensorProto& initializer : subgraph.initializers) defined.insert(initializer.name);
+  for (const NodeProto& node : subgraph.nodes) defined.insert(node.outputs.begin(), node.outputs.end());
+  const auto isDefined = [&](std::string_view name) { return defined.contains(name); };
+  std::vector<NodeProto> nodes;
+  forEachRead(subgraph, [&](std::string_view name) {
+    const auto found = quantizers.find(name);
+    if (found == quantizers.end()) return;
+    const NodeProto& node = *found->second;
+    if (isDefined(node.inputs[0]) || std::ranges::any_of(node.outputs, isDefined) || !node.attributes.empty()) return;
+    defined.insert(node.outputs.begin(), node.outputs.end());
+    nodes.push_back({.name = node.name, .opType = node.opType, .inputs = node.inputs, .outputs = node.outputs});
+  });
+  subgraph.nodes.insert(subgraph.nodes.begin(), std::move_iterator(nodes.begin()), std::move_iterator(nodes.end()));
+}
+
+void copyQuantizersIntoSubgraphs(GraphProto& graph) {
+  Producers quantizers;
+  for (NodeProto& node : graph.nodes) {
+    if (isQuantizer(node) && !node.outputs[0].empty()) quantizers[node.outputs[0]] = &node;
+  }
+  if (quantizers.empty()) return;
+  for (const NodeProto& node : graph.nodes) {
+    for (const AttributeProto& attribute : node.attributes) {
+      if (attribute.graph) copyQuantizersInto(*attribute.graph, quantizers);
+    }
+  }
+}
 
 class Joiner {
  public:
-  Joiner(GraphProto& graph, ReadCounts& reads) : graph_(graph), reads_(reads) {
+  explicit Joiner(GraphProto& graph) : graph_(graph) {
+    forEachRead(graph, [&](std::string_view name) { ++reads_[name]; });
     for (NodeProto& node : graph.nodes) {
       for (const std::string_view output : node.outputs) producers_[output] = &node;
     }
@@ -25,6 +72,11 @@ class Joiner {
       if (!is(node, "Mul", 2, 1)) continue;
       if (!join(node, node.inputs[0], node.inputs[1])) join(node, node.inputs[1], node.inputs[0]);
     }
+    for (NodeProto& node : graph_.nodes) {
+      if (dead_.contains(&node)) continue;
+      if (is(node, "Cast", 1, 1)) allowRounding(node);
+      if (isQuantizer(node) && !isRead(node)) dead_.insert(&node);
+    }
     if (dead_.empty()) return;
     std::vector<NodeProto> kept;
     for (NodeProto& node : graph_.nodes) {
@@ -34,8 +86,8 @@ class Joiner {
   }
 
  private:
-  static bool is(const NodeProto& node, std::string_view type, size_t inputs, size_t outputs) {
-    return node.domain.empty() && node.opType == type && node.inputs.size() >= inputs && node.outputs.size() == outputs;
+  bool isRead(const NodeProto& node) {
+    return std::ranges::any_of(node.outputs, [&](std::string_view output) { return reads_[output] > 0; });
   }
 
   NodeProto* producer(std::string_view name, std::string_view type, size_t inputs, size_t outputs = 1) const {
@@ -50,7 +102,6 @@ class Joiner {
     NodeProto* layer = producer(cast->inputs[0], "MatMulInteger", 3);
     const bool isConv = layer == nullptr;
     if (isConv) layer = producer(cast->inputs[0], "ConvInteger", 3);
-    if (layer == nullptr) allowRounding(cast->inputs[0]);
     if (layer == nullptr || reads_[sums] != 1 || reads_[cast->inputs[0]] != 1) return false;
     const NodeProto* quantize = producer(layer->inputs[0], "DynamicQuantizeLinear", 1, 3);
     if (quantize == nullptr || layer->inputs[0] != quantize->outputs[0] || layer->inputs[2] != quantize->outputs[2]) {
@@ -72,13 +123,21 @@ class Joiner {
     return true;
   }
 
-  /// Older tools add a convolution's bias to its sums before the rescale, quantized anew in each run.
-  void allowRounding(std::string_view biased) {
-    const NodeProto* add = producer(biased, "Add", 2);
-    NodeProto* layer = add != nullptr ? producer(add->inputs[0], "ConvInteger", 2) : nullptr;
-    if (layer == nullptr || reads_[biased] != 1 || reads_[add->inputs[0]] != 1) return;
+  /// Sums that only go on to become floats may as well be taken in float, which has fast kernels. Older tools add a
+  /// convolution's bias to them first, quantized anew in each run.
+  void allowRounding(const NodeProto& cast) {
+    const auto isToFloat = [](const AttributeProto& attribute) {
+      const auto type = static_cast<DataType>(attribute.integer);
+      return attribute.name == "to" && (type == DataType::Float || type == DataType::Float16);
+    };
+    std::string_view sums = cast.inputs[0];
+    if (!std::ranges::any_of(cast.attributes, isToFloat) || reads_[sums] != 1) return;
+    if (const NodeProto* add = producer(sums, "Add", 2)) sums = add->inputs[0];
+    NodeProto* conv = producer(sums, "ConvInteger", 2);
+    NodeProto* layer = conv != nullptr ? conv : producer(sums, "MatMulInteger", 2);
+    if (layer == nullptr || reads_[sums] != 1) return;
     layer->domain = kOwnDomain;
-    layer->opType = "RoundedConvInteger";
+    layer->opType = conv != nullptr ? "RoundedConvInteger" : "RoundedMatMulInteger";
   }
 
   /// Drops a read of each name, and the nodes that only those reads kept.
@@ -89,37 +148,30 @@ class Joiner {
       const auto found = producers_.find(name);
       if (--reads_[name] > 0 || found == producers_.end()) continue;
       const NodeProto& node = *found->second;
-      const bool isRead =
-          std::any_of(node.outputs.begin(), node.outputs.end(), [&](auto out) { return reads_[out] > 0; });
-      if (!isRead && dead_.insert(&node).second) names.insert(names.end(), node.inputs.begin(), node.inputs.end());
+      if (!isRead(node) && dead_.insert(&node).second)
+        names.insert(names.end(), node.inputs.begin(), node.inputs.end());
     }
   }
 
   GraphProto& graph_;
-  ReadCounts& reads_;
-  std::unordered_map<std::string_view, NodeProto*> producers_;
+  std::unordered_map<std::string_view, size_t> reads_;
+  Producers producers_;
   std::unordered_set<const NodeProto*> dead_;
 };
 
-bool quantizesDynamically(const GraphProto& graph) {
-  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
-                     [](const NodeProto& node) { return node.opType == "DynamicQuantizeLinear"; });
-}
+bool quantizesDynamically(const GraphProto& graph) { return std::ranges::any_of(graph.nodes, isQuantizer); }
 
 }  // namespace
 
 void joinDynamicQuantization(ModelProto& model) {
-  forEachGraph(model, [](GraphProto& graph) {
-    if (!quantizesDynamically(graph)) return;
-    ReadCounts reads;
-    forEachGraph(graph, [&](const GraphProto& reader) {
-      for (const NodeProto& node : reader.nodes) {
-        for (const std::string_view input : node.inputs) ++reads[input];
-      }
-      for (const ValueInfoProto& output : reader.outputs) ++reads[output.name];
-    });
-    Joiner(graph, reads).run();
+  std::vector<GraphProto*> graphs;
+  forEachGraph(model, [&](GraphProto& graph) {
+    copyQuantizersIntoSubgraphs(graph);
+    if (quantizesDynamically(graph)) graphs.push_back(&graph);
   });
+  // Subgraphs go first, since joining their layers is what leaves a quantizer around them unread.
+  std::ranges::reverse(graphs);
+  for (GraphProto* graph : graphs) Joiner(*graph).run();
 }
 
 }  // namespace netfold::onnx::importer

@@ -10,7 +10,8 @@ namespace netfold::onnx::importer {
 ///   y = Mul(Cast(MatMulInteger(q, w, zero, wZero)), Mul(scale, wScale))
 ///
 /// Node by node, that would widen the weights to int32. This joins them into the one node that they stand for,
-/// netfold.DynamicQuantizeMatMul(x, w, wScale, wZero), and likewise with ConvInteger.
+/// netfold.DynamicQuantizeMatMul(x, w, wScale, wZero), and likewise with ConvInteger. The first of the five may stand
+/// outside the subgraph that has the others, as in a merged decoder.
 void joinDynamicQuantization(ModelProto& model);
 
 }  // namespace netfold::onnx::importer

@@ -59,17 +59,29 @@ Results dequantizeLinear(Context& c) {
   return Binding(real->constant() != nullptr ? real : c.decode(real), type);
 }
 
-/// Gives the integers, the scale and the zero point.
-Values quantizeDynamically(Context& c, Value* x) {
+/// What DynamicQuantizeLinear gives, with the integers and the zero point still held in floats.
+struct Levels {
+  Value* integers;
+  Value* scale;
+  Value* zeroPoint;
+};
+
+Levels dynamicLevelsOf(Context& c, Value* input) {
+  Value* x = c.cast(input, DType::Float32);
+  const auto saturated = [&](Value* steps) { return c.apply(ops::Clip({0, UINT8_MAX}), {steps}); };
   Value* low = c.apply(ops::Min(), {c.reduce(ops::ReduceMin, x, {}, false), 0});
   Value* high = c.apply(ops::Max(), {c.reduce(ops::ReduceMax, x, {}, false), 0});
   Value* width = c.apply(ops::Sub(), {high, low});
   Value* scale = c.apply(ops::Where(), {c.apply(ops::Equal(), {width, 0}), 1, c.apply(ops::Div(), {width, 255})});
-  Value* zeroPoint = Quantizer(c, {scale}, DType::UInt8).integersOf(c.apply(ops::Neg(), {low}));
-  return {Quantizer(c, {scale, zeroPoint}, DType::UInt8).integersOf(x), scale, zeroPoint};
+  const auto inSteps = [&](Value* real) { return c.apply(ops::Round(), {c.apply(ops::Div(), {real, scale})}); };
+  Value* zeroPoint = saturated(inSteps(c.apply(ops::Neg(), {low})));
+  return {saturated(c.apply(ops::Add(), {inSteps(x), zeroPoint})), scale, zeroPoint};
 }
 
-Results dynamicQuantizeLinear(Context& c) { return quantizeDynamically(c, c.input(0)); }
+Results dynamicQuantizeLinear(Context& c) {
+  const auto [integers, scale, zeroPoint] = dynamicLevelsOf(c, c.input(0));
+  return Values{c.cast(integers, DType::UInt8), scale, c.cast(zeroPoint, DType::UInt8)};
+}
 
 /// An int32 bias counts in steps of the product of the scales. Null if that input is absent.
 Value* realBias(Context& c, size_t index, Value* inputScale, Value* weightScale, float alpha = 1) {
@@ -117,8 +129,8 @@ Value* unscaledWeights(Context& c, int64_t axis) {
 
 /// Input 0 of those two operators, after rounding to 8 bits.
 Value* roundedInput(Context& c) {
-  const Values x = quantizeDynamically(c, c.input(0));
-  return realNumbers(c, x[0], {x[1], x[2]});
+  const auto [integers, scale, zeroPoint] = dynamicLevelsOf(c, c.input(0));
+  return c.apply(ops::Mul(), {c.apply(ops::Sub(), {integers, zeroPoint}), scale});
 }
 
 Results rescaledMatMul(Context& c) {
@@ -153,6 +165,10 @@ Results matMulInteger(Context& c) {
 /// Float32 rounds sums past 2^24, which does not matter if they are on their way to becoming floats.
 Results roundedConvInteger(Context& c) {
   return c.cast(c.add(ops::Round(), {convolve(c, stepsOf(c, 0, 0), stepsOf(c, 1, 0), nullptr)}), DType::Int32);
+}
+
+Results roundedMatMulInteger(Context& c) {
+  return c.cast(c.add(ops::Round(), {product(c, stepsOf(c, 0, -2), stepsOf(c, 1, -1))}), DType::Int32);
 }
 
 Results convInteger(Context& c) {
@@ -335,6 +351,7 @@ constexpr Mapping kMappings[] = {
     {"netfold.DynamicQuantizeConv", rescaledConv},
     {"netfold.DynamicQuantizeMatMul", rescaledMatMul},
     {"netfold.RoundedConvInteger", roundedConvInteger},
+    {"netfold.RoundedMatMulInteger", roundedMatMulInteger},
 };
 
 }  // namespace

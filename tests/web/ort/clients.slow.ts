@@ -32,14 +32,21 @@ describeWith(['shared', 'python'], 'in Node', () => {
     return [theirs.answer, ours.answer];
   }
 
-  // With Whisper in q8, onnxruntime's native build can give nonsense. The benchmark holds that one to onnxruntime-web.
+  const answerWith = (name) => `
+    const transformers = await import('${clients}/@huggingface/transformers/dist/transformers.node.mjs');
+    const { open } = await import('./bench/pipelines/page.ts');
+    const answer = await (await open(transformers, '${name}', inputs))();`;
+
+  // onnxruntime rounds the activations of Whisper's q8 encoder too coarsely to hear this speech, so it is no reference.
   const names = Object.keys(PIPELINES).filter((name) => name !== 'Whisper Tiny, q8');
   test.each(names)('transformers.js gives its usual answer with %s', (name) => {
-    const [theirs, ours] = onBothEngines(`
-      const transformers = await import('${clients}/@huggingface/transformers/dist/transformers.node.mjs');
-      const { open } = await import('./bench/pipelines/page.ts');
-      const answer = await (await open(transformers, '${name}', inputs))();`);
+    const [theirs, ours] = onBothEngines(answerWith(name));
     expect(areAlike(ours, theirs) ? theirs : ours).toEqual(theirs);
+  });
+
+  test('transformers.js hears the speech with Whisper Tiny in q8', () => {
+    const [, ours] = onBothEngines(answerWith('Whisper Tiny, q8'));
+    expect(ours).toMatch(/^ ?The train to .* in the morning\. Please remember to bring your ticket\.$/i);
   });
 
   test('vad-web finds the same stretches of speech', () => {

@@ -86,6 +86,17 @@ def by_hand() -> Iterator[Case]:
     yield case("dynamic-quantize-matmul", body, rows, matrix, decibels=35, ops=["Linear"])
     body = "q, s, z = DynamicQuantizeLinear(x) y = com.microsoft.MatMulIntegerToFloat(q, w, s, ws, z, wz, b)"
     yield case("matmul-integer-to-float", body, rows, matrix, decibels=35, ops=["Linear"])
+    merged = """
+        q, s, z = DynamicQuantizeLinear(x)
+        y = If<then_branch = g1 () => (float[3,5] t) {
+            sums = MatMulInteger(q, w, z, wz) real = Cast<to=1>(sums) scale = Mul(s, ws) t = Mul(real, scale)
+        }, else_branch = g2 () => (float[3,5] e) { e = Mul(s, other) }>(first)"""
+    turns: list[Tensors] = [rows | {"first": np.array(first)} for first in (True, False)]
+    yield case("quantizer-outside-its-branch", merged, turns, matrix | {"other": floats(3, 5)}, decibels=35)
+    body = """
+        q, s, z = DynamicQuantizeLinear(x)
+        sums = MatMulInteger(q, w, z, wz) real = Cast<to=1>(sums) half = Mul(real, s) y = Mul(half, ws)"""
+    yield case("matmul-integer-rescaled-twice", body, rows, matrix, ops=["Linear"])
     biased = """
         q, s, z = DynamicQuantizeLinear(x)
         sums = ConvInteger(q, w, z, wz)
