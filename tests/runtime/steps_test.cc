@@ -211,6 +211,7 @@ TEST(Movement, MovesFloatsAndBytes) {
 TEST(Rows, SoftmaxAndNormalizations) {
   const std::vector<int64_t> sizes{2, 7, 3001};
   EXPECT_TRUE(matchesReference(model({"f32[9,n]"}, "Softmax(%x) {axis=-1}"), {"softmax-f32", 115, sizes}));
+  EXPECT_TRUE(matchesReference(model({"i8<0.9>[9,n]"}, "Softmax(%x) {axis=-1}"), {"softmax-f32+convert", 115, sizes}));
   EXPECT_TRUE(matchesReference(model({"f32[9,n]"}, "Softmax(%x) {axis=0}"), {"reference", 115, sizes}));
   EXPECT_TRUE(matchesReference(model({"i8<0.1>[9,n]"}, "Softmax(%x) {axis=1} as i8<0.00390625:-128>"),
                                {"softmax-f32+convert", 0, sizes}));
@@ -265,6 +266,7 @@ TEST(Products, MatMul) {
   const Check check{"matmul-f32", 115, {1, 70, 5}};
   EXPECT_TRUE(matchesReference(model({"f32[n,n]", "f32[n,n]"}, "MatMul(%x, %b)"), check));
   EXPECT_TRUE(matchesReference(model({"f32[2,1,n,9]", "f32[3,9,n]"}, "MatMul(%x, %b)"), check));
+  EXPECT_TRUE(matchesReference(model({"f32[2,1,3,n]", "f32[3,n,12]"}, "MatMul(%x, %b)"), check));
   EXPECT_TRUE(matchesReference(model({"f32[3,n]", "f32[n,2]"}, "MatMul(%x, %b)"), {"reference", 115, {0}}));
 }
 

@@ -19,11 +19,6 @@ struct Max {
   static constexpr float kIdentity = -kInfinity;
   NETFOLD_INLINE F32x4 operator()(F32x4 a, F32x4 b) const { return as<F32x4>(wasm_f32x4_max(raw(a), raw(b))); }
 };
-/// Faster, but skips NaN.
-struct MaxOfNumbers {
-  static constexpr float kIdentity = -kInfinity;
-  NETFOLD_INLINE F32x4 operator()(F32x4 a, F32x4 b) const { return atLeast(a, b); }
-};
 
 /// Combines `at(i)` for i below `count` by way of subtotals, so that the rounding of a long sum stays small.
 template <class Combine, class At>
@@ -79,20 +74,6 @@ void reduceColumnsWith(const float* x, size_t rows, size_t stride, float factor,
 }
 
 }  // namespace
-
-void softmax(const float* x, float scale, const float* mask, float* y, size_t count) {
-  const float peak = foldRow<MaxOfNumbers>(count, [&](size_t i, size_t lanes) {
-    const F32x4 logit = mask != nullptr ? load(x + i) * scale + load(mask + i) : load(x + i) * scale;
-    storeUpTo(y + i, logit, lanes);
-    return logit;
-  });
-  const auto power = [&](auto logit) { return expOfNonPositive(atMost(logit - peak, splat(0))); };
-  size_t done = 0;
-  for (; done + kWideLanes <= count; done += kWideLanes) store(y + done, power(loadWide(y + done)));
-  for (; done < count; done += 4) storeUpTo(y + done, power(load(y + done)), count - done);
-  const float factor = 1 / foldRow<Sum>(count, [&](size_t i, size_t) { return load(y + i); });
-  for (size_t i = 0; i < count; i += 4) storeUpTo(y + i, load(y + i) * factor, count - i);
-}
 
 void normalize(const Normalization& normalization, const float* x, float* y, size_t count) {
   const auto meanOf = [&](auto term) {

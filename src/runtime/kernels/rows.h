@@ -8,6 +8,8 @@ namespace netfold::kernels {
 
 /// y = softmax(x * scale + mask). The mask may be null, and y may be x.
 void softmax(const float* x, float scale, const float* mask, float* y, size_t count);
+/// The same without its last step: gives the sum that y is yet to be divided by.
+float softmaxNumerators(const float* x, float scale, const float* mask, float* y, size_t count);
 
 struct Normalization {
   /// Otherwise the mean is taken to be zero.

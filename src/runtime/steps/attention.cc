@@ -17,6 +17,16 @@ namespace {
 
 using kernels::kPanel;
 
+/// Turns a query's scores into weights that are yet to be divided by their sum, and gives that sum.
+float weightsOf(float* scores, size_t count, float scale, const float* mask, bool zeroNanRows) {
+  // A query that sees no key has a result of zeros.
+  if (count == 0) return 1;
+  const float sum = kernels::softmaxNumerators(scores, scale, mask, scores, count);
+  if (!zeroNanRows || !std::isnan(sum)) return sum;
+  std::fill_n(scores, count, 0.0F);
+  return 1;
+}
+
 /// The two products of attention, for heads of one size.
 class HeadProducts {
  public:
@@ -45,9 +55,10 @@ class HeadProducts {
     tiling_.plan({.rows = sizes.queries,
                   .columns = 1,
                   .depth = sizes.mostKeys * (sizes.depth + sizes.width),
-                  .mostRows = 32,
+                  .mostRows = kMostQueries,
                   .fewestRows = 16,
                   .batch = sizes.heads});
+    invariant(tiling_.blockRows() <= kMostQueries, "a piece has no more queries than were asked for");
     const uint64_t stride = roundUp(sizes.mostKeys, kPanel);
     WorkspaceLayout scratch;
     scratch.add<float>(stride * tiling_.blockRows());
@@ -63,7 +74,7 @@ class HeadProducts {
   }
 
   /// Attends with the piece's queries to the first `seen` keys, of which there are some. `weigh(row, scores, mask)`
-  /// turns a query's scores into weights, and has `mask` for its own use.
+  /// does as `weightsOf` does, and has `mask` for its own use.
   template <class Weigh>
   void attend(const Tiling::Piece& piece, const Head& head, size_t seen, const TensorView& y,
               const Weigh& weigh) const {
@@ -78,24 +89,38 @@ class HeadProducts {
     } else {
       kernels::multiplyByTransposed(queries, piece.rows, {head.keys, seen, sizes_.depth}, scores, stride);
     }
+    float factors[kMostQueries];
     for (size_t row = 0; row < piece.rows; ++row) {
-      weigh(firstRow + row, scores + row * stride, arrayAt<float>(piece.scratch, maskOffset_));
+      factors[row] = 1 / weigh(firstRow + row, scores + row * stride, arrayAt<float>(piece.scratch, maskOffset_));
     }
     float* result = y.data<float>() + firstRow * sizes_.width;
-    if (!packs_)
-      return kernels::multiplyByStreamed(scores, piece.rows, stride, {head.values, seen, sizes_.width}, result);
-    // A product takes its panels to be as deep as it is, so one that stops short takes them one by one.
-    const size_t pitch = seen == head.length ? sizes_.width : kPanel;
-    for (size_t column = 0; column < sizes_.width; column += pitch) {
-      const float* panels = arrayAt<float>(piece.scratch, valuesOffset_) + column * head.length;
-      kernels::multiply({piece.rows, std::min(pitch, sizes_.width - column), seen, scores, stride, panels},
-                        {result + column, sizes_.width});
+    addUpValues(piece, head, seen, result);
+    // A result has far fewer elements to divide than its weights have.
+    for (size_t row = 0; row < piece.rows; ++row) {
+      for (float& element : std::span(result + row * sizes_.width, sizes_.width)) element *= factors[row];
     }
   }
 
   size_t queryElements() const { return sizes_.queries * sizes_.depth; }
 
  private:
+  /// In one piece: whole tiles of either height.
+  static constexpr size_t kMostQueries = 36;
+
+  void addUpValues(const Tiling::Piece& piece, const Head& head, size_t seen, float* result) const {
+    const auto* weights = arrayAt<float>(piece.scratch, 0);
+    const size_t stride = roundUp(seen, kPanel);
+    if (!packs_)
+      return kernels::multiplyByStreamed(weights, piece.rows, stride, {head.values, seen, sizes_.width}, result);
+    // A product takes its panels to be as deep as it is, so one that stops short takes them one by one.
+    const size_t pitch = seen == head.length ? sizes_.width : kPanel;
+    for (size_t column = 0; column < sizes_.width; column += pitch) {
+      const float* panels = arrayAt<float>(piece.scratch, valuesOffset_) + column * head.length;
+      kernels::multiply({piece.rows, std::min(pitch, sizes_.width - column), seen, weights, stride, panels},
+                        {result + column, sizes_.width});
+    }
+  }
+
   void pack(const Head& head, uint8_t* scratch) const {
     kernels::packTransposed(head.keys, sizes_.depth, head.length, sizes_.depth, scratch + keysOffset_);
     kernels::pack(head.values, sizes_.width, sizes_.width, head.length, arrayAt<float>(scratch, valuesOffset_));
@@ -140,8 +165,7 @@ class AttentionStep final : public Step {
                                     values_.at(operands[2], valueBatch_.offsetOf(piece.batch)), length};
       products_.attend(piece, head, length, results[0], [&](size_t row, float* scores, float* mask) {
         if (hasMask_) mask_.gather(operands[3].data<float>(), row * length, length, mask);
-        kernels::softmax(scores, attrs_.scale, hasMask_ ? mask : nullptr, scores, length);
-        if (attrs_.zeroNanRows && std::isnan(scores[0])) std::fill_n(scores, length, 0.0F);
+        return weightsOf(scores, length, attrs_.scale, hasMask_ ? mask : nullptr, attrs_.zeroNanRows);
       });
     });
   }
@@ -220,9 +244,9 @@ class CachedAttentionStep final : public Step {
     products_.attend(piece, head, seen, results[0], [&](size_t row, float* scores, float* spread) {
       const size_t first = placement.firstKey(row % count_);
       const size_t end = placement.endKey(row % count_);
-      weigh(scores + first, end - first, maskOf(operands, row, first, end, spread));
       std::fill_n(scores, first, 0.0F);
       std::fill(scores + end, scores + seen, 0.0F);
+      return weigh(scores + first, end - first, maskOf(operands, row, first, end, spread));
     });
   }
 
@@ -238,12 +262,11 @@ class CachedAttentionStep final : public Step {
     return spread;
   }
 
-  void weigh(float* scores, size_t count, const float* mask) const {
+  float weigh(float* scores, size_t count, const float* mask) const {
     const float cap = attrs_.softcap;
     if (cap > 0)
       std::transform(scores, scores + count, scores, [&](float s) { return std::tanh(s * attrs_.scale / cap); });
-    kernels::softmax(scores, cap > 0 ? cap : attrs_.scale, mask, scores, count);
-    if (attrs_.zeroNanRows && std::isnan(scores[0])) std::fill_n(scores, count, 0.0F);
+    return weightsOf(scores, count, cap > 0 ? cap : attrs_.scale, mask, attrs_.zeroNanRows);
   }
 
   ops::CachedAttentionAttrs attrs_;

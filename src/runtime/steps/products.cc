@@ -1,4 +1,5 @@
-// A matrix product whose right operand changes from run to run, and so is packed in each.
+// A matrix product whose right operand changes from run to run, and so is packed in each, or read where it lies.
+#include "runtime/kernels/few_rows.h"
 #include "runtime/kernels/gemm.h"
 #include "runtime/steps/broadcast.h"
 #include "runtime/steps/matrices.h"
@@ -22,27 +23,29 @@ class MatMulStep final : public Step {
     aBatch_ = {a_.batch, y_.batch};
     bBatch_ = {b_.batch, y_.batch};
     constexpr size_t kCachedWords = 64 << 10;
+    // As when one token attends to a cache. Threads then share the matrices of the batch, and not their columns.
+    streams_ = y_.rows < kernels::kTileRows && y_.columns % 4 == 0 && y_.batch.count() > 1;
     tiling_.plan({.rows = y_.rows,
-                  .columns = y_.columns,
-                  .depth = b_.rows,
+                  .columns = streams_ ? 1 : y_.columns,
+                  .depth = streams_ ? b_.rows * b_.columns : b_.rows,
                   .mostRows = kCachedWords / b_.rows,
                   .fewestRows = 32,
                   .batch = y_.batch.count()});
     WorkspaceLayout scratch;
-    scratch.add<float>(uint64_t{roundUp(b_.columns, kPanel)} * b_.rows);
+    scratch.add<float>(streams_ ? 0 : uint64_t{roundUp(b_.columns, kPanel)} * b_.rows);
     return tiling_.reserve(scratch);
   }
 
   void run(Views operands, Views results, uint8_t* workspace) override {
     tiling_.forEachPiece(workspace, [&](const Tiling::Piece& piece) {
+      const float* a = a_.at(operands[0], aBatch_.offsetOf(piece.batch), piece.firstRow);
+      const float* b = b_.at(operands[1], bBatch_.offsetOf(piece.batch));
+      float* y = y_.at(results[0], piece.batch, piece.firstRow);
+      if (streams_) return kernels::multiplyByStreamed(a, piece.rows, a_.columns, {b, b_.rows, b_.columns}, y);
       auto* panels = arrayAt<float>(piece.scratch, 0);
-      if (!piece.hadSameBatch) {
-        kernels::pack(b_.at(operands[1], bBatch_.offsetOf(piece.batch)), b_.columns, b_.columns, b_.rows, panels);
-      }
-      kernels::multiply(
-          {piece.rows, piece.columns, b_.rows, a_.at(operands[0], aBatch_.offsetOf(piece.batch), piece.firstRow),
-           a_.columns, panels + piece.firstColumn * b_.rows},
-          {y_.at(results[0], piece.batch, piece.firstRow) + piece.firstColumn, y_.columns});
+      if (!piece.hadSameBatch) kernels::pack(b, b_.columns, b_.columns, b_.rows, panels);
+      kernels::multiply({piece.rows, piece.columns, b_.rows, a, a_.columns, panels + piece.firstColumn * b_.rows},
+                        {y + piece.firstColumn, y_.columns});
     });
   }
 
@@ -53,6 +56,7 @@ class MatMulStep final : public Step {
   Matrices y_;
   Broadcast aBatch_;
   Broadcast bBatch_;
+  bool streams_ = false;
 };
 
 }  // namespace
