@@ -150,7 +150,7 @@ Resumable<Quantized> Quantizer::run() {
 
   std::unique_ptr<Scheme> scheme;
   if (calibration_) {
-    report_.ranges = saveCalibration(*calibration_, network_);
+    report_.ranges = options_.ranges ? *options_.ranges : saveCalibration(*calibration_, network_);
     if (options_.equalize) {
       if (equalize(network_, *calibration_)) notePass(model_, kEqualize);
       network_.graph().collectGarbage();

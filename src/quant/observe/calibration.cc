@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "passes/passes.h"
 #include "passes/standard.h"
+#include "quant/observe/alignment.h"
 #include "rewrite/pass_manager.h"
 #include "rewrite/rule_text.h"
 
@@ -132,6 +133,62 @@ void readCorrelations(Calibration& calibration, const Layer& layer, Reader& read
   visitTriangles(correlations, std::ref(reader));
 }
 
+/// A file whose checksum is right, and the ways in which it may fit a network.
+class SavedCalibration {
+ public:
+  explicit SavedCalibration(const Buffer& file) : words_(file.size() / sizeof(uint32_t)) {
+    if (file.size() == 0 || file.size() % sizeof(uint32_t) != 0) failDamaged();
+    std::memcpy(words_.data(), file.data(), file.size());
+    const uint32_t checksum = words_.back();
+    words_.pop_back();
+    body_ = {words_};
+    if (body_.next() != kSignature || checksum != hash(bytesOf(words_))) failDamaged();
+    version_ = body_.next();
+    if (version_ > kVersion) fail(ErrorCode::NewerFormat, "a later netfold saved these ranges; update netfold");
+    fingerprint_ = body_.next();
+    samples_ = body_.next();
+  }
+
+  bool wasMadeOn(const Network& network) const { return fingerprint_ == fingerprintOf(network); }
+
+  /// For the network that it was made on.
+  Calibration read(const Network& network) const {
+    Reader reader = body_;
+    Calibration calibration{samples_};
+    for (const Value* activation : network.activations()) {
+      TensorStatistics& tensor = calibration.tensors[activation];
+      visitFields(tensor, reader);
+      if (!isSound(tensor, channelsOf(*activation))) failDamaged();
+    }
+    for (const Layer& layer : network.layers()) {
+      if (version_ >= 2 && InputCorrelations::supports(layer)) readCorrelations(calibration, layer, reader);
+    }
+    return calibration;
+  }
+
+  /// Empty unless it is of release 0.1, which recognized less attention, and fits but for that.
+  std::optional<Calibration> alignedTo(const Network& network) const {
+    if (version_ != 1) return std::nullopt;
+    std::vector<TensorStatistics> tensors;
+    for (Reader reader = body_; !reader.words.empty();) {
+      TensorStatistics& tensor = tensors.emplace_back();
+      visitFields(tensor, reader);
+      if (!isSound(tensor, tensor.channels.size())) failDamaged();
+    }
+    std::optional<Calibration> calibration = alignCalibration(tensors, network);
+    if (calibration) calibration->samples = samples_;
+    return calibration;
+  }
+
+ private:
+  Words words_;
+  /// At the first tensor.
+  Reader body_;
+  uint32_t version_;
+  uint32_t fingerprint_;
+  size_t samples_;
+};
+
 void equateSizesOfOneName(Graph& graph) {
   for (Value* input : graph.inputs()) {
     TensorType type = input->type();
@@ -161,41 +218,21 @@ Buffer saveCalibration(const Calibration& calibration, const Network& network) {
 }
 
 Calibration loadCalibration(const Buffer& file, const Network& network) {
-  if (file.size() == 0 || file.size() % sizeof(uint32_t) != 0) failDamaged();
-  Words words(file.size() / sizeof(uint32_t));
-  std::memcpy(words.data(), file.data(), file.size());
-  const uint32_t checksum = words.back();
-  words.pop_back();
-
-  Reader reader{words};
-  if (reader.next() != kSignature || checksum != hash(bytesOf(words))) failDamaged();
-  const uint32_t version = reader.next();
-  if (version > kVersion) fail(ErrorCode::NewerFormat, "a later netfold saved these ranges; update netfold");
-  if (reader.next() != fingerprintOf(network)) {
-    fail(ErrorCode::InvalidArgument,
-         "the ranges were calibrated on another model, or on this one optimized another way");
-  }
-  Calibration calibration{reader.next()};
-  for (const Value* activation : network.activations()) {
-    TensorStatistics& tensor = calibration.tensors[activation];
-    visitFields(tensor, reader);
-    if (!isSound(tensor, channelsOf(*activation))) failDamaged();
-  }
-  for (const Layer& layer : network.layers()) {
-    if (version >= 2 && InputCorrelations::supports(layer)) readCorrelations(calibration, layer, reader);
-  }
-  return calibration;
+  const SavedCalibration saved(file);
+  if (saved.wasMadeOn(network)) return saved.read(network);
+  if (std::optional<Calibration> aligned = saved.alignedTo(network)) return *std::move(aligned);
+  fail(ErrorCode::InvalidArgument, "the ranges were calibrated on another model, or on this one optimized another way");
 }
 
 Model modelAsCalibrated(const Model& model, const Buffer& file) {
+  const SavedCalibration saved(file);
+  // The very form that it was made on is better, since that leaves no activation without a range.
+  std::optional<Model> aligned;
   const auto fits = [&](const Model& candidate) {
-    try {
-      loadCalibration(file, Network(candidate, {}));
-      return true;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::InvalidArgument) throw;
-      return false;
-    }
+    const Network network(candidate, {});
+    if (saved.wasMadeOn(network)) return true;
+    if (!aligned && saved.alignedTo(network)) aligned = candidate.clone();
+    return false;
   };
   if (fits(model)) return model.clone();
   Model folded = model.clone();
@@ -208,7 +245,7 @@ Model modelAsCalibrated(const Model& model, const Buffer& file) {
     runPasses(folded, standardPasses(Folding::Eager));
     if (fits(folded)) return folded;
   }
-  return model.clone();
+  return aligned ? *std::move(aligned) : model.clone();
 }
 
 }  // namespace netfold::quant

@@ -15,6 +15,8 @@ struct TensorStatistics {
   Floats gains;
   /// The values after that.
   Distribution equalized;
+  /// The saved calibration does not tell of this tensor. It then counts as not finite, and so stays float.
+  bool missing = false;
 
   /// Makes the statistics those of the equalized tensor.
   void applyGains();

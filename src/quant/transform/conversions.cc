@@ -93,7 +93,9 @@ void roundInterface(ModelCopy& copy, const Network& network, const Scheme& schem
                     const Plan& plan, const Options& options) {
   const auto finiteTypeOf = [&](const Value* value, std::string_view name) {
     if (scheme.statisticsOf(value).finite) return planner.typeOf(value, plan);
-    fail(ErrorCode::InvalidArgument, quote(name), " held a NaN or an infinity in calibration, so it cannot be int8");
+    const char* const why = scheme.statisticsOf(value).missing ? " has no range in the saved calibration"
+                                                               : " held a NaN or an infinity in calibration";
+    fail(ErrorCode::InvalidArgument, quote(name), why, ", so it cannot be int8");
   };
   const Method& method = network.model().method();
   const Values& outputs = network.graph().outputs();

@@ -182,7 +182,10 @@ void Scheme::lint(const Layer& layer, Findings& findings) {
     rejected_.insert(&layer);
   };
   const auto isFinite = [&](const Value* activation) { return statisticsOf(activation).finite; };
-  if (!isFinite(layer.result()) || !std::all_of(layer.activations.begin(), layer.activations.end(), isFinite)) {
+  const auto isMissing = [&](const Value* activation) { return statisticsOf(activation).missing; };
+  if (isMissing(layer.result()) || std::ranges::any_of(layer.activations, isMissing)) {
+    reject(LintCheck::EmptyRange, "the saved calibration has no range for it");
+  } else if (!isFinite(layer.result()) || !std::all_of(layer.activations.begin(), layer.activations.end(), isFinite)) {
     reject(LintCheck::NotFinite, "it met a NaN or an infinity in calibration");
   } else if (!fitsKernel(layer)) {
     reject(LintCheck::ScaleLimits, "the scales of its operands and its result are too far apart for an int8 kernel");
