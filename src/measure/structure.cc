@@ -1,5 +1,10 @@
 #include "measure/structure.h"
 
+#include <algorithm>
+
+#include "ir/op_facts.h"
+#include "ops/heads.h"
+
 namespace netfold {
 
 const Value* beforeMovers(const Value* value) {
@@ -22,6 +27,14 @@ bool hasWeights(const Node& node) {
     if (std::any_of(inner.begin(), inner.end(), [](const Node* each) { return hasWeights(*each); })) return true;
   }
   return false;
+}
+
+bool holdsAngles(const Value* value) {
+  return std::ranges::any_of(value->uses(), [](const Use& use) {
+    if (use.user == nullptr) return false;
+    if (use.user->is(ops::Rotary)) return use.index > 0;
+    return use.user->has(kMovesData) && holdsAngles(use.user->result());
+  });
 }
 
 std::vector<Node*> nodesBefore(const Values& values, const Graph& graph) {

@@ -13,6 +13,9 @@ const Value* beforeMovers(const Value* value);
 size_t channelsOf(const Value& value);
 /// Whether the node has weights, or a node in its regions has.
 bool hasWeights(const Node& node);
+/// Whether the value becomes the cosines or sines of a rotary embedding. Those are no weights, and every layer's
+/// attention would share their error.
+bool holdsAngles(const Value* value);
 /// The nodes that the values depend on, in order.
 std::vector<Node*> nodesBefore(const Values& values, const Graph& graph);
 /// The nodes whose results reach a node with weights.

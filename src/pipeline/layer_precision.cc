@@ -26,7 +26,9 @@ const Tensor* storedAs(const Value* value) {
 const Tensor* weightsOf(const Node& node) {
   if (node.resultCount() == 0 || node.result()->type().element.decoded() != DType::Float32) return nullptr;
   const Tensor* first = storedAs(node.operand(0));
-  if (node.is(ops::Gather)) return first != nullptr && quant::isEmbeddingTable(*first) ? first : nullptr;
+  if (node.is(ops::Gather)) {
+    return first != nullptr && quant::isEmbeddingTable(*first) && !holdsAngles(node.result()) ? first : nullptr;
+  }
   if (node.is(ops::MatMul) && first != nullptr) return first;
   return node.has(kWeighted) || node.has(kRecurrent) || node.is(ops::MatMul) ? storedAs(node.operand(1)) : nullptr;
 }

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "ops/binary.h"
 #include "ops/convolution.h"
-#include "ops/heads.h"
 #include "ops/indexing.h"
 #include "ops/matrix.h"
 #include "ops/reduction.h"
@@ -46,16 +45,6 @@ Layer plainLayer(Node* node) {
     if (isFloatConstant(operand) && operand->constant()->count() >= kLargeConstant) layer.weightOperands.push_back(i);
   }
   return layer;
-}
-
-/// Whether the value becomes the cosines or sines of a rotary embedding. Those are no weights, and every layer's
-/// attention would share their error.
-bool holdsAngles(const Value* value) {
-  return std::ranges::any_of(value->uses(), [](const Use& use) {
-    if (use.user == nullptr) return false;
-    if (use.user->is(ops::Rotary)) return use.index > 0;
-    return use.user->has(kMovesData) && holdsAngles(use.user->result());
-  });
 }
 
 Layer layerFor(Node* node) {

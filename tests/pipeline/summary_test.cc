@@ -28,6 +28,19 @@ TEST(Summary, TakesADynamicSizeAsOne) {
   EXPECT_FALSE(summary.nodes[0].prepacked);
 }
 
+TEST(Summary, TakesNoTableOfAnglesForALayer) {
+  const Model model = parseModel(R"(method main(%ids: i64[5], %positions: i64[5]) {
+    %words = const f32[64,16] random(1)
+    %angles = const f32[64,16] random(2)
+    %x = Gather(%words, %ids)
+    %turn = Gather(%angles, %positions)
+    %y = Rotary(%x, %turn, %turn) {width=16}
+    return %y })");
+  const Summary summary = summarize(*model.method().graph);
+  EXPECT_EQ(summary.nodes[0].precision, quant::Precision::Float);
+  EXPECT_FALSE(summary.nodes[1].precision);
+}
+
 TEST(Summary, ListsTheNodesOfRegionsAfterTheirOwner) {
   const Model model = parseModel(R"(method main(%c: bool[], %x: f32[2,2]) {
     %y = If(%c, %x) region (%v: f32[2,2]) { return %v } region (%v: f32[2,2]) { %m = MatMul(%v, %v) return %m }

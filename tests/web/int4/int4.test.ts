@@ -58,7 +58,10 @@ describeWith(['python'], 'a tiny Llama', () => {
     // Only the rounding of activations sets it apart from NumPy's run of the same weights.
     expect(reference[name].onnxruntimeDivergence).toBeLessThan(0.002);
     const again = await (await load(await made[name].save({ format: 'onnx' }))).optimize();
-    expect(again.summary().totals.layers).toEqual(made[name].summary().totals.layers);
+    const { layers } = made[name].summary().totals;
+    expect(layers.float).toBeUndefined();
+    // The export spells the rotations out, so that their two tables look like any others.
+    expect(again.summary().totals.layers).toEqual({ ...layers, float: 2 });
   });
 
   test.each(['nearest', 'usual'])("%s: is compared in NumPy's divergence and agreement", async (name) => {
