@@ -1,5 +1,6 @@
 #include "quant/search/sensitivity.h"
 
+#include <cmath>
 #include <set>
 
 #include "quant/observe/tokens.h"
@@ -12,8 +13,10 @@ namespace {
 constexpr size_t kProbeRuns = 240;
 /// A heavy model gets fewer runs, down to one for each source, so that they have about this many multiply-adds in all.
 constexpr double kProbeMultiplyAdds = 4e11;
-/// A language model is probed on the start of each sample.
-constexpr size_t kProbeTokens = 48;
+/// A language model is probed on the start of each sample. Each token tells about as much as a sample does, so a heavy
+/// one gets half the multiply-adds, and fewer tokens where even one sample is too many.
+constexpr double kProbeTokens = 48;
+constexpr double kFewestProbeTokens = 16;
 /// Of the noise of a Linear that rounds its rows to 7 bits, about this much comes from its weights.
 constexpr double kWeightsShareOfDynamic = 0.2;
 
@@ -123,12 +126,24 @@ Change changeFor(const NoiseSource& source, const Lowering& lowering) {
   return change;
 }
 
-size_t sampleCountFor(size_t sources, const Network& network, const Feeds& feeds) {
+Feeds startOf(const TaggedSample& sample, size_t tokens, const Network& network) {
+  return network.logits() != nullptr ? firstTokensOf(sample, tokens, network.graph()).feeds : sample.feeds;
+}
+
+struct Effort {
+  size_t samples;
+  size_t tokens;
+};
+
+Effort effortFor(size_t sources, const Network& network, const TaggedSample& sample) {
   double multiplyAdds = 1;
+  const Feeds feeds = startOf(sample, static_cast<size_t>(kProbeTokens), network);
   for (const StepProfile& step : Runner(network.model()).profile(feeds, 1)) multiplyAdds += step.multiplyAdds;
-  const double affordable = kProbeMultiplyAdds / (multiplyAdds / 2 * static_cast<double>(sources));
+  const double allowed = network.logits() != nullptr ? kProbeMultiplyAdds / 2 : kProbeMultiplyAdds;
+  const double affordable = allowed / (multiplyAdds / 2 * static_cast<double>(sources));
   const size_t wanted = std::clamp<size_t>(kProbeRuns / sources, 2, 8);
-  return static_cast<size_t>(std::clamp(affordable, 1.0, static_cast<double>(wanted)));
+  return {static_cast<size_t>(std::clamp(affordable, 1.0, static_cast<double>(wanted))),
+          static_cast<size_t>(std::round(std::clamp(kProbeTokens * affordable, kFewestProbeTokens, kProbeTokens)))};
 }
 
 }  // namespace
@@ -138,15 +153,12 @@ Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering
   std::vector<NoiseSource> sources = SourceFinder(lowering).find();
   if (sources.empty()) co_return sources;
   const Network& network = lowering.network;
-  const auto feedsOf = [&](const TaggedSample& sample) {
-    return network.logits() != nullptr ? firstTokensOf(sample, kProbeTokens, network.graph()).feeds : sample.feeds;
-  };
-  const size_t count =
-      std::min({sampleCountFor(sources.size(), network, feedsOf(samples[0])), mostSamples, samples.size()});
+  const Effort effort = effortFor(sources.size(), network, samples[0]);
+  const size_t count = std::min({effort.samples, mostSamples, samples.size()});
   Prober prober(network);
   for (size_t i = 0; i < count; ++i) {
     co_yield {Stage::Rank, count - i + sources.size() - 1};
-    prober.addSample(feedsOf(samples[i * samples.size() / count]));
+    prober.addSample(startOf(samples[i * samples.size() / count], effort.tokens, network));
   }
   for (size_t i = 0; i < sources.size(); ++i) {
     co_yield {Stage::Rank, sources.size() - i - 1};
