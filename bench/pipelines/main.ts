@@ -2,15 +2,16 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
+import { Command } from 'commander';
 import type { Browser, JSHandle } from 'puppeteer-core';
 import { distDir, root } from '../../tools/lib/paths.js';
 import { progress, ToolError } from '../../tools/lib/process.js';
 import { serveStatic } from '../../tools/lib/static-server.js';
 import { ensureClients } from '../../tools/setup/clients.js';
 import { compilePage, inRounds, launchBrowser } from '../browser.js';
-import { median } from '../report.js';
+import { count } from '../options.js';
+import { markdownTable, median } from '../report.js';
 import { type Answer, type Inputs, type PipelineName, PIPELINES, type Started } from './page.js';
 import { areAlike, makeInputs } from './setting.js';
 
@@ -25,6 +26,7 @@ const ENGINES = {
 /** Long enough for V8 to replace its baseline code with optimized code. */
 const WARM_UP_MILLISECONDS = 1500;
 const TURN_MILLISECONDS = 250;
+const HEADER = ['Pipeline', 'A run, ms', 'Times as fast', 'First result, ms', "Engine's download, kB", 'Same answer'];
 
 interface Entrant {
   started: JSHandle<Started>;
@@ -65,7 +67,7 @@ async function enter({ browser, mounts, inputs }: Stage, engine: string, name: P
   }
 }
 
-async function rowOf(stage: Stage, name: PipelineName, rounds: number): Promise<string> {
+async function rowOf(stage: Stage, name: PipelineName, rounds: number): Promise<string[]> {
   progress(name);
   const [ours, theirs] = [await enter(stage, 'netfold', name), await enter(stage, 'onnxruntime-web', name)];
   const isAlike = areAlike(ours.answer, theirs.answer);
@@ -76,7 +78,7 @@ async function rowOf(stage: Stage, name: PipelineName, rounds: number): Promise<
   const both = (figure: (entrant: Entrant) => number): string =>
     [ours, theirs].map((each) => Math.round(figure(each)).toLocaleString('en')).join(' against ');
   const ratio = (median(theirs.runs) / median(ours.runs)).toFixed(2);
-  const cells = [
+  return [
     name,
     both(({ runs }) => median(runs)),
     ratio,
@@ -84,17 +86,18 @@ async function rowOf(stage: Stage, name: PipelineName, rounds: number): Promise<
     both(({ kilobytes }) => kilobytes),
     isAlike ? 'Yes' : 'No',
   ];
-  return `| ${cells.join(' | ')} |`;
 }
 
 export async function main(args: string[]): Promise<void> {
-  const options = { rounds: { type: 'string', default: '5' } } as const;
-  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  const command = new Command('npm run bench:pipelines --')
+    .argument('[names...]', 'the starts of the names of the pipelines to measure; by default, all')
+    .option('--rounds <count>', 'turns for each engine', count, 5)
+    .parse(args, { from: 'user' });
+  const { rounds } = command.opts<{ rounds: number }>();
   const names = (Object.keys(PIPELINES) as PipelineName[]).filter(
-    (name) => positionals.length === 0 || positionals.some((start) => name.startsWith(start)),
+    (name) => command.args.length === 0 || command.args.some((start) => name.startsWith(start)),
   );
   if (names.length === 0) throw new ToolError(`Choose from ${Object.keys(PIPELINES).join('; ')}.`);
-  if (!(Number(values.rounds) >= 1)) throw new ToolError('--rounds takes a whole number above zero.');
 
   const made = await mkdtemp(join(tmpdir(), 'netfold-bench-'));
   const browser = await launchBrowser();
@@ -111,10 +114,9 @@ export async function main(args: string[]): Promise<void> {
     console.log(
       `${await browser.version()}, ${cpus()[0]?.model ?? ''}. Each pair is netfold against onnxruntime-web.\n`,
     );
-    console.log(
-      "| Pipeline | A run, ms | Times as fast | First result, ms | Engine's download, kB | Same answer |\n|---|--:|--:|--:|--:|---|",
-    );
-    for (const name of names) console.log(await rowOf({ browser, mounts, inputs }, name, Number(values.rounds)));
+    const rows: string[][] = [];
+    for (const name of names) rows.push(await rowOf({ browser, mounts, inputs }, name, rounds));
+    console.log(markdownTable(HEADER, rows));
   } finally {
     await browser.close();
     await rm(made, { recursive: true });

@@ -1,7 +1,6 @@
 // The session of `run` and `bench`.
-import { open } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { createSession, load, type Session, type Source } from 'netfold';
+import { createSession, isNfm, load, type Session, type Source } from 'netfold';
 import { shape, type Shapes, threads } from './parsers.js';
 import { showProgress, warn } from './terminal.js';
 
@@ -29,16 +28,9 @@ export function addSessionFlags(command: Command): Command {
     .option('--no-optimize', 'take a model that is not a .nfm as it is');
 }
 
-async function isNfmFile(path: string): Promise<boolean> {
-  const file = await open(path).catch(() => undefined);
-  const start = await file?.read({ buffer: Buffer.alloc(4), position: 4 }).catch(() => undefined);
-  await file?.close();
-  return start?.buffer.toString() === 'NFML';
-}
-
 /** The file itself if it is a .nfm, and else what it is converted to. */
 export async function nfmOf(path: string, flags: SessionFlags): Promise<Source> {
-  if (await isNfmFile(path)) return path;
+  if (await isNfm(path)) return path;
   const loaded = await load(path, { shapes: flags.shape, onProgress: showProgress });
   for (const warning of loaded.warnings) warn(warning);
   const keep = flags.method === undefined ? [] : [flags.method];

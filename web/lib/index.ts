@@ -2,6 +2,7 @@
 export { compare } from './compare/compare.js';
 export type * from './compare/types.js';
 export * from './data.js';
+export { isNfm } from './is-nfm.js';
 export { load } from './load.js';
 export { listPasses } from './passes.js';
 export { createPredictor, scoreOf } from './predict.js';

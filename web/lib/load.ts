@@ -55,7 +55,16 @@ function loadFile(
  * and the others may be its external data, its settings and its tokenizer. An encoder and its decoder become two
  * methods.
  */
-export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
+export function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
+  return loadModel(source, options, true);
+}
+
+/** For a caller that only runs the graph. Of the files beside it on disk, only its external data is read. */
+export function loadAlone(source: Source, options: LoadOptions): Promise<Model> {
+  return loadModel(source, options, false);
+}
+
+async function loadModel(source: ModelSource, options: LoadOptions, looksBeside: boolean): Promise<Model> {
   checkOptions('load', options, { externalData: namedFiles, shapes: openShapes, ...taskChecks });
   const picked = await pickFiles(source);
   const given = [
@@ -100,7 +109,7 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
     const { format, contents, handle: first } = await read(picked.model);
     const engine = await starting;
     // An .nfm file holds all that it needs, and must mean here what it means to the runtime.
-    const companions = new Companions(picked, format !== 'nfm', options.signal);
+    const companions = new Companions(picked, looksBeside && format !== 'nfm', options.signal);
     const handle = picked.decoders.length > 0 ? await withDecoders(first, companions) : first;
     const model = new LoadedModel({ engine, handle, origin: { files, warnings: [] } }, format, { passes: [] });
     return await describeByFiles(model, companions, format === 'tflite' ? () => contents().view : undefined);

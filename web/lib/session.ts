@@ -14,7 +14,7 @@ import {
   type OwnSessionOptions,
   portsWithout,
 } from './state/inside.js';
-import { checkFeeds, decodeTensor, encodeFeeds } from './tensor.js';
+import { checkFeeds, decodeTensor, encodeFeeds, encodeTensors } from './tensor.js';
 import type {
   ContextUse,
   Feeds,
@@ -116,7 +116,8 @@ class RuntimeSession extends Described implements OwnSession {
 
   #encode(feeds: Feeds): ReturnType<typeof encodeFeeds> {
     const open = this.inputs.filter(({ name }) => !this.#held.includes(name));
-    return encodeFeeds(open, this.#context?.complete(checkFeeds(open, feeds)) ?? feeds);
+    const checked = checkFeeds(open, feeds);
+    return encodeTensors(this.#context?.complete(checked) ?? checked);
   }
 
   // A run never yields, which is why calls may overlap and feeds may be reused.

@@ -86,9 +86,15 @@ export function checkFeeds(ports: readonly Port[], feeds: unknown): Tensors {
   return Object.fromEntries(entries);
 }
 
-export function encodeFeeds(ports: readonly Port[], feeds: Feeds): Record<string, Required<Given<EncodedTensor>>> {
+type EncodedFeeds = Record<string, Required<Given<EncodedTensor>>>;
+
+export function encodeFeeds(ports: readonly Port[], feeds: Feeds): EncodedFeeds {
+  return encodeTensors(checkFeeds(ports, feeds));
+}
+
+export function encodeTensors(checked: Tensors): EncodedFeeds {
   return Object.fromEntries(
-    Object.entries(checkFeeds(ports, feeds)).map(([name, { type, dims, data }]) => {
+    Object.entries(checked).map(([name, { type, dims, data }]) => {
       return [name, { type, dims, bytes: new Uint8Array(data.buffer, data.byteOffset, data.byteLength) }];
     }),
   );

@@ -1,7 +1,7 @@
 // What programs rely on in onnxruntime-web's interface.
 import { join } from 'node:path';
 import { jest } from '@jest/globals';
-import { load } from 'netfold';
+import { isNfm, load } from 'netfold';
 import ort, { env, InferenceSession, Tensor } from 'netfold/ort';
 import { serveStatic } from '../../../tools/lib/static-server.js';
 import { expectFailure, runScript, scratchFolders } from '../support/helpers.js';
@@ -13,6 +13,8 @@ const folder = scratchFolders()({
   'model.onnx': affineModel(),
   'swapped.onnx': nfm,
   'split.onnx': split,
+  'damaged/model.onnx': affineModel(),
+  'damaged/config.json': '{',
   'weights.bin': AFFINE_WEIGHTS,
 });
 const twoOutputs = writeOnnx({
@@ -121,4 +123,22 @@ test('it runs beside onnxruntime-web, and takes its place for `require` once it 
     const required = ['onnxruntime-node', 'onnxruntime-web/wasm'].map(createRequire(import.meta.url));
     console.log(JSON.stringify(await Promise.all([theirs, ...required].map(open))));`;
   expect(runScript(script)).toEqual([false, true, true]);
+});
+
+test('a .nfm is told by its content, and a response is left unread', async () => {
+  const response = new Response(nfm);
+  const sources = [join(folder, 'swapped.onnx'), `${server.url}models/swapped.onnx`, nfm, new Blob([nfm]), response];
+  for (const source of sources) expect(await isNfm(source)).toBe(true);
+  expect(new Uint8Array(await response.arrayBuffer())).toEqual(nfm);
+  for (const other of [join(folder, 'model.onnx'), folder, join(folder, 'absent'), new Uint8Array(3)]) {
+    expect(await isNfm(other)).toBe(false);
+  }
+});
+
+test('the files beside a model are not read', async () => {
+  const warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
+  const path = join(folder, 'damaged/model.onnx');
+  expect((await load(path)).warnings).toEqual([expect.stringMatching(/config.json/)]);
+  expect(await answerOf(path)).toEqual(AFFINE_RESULT);
+  expect(warn).not.toHaveBeenCalled();
 });

@@ -42,10 +42,12 @@ export class Handler implements InferenceSessionHandler {
   readonly outputMetadata: readonly InferenceSession.ValueMetadata[];
   readonly #session: Session;
   readonly #inputs: readonly Port[];
+  readonly #hasOverrides: boolean;
 
   constructor(session: Session, overrides: Overrides) {
     this.#session = session;
     this.#inputs = overridden(session.inputs, overrides);
+    this.#hasOverrides = Object.keys(overrides ?? {}).length > 0;
     // onnxruntime demands a feed for each input that is listed.
     this.inputMetadata = this.#inputs.filter(({ optional }) => !optional).map(metadataOf);
     this.outputMetadata = overridden(session.outputs, overrides).map(metadataOf);
@@ -59,7 +61,9 @@ export class Handler implements InferenceSessionHandler {
     { terminate }: InferenceSession.RunOptions,
   ): Promise<SessionHandler.ReturnType> {
     if (terminate) fail('cancelled', 'the run has the option terminate');
-    const outputs = await this.#session.run(checkFeeds(this.#inputs, withScalars(this.#inputs, feeds)));
+    const given = withScalars(this.#inputs, feeds);
+    // The session checks all else, but does not know the sizes that were overridden.
+    const outputs = await this.#session.run(this.#hasOverrides ? checkFeeds(this.#inputs, given) : given);
     // The caller makes a `Tensor` of each output that is none yet.
     const fetched = Object.entries(fetches).map(([name, target]) => {
       return [name, target ? fill(target, name, outputs[name]!) : outputs[name]];

@@ -1,7 +1,7 @@
 // The context of a language model whose cache of past keys and values is inside its session.
 import { fail, quote } from '../errors.js';
 import { ARRAYS, countOf } from '../tensor.js';
-import type { ContextUse, Feeds, Port, StateInfo, Tensor } from '../types/index.js';
+import type { ContextUse, Feeds, Port, StateInfo, Tensor, Tensors } from '../types/index.js';
 
 export const DEFAULT_CONTEXT = 2048;
 
@@ -72,7 +72,7 @@ export class Context {
   }
 
   /** The feeds, which have been checked, with those that were left out. Fails if the context has no room for them. */
-  complete(feeds: Feeds): Feeds {
+  complete(feeds: Tensors): Tensors {
     const step = this.#stepOf(feeds);
     const { batch, past, count } = step;
     if (past + count > this.limit) {

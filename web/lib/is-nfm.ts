@@ -1,7 +1,6 @@
 // Tells a .nfm from other files by its first bytes, which decides whether the optimizer is needed at all.
-import { fetchUrl } from '../download.js';
-import { isOnDisk, isResponse, openSource, placeOf } from '../source.js';
-import type { Source } from '../types/index.js';
+import { isOnDisk, isResponse, openSource, placeOf, sizeOf } from './source.js';
+import type { Source } from './types/index.js';
 
 const IDENTIFIER = { text: 'NFML', start: 4, end: 8 };
 
@@ -20,10 +19,11 @@ async function startOf(source: Source, length: number): Promise<number[]> {
   return start;
 }
 
-/** Read on from the `source` that it gives: for a URL, that is the download which it began. */
-export async function peekAt(given: Source): Promise<{ source: Source; isNfm: boolean }> {
-  const place = isResponse(given) ? undefined : placeOf(given);
-  const source = place === undefined || isOnDisk(place) ? given : await fetchUrl(place as URL);
+/** Reads only the file's start, and leaves a `Response` unread. False for a path at which there is no plain file. */
+export async function isNfm(source: Source): Promise<boolean> {
+  const place = placeOf(source);
+  // What is read from a pipe is gone for the next reader.
+  if (place !== undefined && isOnDisk(place) && (await sizeOf(source)) === undefined) return false;
   const start = await startOf(isResponse(source) ? source.clone() : source, IDENTIFIER.end);
-  return { source, isNfm: String.fromCharCode(...start.slice(IDENTIFIER.start)) === IDENTIFIER.text };
+  return String.fromCharCode(...start.slice(IDENTIFIER.start)) === IDENTIFIER.text;
 }
