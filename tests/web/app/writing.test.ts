@@ -15,12 +15,15 @@ import {
   idle,
   quantize,
   runCommand,
+  unfold,
   useChromium,
   verdictOf,
 } from './support.js';
 
 const folder = scratchFolders()({
   ...chatFolder('chat'),
+  ...chatFolder('layered', { hasLayers: true }),
+  'sentences.txt': Array.from({ length: 3000 }, (_, i) => ['the', 'fine', 'cat', 'film'][((i * i) % 7) % 4]).join(' '),
   ...whisperFolder('whisper'),
   'speech.wav': RECIPE_MODELS['speech.wav'],
 });
@@ -62,6 +65,29 @@ describeWith(['chromium'], 'a model that writes text', () => {
     await card(page, 'Test')
       .getByText(/temperature .* not negative/)
       .waitFor();
+  });
+
+  test('is quantized to int4 on a text, with the rounding that was chosen, and still answers', async () => {
+    const page = await open();
+    await dropPaths(page, [join(folder, 'layered'), join(folder, 'sentences.txt')]);
+    await appears(page.getByLabel('Prompt'));
+    await unfold(page, 'Options');
+    await page.getByLabel('Method').selectOption('int4');
+    expect(await page.getByLabel('Activation ranges').isDisabled()).toBe(true);
+    await page.getByLabel('Weight rounding').selectOption('nearest');
+    await quantize(page);
+    await appears(button(page, 'Download int4 .nfm'));
+    expect(await verdictOf(page)).toMatch(/next token/);
+    await page.getByLabel('Prompt').fill('The film?');
+    await button(page, 'Generate').click();
+    const answer = card(page, 'Test').getByRole('group', { name: 'Answer of int4' });
+    await answer.getByText(/^4 tokens in/).waitFor();
+    expect(await answer.innerText()).toContain('the fine cat');
+    await expectAccessible(page);
+    const command = await commandOf(page);
+    expect(command).toMatch(/--quantize int4.*--rounding nearest/s);
+    const { layers } = runCommand(command, folder).report.quantization;
+    expect(layers.map(({ precision }) => precision)).toContain('int4');
   });
 
   test('is quantized from its folder on a sound, which both models then transcribe', async () => {

@@ -109,13 +109,38 @@ function wordChain(words: string[], next: Record<string, string>) {
   });
 }
 
+/** The same chain through a layer that is wide enough for blocks of int4. */
+function layeredChain(words: string[], next: Record<string, string>, width = 64) {
+  const matrix = (rows, columns, at) => ({
+    dims: [rows, columns],
+    data: Array.from(
+      { length: rows * columns },
+      (_, i) => at(Math.floor(i / columns), i % columns) + Math.sin(i * i) / 50,
+    ),
+  });
+  return writeOnnx({
+    inputs: { input_ids: ['int64', [1, 'length']] },
+    outputs: { logits: ['float32', [1, 'length', words.length]] },
+    weights: {
+      rows: matrix(words.length, width, (word, place) => Number(word === place)),
+      mix: matrix(width, width, (from, to) => Number(from === to)),
+      head: matrix(width, words.length, (place, word) => (words[word] === next[words[place]] ? 20 : 0)),
+    },
+    nodes: [
+      { op: 'Gather', inputs: ['rows', 'input_ids'], output: 'embedded' },
+      { op: 'MatMul', inputs: ['embedded', 'mix'], output: 'mixed' },
+      { op: 'MatMul', inputs: ['mixed', 'head'], output: 'logits' },
+    ],
+  });
+}
+
 const inFolder = (folder, files) =>
   Object.fromEntries(Object.entries(files).map(([name, each]) => [`${folder}/${name}`, each]));
 
 /** Answers "the fine cat" to a message. After a text, it never stops. */
-export const chatFolder = (folder: string) =>
+export const chatFolder = (folder: string, { hasLayers = false } = {}) =>
   inFolder(folder, {
-    'model.onnx': wordChain(WORDS, {
+    'model.onnx': (hasLayers ? layeredChain : wordChain)(WORDS, {
       '[CLS]': 'the',
       the: 'fine',
       fine: 'cat',
