@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "ir/builder.h"
 #include "ops/binary.h"
 #include "ops/convolution.h"
 #include "ops/indexing.h"
@@ -125,6 +126,10 @@ std::vector<bool> findComparableOutputs(const Graph& graph) {
 
 }  // namespace
 
+bool isForcedToInt8(const Layer& layer, const Options& options) {
+  return layer.settings.precision ? layer.settings.precision == Precision::Int8 : !options.fallback;
+}
+
 bool isEmbeddingTable(const Tensor& table) { return table.shape().rank() >= 2 && table.count() >= kLargeConstant; }
 
 bool givesFloatsFromInt8(const Node& node) {
@@ -161,6 +166,22 @@ Network::Network(const Model& model, const Options& options)
 const Layer* Network::layerOf(const Node* node) const {
   const auto found = indices_.find(node);
   return found == indices_.end() ? nullptr : &layers_[found->second];
+}
+
+Value* Network::insertGains(Value* activation, std::span<const Use> uses, const Floats& gains) {
+  Builder builder(graph());
+  builder.insertBefore(activation->producer()->next());
+  builder.setSources(activation->producer()->sources);
+  const Tensor factors = Tensor::of(Shape{static_cast<int64_t>(gains.size())}, gains);
+  Value* product = builder.add(ops::Mul(), {activation, builder.constant(factors)});
+  for (const Use use : uses) {
+    graph().redirect(use, product);
+    // An operand of a layer whose result is smoothed is never a constant, so both lists are in step.
+    layers_[indices_.at(use.user)].activations[use.index] = product;
+  }
+  activations_.insert(std::ranges::find(activations_, activation) + 1, product);
+  beforeWeights_.insert(product->producer());
+  return product;
 }
 
 void Network::findActivations() {

@@ -51,13 +51,16 @@ struct Layer {
   const Tensor& weights() const { return *node->operand(weightOperands[0])->constant(); }
 };
 
+/// Whether the options want it int8, whatever that gains or costs.
+bool isForcedToInt8(const Layer& layer, const Options& options);
 /// Whether what a Gather reads from counts as weights.
 bool isEmbeddingTable(const Tensor& table);
 /// Whether the int8 kernel of a node with weights can give floats. Those of depthwise and transposed convolutions can
 /// only give int8, so such a node with a float result computes in float.
 bool givesFloatsFromInt8(const Node& node);
 
-/// A float model as the quantizer sees it. The model's constants may change while this lives; its nodes may not.
+/// A float model as the quantizer sees it. The model's constants may change while this lives; its nodes only by
+/// `insertGains`.
 class Network {
  public:
   Network(const Model& model, const Options& options);
@@ -85,6 +88,10 @@ class Network {
   const std::vector<bool>& comparableOutputs() const { return comparableOutputs_; }
   /// Whether it has an operator that some numbers lie outside the domain of: see domains.h.
   bool hasDomains() const { return hasDomains_; }
+
+  /// Has these readers of an activation read its product with a gain for each channel, which is a new activation. The
+  /// product is no layer, and so always computes in float.
+  Value* insertGains(Value* activation, std::span<const Use> uses, const Floats& gains);
 
  private:
   void findActivations();

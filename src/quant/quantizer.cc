@@ -6,6 +6,7 @@
 #include "quant/search/finite_search.h"
 #include "quant/search/precision_tuner.h"
 #include "quant/transform/round_weights.h"
+#include "quant/transform/smooth.h"
 
 namespace netfold::quant {
 namespace {
@@ -20,6 +21,8 @@ constexpr size_t kValidationSize = 20;
 constexpr size_t kLearnedSize = 32;
 /// Agreement and most metrics count whole samples, and need many more of them than decibels do.
 constexpr size_t kCountingValidationSize = 200;
+constexpr double kTrialMultiplyAdds = 3e10;
+constexpr double kFewestValidationSamples = 6;
 constexpr size_t kReservoirBytes = 192 << 20;
 /// Each token has a row of logits to keep, so a language model is judged on about so many.
 constexpr size_t kValidationTokens = 512;
@@ -62,8 +65,17 @@ size_t weightCountOf(const Network& network) {
   return count;
 }
 
-Samples toValidateOn(Samples samples, const Network& network) {
-  if (network.logits() == nullptr) return samples;
+/// Decibels settle on a few samples, so a heavy model's trials need not run them all.
+Samples fewerIfHeavy(const Samples& samples, const Network& network) {
+  const double affordable = std::max(kTrialMultiplyAdds / multiplyAddsOf(network, nullptr), kFewestValidationSamples);
+  const auto count = static_cast<size_t>(std::min(affordable, static_cast<double>(samples.size())));
+  Samples fewer;
+  for (size_t i = 0; i < count; ++i) fewer.push_back(samples[i * samples.size() / count]);
+  return fewer;
+}
+
+Samples toValidateOn(Samples samples, const Network& network, const Quality& budget) {
+  if (network.logits() == nullptr) return budget.agreement || budget.metric ? samples : fewerIfHeavy(samples, network);
   for (TaggedSample& sample : samples) sample = firstTokensOf(sample, kValidationTokens / 2, network.graph());
   return drawTokens(samples, kValidationTokens);
 }
@@ -152,7 +164,8 @@ Resumable<Quantized> Quantizer::run() {
   if (calibration_) {
     report_.ranges = options_.ranges ? *options_.ranges : saveCalibration(*calibration_, network_);
     if (options_.equalize) {
-      if (equalize(network_, *calibration_)) notePass(model_, kEqualize);
+      const bool equalizes = equalize(network_, *calibration_, options_);
+      if (smooth(network_, *calibration_, options_) || equalizes) notePass(model_, kEqualize);
       network_.graph().collectGarbage();
       if (!log_.record(kEqualize, model_)) co_return resultWith(model_.clone());
     }
@@ -188,7 +201,7 @@ Resumable<ValidationSet> Quantizer::finishCalibration() {
     calibrator_.reset();
     lintSampleCount(calibration_->samples, report_.lint);
   }
-  co_return {.samples = toValidateOn((holdsOut ? heldOut_ : learned_)->samples(), network_), .isHeldOut = holdsOut};
+  co_return {.samples = toValidateOn((holdsOut ? heldOut_ : learned_)->samples(), network_, options_.budget), .isHeldOut = holdsOut};
 }
 
 ValidationSet Quantizer::generateValidationSet() {
@@ -197,7 +210,7 @@ ValidationSet Quantizer::generateValidationSet() {
          "static quantization needs calibration samples; without data, use one of the modes ",
          join(namesOf(Mode{}).subspan(1)));
   }
-  const bool hasCorrelations = calibration_ && !calibration_->correlations.empty();
+  const bool hasCorrelations = calibration_ && !calibration_->isFromFirstRelease;
   const bool lacksCorrelations = options_.rounding == WeightRounding::Compensated && !hasCorrelations;
   if (options_.budget.agreement || options_.budget.metric || lacksCorrelations) {
     fail(ErrorCode::InvalidArgument,

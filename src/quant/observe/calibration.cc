@@ -84,7 +84,7 @@ struct Reader {
 };
 
 template <class Statistics, class Visit>
-void visitFields(Statistics& tensor, Visit& visit) {
+void visitFields(Statistics& tensor, Visit& visit, uint32_t version) {
   const auto visitDistribution = [&](auto& values) {
     for (auto* number : {&values.range.min, &values.range.max, &values.typical.min, &values.typical.max})
       visit(*number);
@@ -94,18 +94,27 @@ void visitFields(Statistics& tensor, Visit& visit) {
   visit(tensor.finite);
   visit(tensor.elementsPerSample);
   visitDistribution(tensor.values);
-  for (auto* list : {&tensor.channels.min, &tensor.channels.max, &tensor.channels.mean, &tensor.gains}) visit(*list);
-  if (!tensor.gains.empty()) visitDistribution(tensor.equalized);
+  for (auto* list : {&tensor.channels.min, &tensor.channels.max, &tensor.channels.mean}) visit(*list);
+  const auto visitAmplified = [&](auto& amplified) {
+    visit(amplified.gains);
+    if (!amplified.gains.empty()) visitDistribution(amplified.values);
+  };
+  visitAmplified(tensor.equalized);
+  if (version >= 2) visitAmplified(tensor.smoothed);
 }
 
 bool isSound(const Distribution& values) {
   return values.counts.size() == Distribution::kBins && values.range.min <= 0 && values.range.max >= 0;
 }
 
+bool isSound(const Amplified& amplified, size_t channels) {
+  const Floats& gains = amplified.gains;
+  return isSound(amplified.values) && (gains.empty() || (gains.size() == channels && std::ranges::min(gains) > 0));
+}
+
 bool isSound(const TensorStatistics& tensor, size_t channels) {
-  return isSound(tensor.values) && isSound(tensor.equalized) && tensor.channels.min.size() == channels &&
-         tensor.channels.max.size() == channels && tensor.channels.size() == channels &&
-         (tensor.gains.empty() || tensor.gains.size() == channels);
+  return isSound(tensor.values) && isSound(tensor.equalized, channels) && isSound(tensor.smoothed, channels) && tensor.channels.min.size() == channels &&
+         tensor.channels.max.size() == channels && tensor.channels.size() == channels;
 }
 
 /// Calls `visit` with each number of the upper triangles, in the order in which they are saved.
@@ -154,10 +163,10 @@ class SavedCalibration {
   /// For the network that it was made on.
   Calibration read(const Network& network) const {
     Reader reader = body_;
-    Calibration calibration{samples_};
+    Calibration calibration{.samples = samples_, .isFromFirstRelease = version_ < 2};
     for (const Value* activation : network.activations()) {
       TensorStatistics& tensor = calibration.tensors[activation];
-      visitFields(tensor, reader);
+      visitFields(tensor, reader, version_);
       if (!isSound(tensor, channelsOf(*activation))) failDamaged();
     }
     for (const Layer& layer : network.layers()) {
@@ -172,11 +181,13 @@ class SavedCalibration {
     std::vector<TensorStatistics> tensors;
     for (Reader reader = body_; !reader.words.empty();) {
       TensorStatistics& tensor = tensors.emplace_back();
-      visitFields(tensor, reader);
+      visitFields(tensor, reader, version_);
       if (!isSound(tensor, tensor.channels.size())) failDamaged();
     }
     std::optional<Calibration> calibration = alignCalibration(tensors, network);
-    if (calibration) calibration->samples = samples_;
+    if (!calibration) return std::nullopt;
+    calibration->samples = samples_;
+    calibration->isFromFirstRelease = true;
     return calibration;
   }
 
@@ -200,18 +211,20 @@ void equateSizesOfOneName(Graph& graph) {
 
 }  // namespace
 
-void TensorStatistics::applyGains() {
+void TensorStatistics::apply(const Amplified& amplified) {
+  const Floats& gains = amplified.gains;
   for (size_t c = 0; c < gains.size(); ++c) {
     for (Floats* list : {&channels.min, &channels.max, &channels.mean}) (*list)[c] *= gains[c];
   }
-  values = equalized;
+  values = amplified.values;
 }
 
 Buffer saveCalibration(const Calibration& calibration, const Network& network) {
-  Writer writer{{kSignature, kVersion, fingerprintOf(network), static_cast<uint32_t>(calibration.samples)}};
-  for (const Value* activation : network.activations()) visitFields(calibration.of(activation), writer);
+  const uint32_t version = calibration.isFromFirstRelease ? 1 : kVersion;
+  Writer writer{{kSignature, version, fingerprintOf(network), static_cast<uint32_t>(calibration.samples)}};
+  for (const Value* activation : network.activations()) visitFields(calibration.of(activation), writer, version);
   for (const Layer& layer : network.layers()) {
-    if (InputCorrelations::supports(layer)) writeCorrelations(calibration, layer, writer);
+    if (version >= 2 && InputCorrelations::supports(layer)) writeCorrelations(calibration, layer, writer);
   }
   writer.words.push_back(hash(bytesOf(writer.words)));
   return Buffer::copyOf(bytesOf(writer.words));

@@ -6,20 +6,27 @@
 
 namespace netfold::quant {
 
+/// A tensor with a gain on each channel.
+struct Amplified {
+  /// Empty if it cannot have any, or would not be the better for them.
+  Floats gains;
+  Distribution values;
+};
+
 struct TensorStatistics {
   bool finite = true;
   float elementsPerSample = 0;
   Distribution values;
   ChannelStatistics channels;
-  /// What equalizing would multiply each channel by. Empty if it cannot.
-  Floats gains;
-  /// The values after that.
-  Distribution equalized;
+  /// With the others of its group: see transform/equalize.h.
+  Amplified equalized;
+  /// For its dense readers alone: see transform/smooth.h.
+  Amplified smoothed;
   /// The saved calibration does not tell of this tensor. It then counts as not finite, and so stays float.
   bool missing = false;
 
-  /// Makes the statistics those of the equalized tensor.
-  void applyGains();
+  /// Makes the statistics those of the amplified tensor.
+  void apply(const Amplified& amplified);
 };
 
 /// All that the quantizer takes from the samples. No setting affects it, so a saved one works with any settings.
@@ -27,8 +34,10 @@ struct Calibration {
   size_t samples = 0;
   /// For each of the network's activations.
   std::unordered_map<const Value*, TensorStatistics> tensors;
-  /// For rounding to int8, by the layer's node. A calibration from release 0.1 has none.
+  /// For rounding to int8, by the layer's node.
   std::unordered_map<const Node*, Correlations> correlations;
+  /// Release 0.1 recorded no correlations, and smoothed no tensor.
+  bool isFromFirstRelease = false;
 
   const TensorStatistics& of(const Value* activation) const { return tensors.at(activation); }
 };

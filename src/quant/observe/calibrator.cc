@@ -1,5 +1,7 @@
 #include "quant/observe/calibrator.h"
 
+#include "quant/transform/smooth.h"
+
 namespace netfold::quant {
 
 Calibrator::Calibrator(const Network& network)
@@ -7,7 +9,9 @@ Calibrator::Calibrator(const Network& network)
   for (const ChannelGroup& group : groups_) {
     for (const Value* member : group.members) recorders_.try_emplace(member, channelsOf(*member), true);
   }
-  for (const Value* value : network.activations()) recorders_.try_emplace(value, channelsOf(*value), false);
+  for (const Value* value : network.activations()) {
+    recorders_.try_emplace(value, channelsOf(*value), !smoothedReadersOf(value, network).empty());
+  }
   for (const Layer& layer : network.layers()) {
     if (!InputCorrelations::supports(layer)) continue;
     correlations_[layer.activations[0]].emplace_back(layer.node, InputCorrelations(layer, DType::Int8));
@@ -36,9 +40,12 @@ Calibration Calibrator::finish() {
     const Floats gains = chooseGains(group, calibration);
     if (gains.empty()) continue;
     for (const Value* member : group.members) {
-      calibration.tensors[member].gains = gains;
-      calibration.tensors[member].equalized = recorders_.at(member).distribution(gains);
+      calibration.tensors[member].equalized = {gains, recorders_.at(member).distribution(gains)};
     }
+  }
+  for (const Value* value : network_.activations()) {
+    const Floats gains = chooseSmoothing(value, network_, calibration);
+    if (!gains.empty()) calibration.tensors[value].smoothed = {gains, recorders_.at(value).distribution(gains)};
   }
   return calibration;
 }

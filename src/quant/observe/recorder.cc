@@ -21,6 +21,7 @@ Recorder::Recorder(size_t channels, bool perChannel)
       min_(channels, INFINITY),
       max_(channels, -INFINITY),
       sums_(channels),
+      squares_(channels),
       resolutions_(perChannel ? channels : 1),
       counts_(resolutions_.size() * bins_) {}
 
@@ -30,11 +31,13 @@ void Recorder::add(std::span<const float> values) {
   Floats low(channels, INFINITY);
   Floats high(channels, -INFINITY);
   Floats sums(channels);
+  Floats squares(channels);
   for (const float* row = values.data(); row != values.data() + values.size(); row += channels) {
     for (size_t c = 0; c < channels; ++c) {
       low[c] = row[c] < low[c] ? row[c] : low[c];
       high[c] = high[c] < row[c] ? row[c] : high[c];
       sums[c] += row[c];
+      squares[c] += row[c] * row[c];
     }
   }
   const Range sample{*std::min_element(low.begin(), low.end()), *std::max_element(high.begin(), high.end())};
@@ -45,6 +48,7 @@ void Recorder::add(std::span<const float> values) {
     min_[c] = std::min(min_[c], low[c]);
     max_[c] = std::max(max_[c], high[c]);
     sums_[c] += sums[c];
+    squares_[c] += squares[c];
   }
   const float weight = std::max(1 / static_cast<float>(++samples_), kLeastSampleWeight);
   typical_ = {std::lerp(typical_.min, sample.min, weight), std::lerp(typical_.max, sample.max, weight)};
@@ -104,10 +108,11 @@ float Recorder::elementsPerSample() const {
 
 ChannelStatistics Recorder::channels() const {
   const Floats zeros(sums_.size());
-  if (samples_ == 0) return {zeros, zeros, zeros};
+  if (samples_ == 0) return {zeros, zeros, zeros, zeros};
   ChannelStatistics statistics{min_, max_};
   const double rows = elements_ / static_cast<double>(sums_.size());
   for (const double sum : sums_) statistics.mean.push_back(static_cast<float>(sum / rows));
+  for (const double sum : squares_) statistics.meanSquares.push_back(static_cast<float>(sum / rows));
   return statistics;
 }
 

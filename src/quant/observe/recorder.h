@@ -10,6 +10,8 @@ struct ChannelStatistics {
   Floats min;
   Floats max;
   Floats mean;
+  /// Only choosing gains needs these, so a saved calibration has none.
+  Floats meanSquares;
 
   size_t size() const { return mean.size(); }
   Range rangeOf(size_t channel) const { return {min[channel], max[channel]}; }
@@ -42,6 +44,7 @@ class Recorder {
   Floats min_;
   Floats max_;
   std::vector<double> sums_;
+  std::vector<double> squares_;
   /// For each histogram: bins per unit, or zero until it has seen more than zeros.
   Floats resolutions_;
   std::vector<uint32_t> counts_;

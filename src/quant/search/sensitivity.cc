@@ -13,6 +13,11 @@ namespace {
 constexpr size_t kProbeRuns = 240;
 /// A heavy model gets fewer runs, down to one for each source, so that they have about this many multiply-adds in all.
 constexpr double kProbeMultiplyAdds = 4e11;
+/// With more than this in one run, even that would take several times as long as calibrating. So neighbours are probed
+/// together, on one sample.
+constexpr double kHeavyMultiplyAdds = 3e9;
+constexpr size_t kSegments = 12;
+constexpr size_t kSegmentsIfHeavy = 24;
 /// A language model is probed on the start of each sample. Each token tells about as much as a sample does, so a heavy
 /// one gets half the multiply-adds, and fewer tokens where even one sample is too many.
 constexpr double kProbeTokens = 48;
@@ -153,16 +158,27 @@ Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering
   std::vector<NoiseSource> sources = SourceFinder(lowering).find();
   if (sources.empty()) co_return sources;
   const Network& network = lowering.network;
-  const Effort effort = effortFor(sources.size(), network, samples[0]);
+  const bool isHeavy = network.logits() == nullptr && multiplyAddsOf(network, lowering.scheme) > kHeavyMultiplyAdds;
+  const Effort effort = isHeavy ? Effort{.samples = 1} : effortFor(sources.size(), network, samples[0]);
   const size_t count = std::min({effort.samples, mostSamples, samples.size()});
-  Prober prober(network);
+  Prober prober(network, isHeavy ? kSegmentsIfHeavy : kSegments);
   for (size_t i = 0; i < count; ++i) {
     co_yield {Stage::Rank, count - i + sources.size() - 1};
     prober.addSample(startOf(samples[i * samples.size() / count], effort.tokens, network));
   }
+  // The sources that are probed together, by their segment or else each by itself.
+  std::map<size_t, std::vector<size_t>> batches;
   for (size_t i = 0; i < sources.size(); ++i) {
-    co_yield {Stage::Rank, sources.size() - i - 1};
-    sources[i].noise = prober.probe(changeFor(sources[i], lowering));
+    batches[isHeavy ? prober.segmentOf(changeFor(sources[i], lowering)) : i].push_back(i);
+  }
+  size_t left = sources.size();
+  for (const auto& [key, batch] : batches) {
+    co_yield {Stage::Rank, left -= batch.size()};
+    std::vector<Change> changes;
+    for (const size_t i : batch) changes.push_back(changeFor(sources[i], lowering));
+    const std::vector<Noise> noises =
+        batch.size() == 1 ? std::vector{prober.probe(changes[0])} : prober.probeTogether(changes);
+    for (size_t i = 0; i < batch.size(); ++i) sources[batch[i]].noise = noises[i];
   }
   co_return sources;
 }

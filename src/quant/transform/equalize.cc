@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "base/encoding.h"
 #include "ir/constants.h"
 #include "measure/runner.h"
 #include "ops/movement.h"
 #include "ops/reduction.h"
 #include "ops/shaping.h"
 #include "passes/support/facts.h"
+#include "quant/transform/gains.h"
 #include "quant/transform/weight_shape.h"
 
 namespace netfold::quant {
@@ -16,19 +16,12 @@ namespace {
 
 /// A channel that was quiet in calibration may only have met no sample that excites it.
 constexpr float kLargestGain = 16;
-constexpr float kRoomBelowCeiling = 1.5F;
 /// How much of the unevenness goes. A depthwise reader has a scale for each channel, and takes gains for free. Any
 /// other pays for them with uneven weights, so the two share the burden.
 constexpr float kDepthwiseStrength = 0.75F;
 constexpr float kDenseStrength = 0.5F;
 /// Channels always differ by about this much. Before a dense reader, evening that out adds more noise than it removes.
 constexpr float kUsualSpread = 6;
-
-/// Shared weights would have to be stored once for each of their layers.
-bool canRescale(const Layer* layer) {
-  return layer != nullptr && layer->kind == Layer::Kind::Weighted && layer->hasInt8Kernel() &&
-         layer->node->operand(1)->onlyUser() != nullptr;
-}
 
 bool sparesChannels(const Node& reduction) {
   const std::optional<Ints> axes = constantInts(reduction.operand(1));
@@ -114,35 +107,13 @@ void raiseToWeightShares(const Layer& reader, Floats& shares) {
   }
 }
 
-void replaceOperand(Node& node, size_t index, const Floats& values) {
-  const Value* old = node.operand(index);
-  node.graph().redirect({&node, index},
-                        node.graph().addConstant(Tensor::of(old->constant()->shape(), values), old->name));
-}
-
-/// Either list of gains may be null.
-void rescale(const Layer& layer, const Floats* inputGains, const Floats* outputGains) {
-  const WeightShape shape(layer);
-  Floats weights = toFloats(layer.weights());
-  for (size_t output = 0; output < shape.outputs; ++output) {
-    const float gain = outputGains != nullptr ? (*outputGains)[output] : 1;
-    const float* const divisors = inputGains != nullptr ? &(*inputGains)[shape.firstChannelOf(output)] : nullptr;
-    for (size_t tap = 0; tap < shape.taps; ++tap) {
-      float* const row = &weights[output * shape.size() + tap * shape.depth];
-      for (size_t c = 0; c < shape.depth; ++c) row[c] *= divisors != nullptr ? gain / divisors[c] : gain;
-    }
-  }
-  replaceOperand(*layer.node, 1, weights);
-
-  std::optional<Floats> bias = constantFloats(layer.node->operand(2));
-  if (!bias || outputGains == nullptr) return;
-  for (size_t output = 0; output < shape.outputs; ++output) (*bias)[output] *= (*outputGains)[output];
-  replaceOperand(*layer.node, 2, *bias);
-}
-
-bool leavesAnyInFloat(const std::vector<const Layer*>& layers) {
-  return std::any_of(layers.begin(), layers.end(),
-                     [](const Layer* layer) { return layer->settings.precision == Precision::Float; });
+/// Where layers may fall back, smoothing does better, and leaves alone what depthwise layers read as floats.
+bool isWanted(const ChannelGroup& group, const Calibration& calibration, const Options& options) {
+  const auto staysFloat = [](const Layer* layer) { return layer->settings.precision == Precision::Float; };
+  if (std::ranges::any_of(group.writers, staysFloat) || std::ranges::any_of(group.readers, staysFloat)) return false;
+  return std::ranges::any_of(group.readers, [&](const Layer* reader) {
+    return isForcedToInt8(*reader, options) || (calibration.isFromFirstRelease && reader->isDense());
+  });
 }
 
 }  // namespace
@@ -160,16 +131,16 @@ std::vector<ChannelGroup> findChannelGroups(const Network& network) {
 
 Floats chooseGains(const ChannelGroup& group, const Calibration& calibration) {
   const size_t channels = channelsOf(*group.members[0]);
-  // Each channel's largest magnitude: as it is, and as a share of its tensor's.
+  // Each channel's likely peak: as it is, and as a share of its tensor's.
   Floats peaks(channels);
   Floats loudness(channels, 1 / (kLargestGain * kLargestGain));
   for (const Value* member : group.members) {
     const TensorStatistics& tensor = calibration.of(member);
     if (!tensor.finite || tensor.values.range.width() == 0) return {};
+    const Floats likely = likelyPeaksOf(tensor, calibration.samples);
     for (size_t c = 0; c < channels; ++c) {
-      const float peak = tensor.channels.rangeOf(c).magnitude();
-      peaks[c] = std::max(peaks[c], peak);
-      loudness[c] = std::max(loudness[c], peak / tensor.values.range.magnitude());
+      peaks[c] = std::max(peaks[c], likely[c]);
+      loudness[c] = std::max(loudness[c], likely[c] / tensor.values.range.magnitude());
     }
   }
   const bool depthwise = std::all_of(group.readers.begin(), group.readers.end(),
@@ -183,32 +154,24 @@ Floats chooseGains(const ChannelGroup& group, const Calibration& calibration) {
   for (size_t c = 0; c < channels; ++c) {
     const float wanted = depthwise ? std::pow(loudness[c], -kDepthwiseStrength)
                                    : std::pow(weightShares[c] / loudness[c] / kUsualSpread, kDenseStrength);
-    float gain = std::max(std::min({wanted, kLargestGain, group.ceiling / kRoomBelowCeiling / peaks[c]}), 1.0F);
-    // A silent channel has nothing to gain, and nothing is known of its size.
-    if (peaks[c] == 0) gain = 1;
-    gains[c] = std::exp2(std::trunc(std::log2(gain) * kGainsPerOctave) / kGainsPerOctave);
+    gains[c] = recognizableGain(std::max(std::min({wanted, kLargestGain, group.ceiling / peaks[c]}), 1.0F));
   }
   return std::all_of(gains.begin(), gains.end(), [](float gain) { return gain == 1; }) ? Floats() : gains;
 }
 
-bool equalize(const Network& network, Calibration& calibration) {
-  std::unordered_map<const Layer*, const Floats*> inputGains;
-  std::unordered_map<const Layer*, const Floats*> outputGains;
+bool equalize(const Network& network, Calibration& calibration, const Options& options) {
+  bool changes = false;
   for (const ChannelGroup& group : findChannelGroups(network)) {
-    const Floats& gains = calibration.of(group.members[0]).gains;
-    if (gains.empty() || leavesAnyInFloat(group.writers) || leavesAnyInFloat(group.readers)) continue;
-    for (const Layer* writer : group.writers) outputGains[writer] = &gains;
-    for (const Layer* reader : group.readers) inputGains[reader] = &gains;
-    for (const Value* member : group.members) calibration.tensors[member].applyGains();
-  }
-  const bool changes = !outputGains.empty();
-  for (const Layer& layer : network.layers()) {
-    if (inputGains[&layer] != nullptr || outputGains[&layer] != nullptr) {
-      rescale(layer, inputGains[&layer], outputGains[&layer]);
+    const Floats& gains = calibration.of(group.members[0]).equalized.gains;
+    if (gains.empty() || !isWanted(group, calibration, options)) continue;
+    for (const Layer* writer : group.writers) multiplyResult(*writer, gains);
+    for (const Layer* reader : group.readers) divideInput(*reader, gains, calibration);
+    for (const Value* member : group.members) {
+      TensorStatistics& tensor = calibration.tensors[member];
+      tensor.apply(tensor.equalized);
+      tensor.smoothed = {};
     }
-    if (inputGains[&layer] != nullptr && calibration.correlations.contains(layer.node)) {
-      calibration.correlations[layer.node].amplify(WeightShape(layer), *inputGains[&layer]);
-    }
+    changes = true;
   }
   return changes;
 }

@@ -25,8 +25,8 @@ std::vector<ChannelGroup> findChannelGroups(const Network& network);
 /// Empty if the channels are even enough already.
 Floats chooseGains(const ChannelGroup& group, const Calibration& calibration);
 
-/// Applies the calibration's gains to the network's weights and to the calibration itself, but for groups with a layer
-/// that its settings leave in float. Tells whether any weights changed.
-bool equalize(const Network& network, Calibration& calibration);
+/// Applies the calibration's gains to the network's weights and to the calibration itself, for the groups with a reader
+/// that must be int8 and no layer that must stay float. Tells whether any weights changed.
+bool equalize(const Network& network, Calibration& calibration, const Options& options);
 
 }  // namespace netfold::quant

@@ -51,6 +51,12 @@ Workload::Workload(const Layer& layer, const Scheme* scheme)
   isWinograd = positions >= kFewestWinogradPositions && suitsWinograd(layer, shape);
 }
 
+double multiplyAddsOf(const Network& network, const Scheme* scheme) {
+  double sum = 1;
+  for (const Layer& layer : network.layers()) sum += layer.host == layer.node ? Workload(layer, scheme).multiplyAdds : 0;
+  return sum;
+}
+
 double Workload::inFloat() const {
   return elements * kTimePerElement + multiplyAdds / (isWinograd ? kWinogradSpeed : 1);
 }

@@ -26,4 +26,7 @@ struct Workload {
   bool isWinograd = false;
 };
 
+/// Of the first method's layers with weights, outside any branch or loop. At least 1.
+double multiplyAddsOf(const Network& network, const Scheme* scheme);
+
 }  // namespace netfold::quant
