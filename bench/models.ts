@@ -3,8 +3,9 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { findShared } from '../tools/lib/paths.js';
 import { progress } from '../tools/lib/process.js';
+import { PRETRAINED } from './accuracy/subjects.js';
 
-/** `as given` is for a file that may be quantized already. */
+/** `auto` is calibrated on photos, within the default budget. `as given` is for a file that may be quantized already. */
 export const PRECISIONS = ['float', 'int8', 'int4', 'auto', 'as given'] as const;
 export type Precision = (typeof PRECISIONS)[number];
 
@@ -57,6 +58,12 @@ export interface Suite {
   cold?: true;
 }
 
+function pretrainedModels(): string[] {
+  if (findShared()) return Object.keys(PRETRAINED);
+  progress('Leaving out the models that are calibrated on photos: set NETFOLD_SHARED to their folder');
+  return [];
+}
+
 function sharedModels(extension: string): string[] {
   const shared = findShared();
   if (!shared) progress(`Leaving out the shared ${extension} models: set NETFOLD_SHARED to their folder`);
@@ -71,6 +78,7 @@ export const SUITES: Record<string, () => Suite> = {
     threads: [1, 2],
     plainSimd: true,
   }),
+  auto: () => ({ models: pretrainedModels(), rows: ['float', 'auto'], threads: [1], alone: true }),
   transformers: () => ({ models: ['minilm', 'vit-base'], rows: ['float'], threads: [1], plainSimd: true }),
   embedder: () => ({ models: ['minilm', 'minilm-queries'], rows: ['float', 'int8', 'int4'], threads: [1] }),
   onnx: () => ({ models: sharedModels('.onnx'), rows: ['as given'], threads: [1] }),

@@ -5,6 +5,8 @@ import { join, parse, resolve } from 'node:path';
 import { generateFeeds, load, type Model, type Tensors } from 'netfold';
 import { ToolError } from '../tools/lib/process.js';
 import { ensureModels, modelPath } from '../tools/setup/models.js';
+import { CALIBRATION, Photos, SCORED } from './accuracy/photos.js';
+import { PRETRAINED } from './accuracy/subjects.js';
 import { MODELS, type Precision, SHAPES } from './models.js';
 import type { Engine } from './page.js';
 
@@ -39,10 +41,16 @@ function roundsActivations(model: Model): boolean {
 export async function prepare(model: string, precisions: Precision[], folder: string): Promise<Prepared> {
   const known = MODELS[model];
   const { name } = parse(model);
-  const file = known ? await exported(known.exported) : ownFile(model);
+  const subject = PRETRAINED[model];
+  const file = known ? await exported(known.exported) : ((await subject?.path()) ?? ownFile(model));
   using source = await load(file);
   using optimized = await source.optimize();
-  const feeds = (SHAPES[name] ?? [undefined]).map((shapes) => generateFeeds(source, { shapes }));
+  const input = source.inputs[0]?.name ?? '';
+  const photos = subject && precisions.includes('auto') ? await Photos.open(subject.recipe) : undefined;
+  // Integer products take longer where activations leave their usual range, so calibrated ones are timed on a photo.
+  const feeds = photos
+    ? [...photos.feeds(input, SCORED.slice(0, 1))]
+    : (SHAPES[name] ?? [undefined]).map((shapes) => generateFeeds(source, { shapes }));
   const peer = source.format === 'tflite' ? 'LiteRT.js' : 'onnxruntime-web';
   const files: Prepared['files'] = [];
   const add = async (precision: Precision, ours: Model, theirs?: string): Promise<void> => {
@@ -54,6 +62,9 @@ export async function prepare(model: string, precisions: Precision[], folder: st
   for (const precision of precisions) {
     if (precision === 'float' || precision === 'as given') {
       await add(precision, optimized, file);
+    } else if (precision === 'auto' && photos) {
+      using auto = await optimized.quantize({ mode: 'auto', calibration: photos.feeds(input, CALIBRATION) });
+      await add('auto', auto);
     } else if (precision === 'int4') {
       using int4 = await optimized.quantize({ mode: 'int4' });
       await add('int4', int4);

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
-import { load, type Model, type QuantizeOptions } from 'netfold';
+import { load, type Model } from 'netfold';
 import { CALIBRATION, Photos, SCORED } from './photos.js';
 import type { Subject } from './subjects.js';
 
-/** A subject before and after quantizing on the calibration photos. */
+/** A subject before and after quantizing on the calibration photos, in the mode `auto`. */
 export class Quantized {
   private constructor(
     readonly path: string,
@@ -12,13 +12,13 @@ export class Quantized {
     readonly int8: Model,
   ) {}
 
-  static async of(subject: Subject, options: QuantizeOptions = {}): Promise<Quantized> {
+  static async of(subject: Subject): Promise<Quantized> {
     const [path, photos] = [await subject.path(), await Photos.open(subject.recipe)];
     const source = await load(path);
     const float = await source.optimize();
     source.dispose();
     const calibration = photos.feeds(float.inputs[0]?.name ?? '', CALIBRATION);
-    return new Quantized(path, photos, float, await float.quantize({ calibration, ...options }));
+    return new Quantized(path, photos, float, await float.quantize({ calibration, mode: 'auto' }));
   }
 
   /** Against the source file. */

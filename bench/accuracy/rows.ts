@@ -35,7 +35,8 @@ async function withQuantized(subject: Subject, measure: (quantized: Quantized) =
   return row;
 }
 
-export function classifierRow(subject: Subject): Promise<Row> {
+/** With `peer`, onnxruntime's quantizer has its turn too. */
+export function classifierRow(subject: Subject, peer: boolean): Promise<Row> {
   return withQuantized(subject, async (quantized) => {
     const { path, photos } = quantized;
     const byPeer = async (model: string, setting?: string): Promise<number[]> =>
@@ -50,13 +51,13 @@ export function classifierRow(subject: Subject): Promise<Row> {
         if (agreement > best.agreement) best = { agreement, setting };
       }
     };
-    await (path.endsWith('.onnx') ? quantizeByPeer(path) : withOnnxFile(quantized.float, quantizeByPeer));
+    if (peer) await (path.endsWith('.onnx') ? quantizeByPeer(path) : withOnnxFile(quantized.float, quantizeByPeer));
     return {
       'Top-1, float': percent(percentEqual(float, SCORED)),
       'Top-1, int8': percent(percentEqual(ours, SCORED)),
       'Top-1, exported': percent(percentEqual(await withOnnxFile(quantized.int8, byPeer), SCORED)),
       Agreement: percent(percentEqual(ours, float)),
-      "onnxruntime's best agreement": `${percent(best.agreement)} (${best.setting})`,
+      ...(peer && { "onnxruntime's best agreement": `${percent(best.agreement)} (${best.setting})` }),
     };
   });
 }
@@ -73,15 +74,30 @@ export function detectorRow(subject: Subject, decode: (outputs: Float32Array[]) 
   });
 }
 
+/** For heavy models, whose scores settle on fewer photos. */
+const EVERY_SIXTH = SCORED.filter((_, i) => i % 6 === 0);
+
 export function maskRow(subject: Subject): Promise<Row> {
-  const indices = SCORED.filter((_, i) => i % 6 === 0);
   return withQuantized(subject, async (quantized) => {
-    const expected = await quantized.answers('float', decodeMask, indices);
-    const actual = await quantized.answers('int8', decodeMask, indices);
+    const expected = await quantized.answers('float', decodeMask, EVERY_SIXTH);
+    const actual = await quantized.answers('int8', decodeMask, EVERY_SIXTH);
     return {
       Agreement: percent(mean(expected.map((mask, i) => percentEqual(mask, actual[i] ?? [])))),
-      Of: `the pixels of ${String(indices.length)} photos`,
+      Of: `the pixels of ${String(EVERY_SIXTH.length)} photos`,
     };
+  });
+}
+
+function meanCosine(expected: Float32Array[], actual: Float32Array[]): string {
+  return mean(expected.map((wanted, i) => cosine(wanted, actual[i] ?? new Float32Array()))).toFixed(4);
+}
+
+export function pictureEmbedderRow(subject: Subject): Promise<Row> {
+  return withQuantized(subject, async (quantized) => {
+    const embeddings = (which: 'float' | 'int8'): Promise<Float32Array[]> =>
+      quantized.answers(which, ([embedding = new Float32Array()]) => embedding, EVERY_SIXTH);
+    const [expected, actual] = [await embeddings('float'), await embeddings('int8')];
+    return { 'Mean cosine': meanCosine(expected, actual), Photos: String(EVERY_SIXTH.length) };
   });
 }
 
@@ -117,19 +133,19 @@ export async function embeddingRow(): Promise<Row> {
   const int8 = await float.quantize({ mode: 'dynamic' });
   const [expected, actual] = [await embed(float, sentences), await embed(int8, sentences)];
   return {
-    'Mean cosine': mean(expected.map((wanted, i) => cosine(wanted, actual[i] ?? new Float32Array()))).toFixed(4),
+    'Mean cosine': meanCosine(expected, actual),
     Sentences: String(sentences.length),
     'Times smaller': ((await float.save()).length / (await int8.save()).length).toFixed(2),
   };
 }
 
-export async function costRow(photos: number): Promise<Row> {
+export async function costRow(subject: string, photos: number): Promise<Row> {
   const script = join(root, 'bench', 'accuracy', 'cost.ts');
-  const cost = JSON.parse(await capture(process.execPath, ['--import', 'tsx', script, String(photos)])) as Cost;
+  const cost = JSON.parse(await capture(process.execPath, ['--import', 'tsx', script, subject, String(photos)])) as Cost;
   return {
     'CPU time, s': cost.quantizeSeconds.toFixed(1),
-    '100 float runs, s': cost.hundredRunsSeconds.toFixed(1),
-    Ratio: (cost.quantizeSeconds / cost.hundredRunsSeconds).toFixed(1),
+    'A float run, ms': (1000 * cost.runSeconds).toFixed(0),
+    'In float runs': (cost.quantizeSeconds / cost.runSeconds).toFixed(0),
     'Peak memory, MB': cost.peakMegabytes.toFixed(0),
   };
 }

@@ -46,3 +46,14 @@ export const ULTRAFACE: Subject = {
   recipe: recipe(320, { height: 240, mean: all(127), std: all(128) }),
 };
 export const DEEPLAB: Subject = { path: shared('deeplabv3_mnv2_dm05.onnx'), recipe: recipe(513, plusMinusOne) };
+export const DINOV2: Subject = { path: () => exported('dinov2-small'), recipe: imagenet };
+
+/** Those that are timed as well, by the names of their rows. */
+export const PRETRAINED: Record<string, Subject> = {
+  resnet18: CLASSIFIERS.resnet18,
+  resnet50: CLASSIFIERS.resnet50,
+  squeezenet: CLASSIFIERS.squeezenet,
+  efficientnet: CLASSIFIERS.efficientnet,
+  yolox: YOLOX,
+  dinov2: DINOV2,
+};
