@@ -141,7 +141,9 @@ export async function embeddingRow(): Promise<Row> {
 
 export async function costRow(subject: string, photos: number): Promise<Row> {
   const script = join(root, 'bench', 'accuracy', 'cost.ts');
-  const cost = JSON.parse(await capture(process.execPath, ['--import', 'tsx', script, subject, String(photos)])) as Cost;
+  const cost = JSON.parse(
+    await capture(process.execPath, ['--import', 'tsx', script, subject, String(photos)]),
+  ) as Cost;
   return {
     'CPU time, s': cost.quantizeSeconds.toFixed(1),
     'A float run, ms': (1000 * cost.runSeconds).toFixed(0),

@@ -21,7 +21,8 @@ constexpr size_t kValidationSize = 20;
 constexpr size_t kLearnedSize = 32;
 /// Agreement and most metrics count whole samples, and need many more of them than decibels do.
 constexpr size_t kCountingValidationSize = 200;
-constexpr double kTrialMultiplyAdds = 3e10;
+/// About what one trial may take on held-out samples. Others cannot exceed a range, differ less, and get half.
+constexpr double kTrialMultiplyAdds = 6e10;
 constexpr double kFewestValidationSamples = 6;
 constexpr size_t kReservoirBytes = 192 << 20;
 /// Each token has a row of logits to keep, so a language model is judged on about so many.
@@ -66,16 +67,16 @@ size_t weightCountOf(const Network& network) {
 }
 
 /// Decibels settle on a few samples, so a heavy model's trials need not run them all.
-Samples fewerIfHeavy(const Samples& samples, const Network& network) {
-  const double affordable = std::max(kTrialMultiplyAdds / multiplyAddsOf(network, nullptr), kFewestValidationSamples);
+Samples fewerIfHeavy(const Samples& samples, const Network& network, bool isHeldOut) {
+  const double allowed = isHeldOut ? kTrialMultiplyAdds : kTrialMultiplyAdds / 2;
+  const double affordable = std::max(allowed / multiplyAddsOf(network, nullptr), kFewestValidationSamples);
   const auto count = static_cast<size_t>(std::min(affordable, static_cast<double>(samples.size())));
   Samples fewer;
   for (size_t i = 0; i < count; ++i) fewer.push_back(samples[i * samples.size() / count]);
   return fewer;
 }
 
-Samples toValidateOn(Samples samples, const Network& network, const Quality& budget) {
-  if (network.logits() == nullptr) return budget.agreement || budget.metric ? samples : fewerIfHeavy(samples, network);
+Samples startsOfTexts(Samples samples, const Network& network) {
   for (TaggedSample& sample : samples) sample = firstTokensOf(sample, kValidationTokens / 2, network.graph());
   return drawTokens(samples, kValidationTokens);
 }
@@ -201,7 +202,13 @@ Resumable<ValidationSet> Quantizer::finishCalibration() {
     calibrator_.reset();
     lintSampleCount(calibration_->samples, report_.lint);
   }
-  co_return {.samples = toValidateOn((holdsOut ? heldOut_ : learned_)->samples(), network_, options_.budget), .isHeldOut = holdsOut};
+  Samples samples = (holdsOut ? heldOut_ : learned_)->samples();
+  if (network_.logits() != nullptr) {
+    samples = startsOfTexts(std::move(samples), network_);
+  } else if (!options_.budget.agreement && !options_.budget.metric) {
+    samples = fewerIfHeavy(samples, network_, holdsOut);
+  }
+  co_return {.samples = std::move(samples), .isHeldOut = holdsOut};
 }
 
 ValidationSet Quantizer::generateValidationSet() {
@@ -247,11 +254,12 @@ Resumable<Selection> Quantizer::selectPrecisions(const Lowering& lowering, const
   // Ranking costs many runs. Without data or a budget, it is done only if some layer must fall back.
   const bool alwaysRanks = options_.mode == Mode::Static || !budget.isDefault;
   if (options_.fallback && (alwaysRanks || !co_await search.isEnough(plan))) {
-    // Compensated int4 errs much less on the samples that it was rounded for, and wide layers most so.
-    const bool ranksOnLearned = learnsFromSamples() && options_.mode != Mode::Int4;
-    const Samples& samples = ranksOnLearned ? learned_->samples() : validation.samples;
+    // Compensated weights err much less on the samples that they were rounded for, and wide layers most so.
+    const Samples& samples = validation.samples;
     const size_t most = validation.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
-    selection.sources = co_await measureNoiseSources(lowering, samples, most);
+    const bool mayClip = lowering.scheme != nullptr && validation.isHeldOut && !co_await search.isEnough(plan);
+    const Samples strays = mayClip ? co_await search.straySamples() : Samples();
+    selection.sources = co_await measureNoiseSources(lowering, samples, most, strays);
     if (!co_await search.isEnough(plan)) selection.plan = co_await search.fallBack(selection.sources);
   }
 

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "ops/binary.h"
 #include "ops/convert.h"
 #include "ops/convolution.h"
 #include "ops/matrix.h"
@@ -16,7 +17,7 @@ bool canFuse(const Node& node) {
          !node.isAlias() && (node.resultType() == DType::Float32 || byteCodingOf(node.resultType()));
 }
 
-/// Only the steps of these apply epilogues that take or give bytes.
+/// The steps of these apply any epilogue that takes or gives bytes.
 bool startsWithFilter(const Group& group) { return group.first().op.is(ops::Conv) || group.first().op.is(ops::Linear); }
 
 class Fuser {
@@ -60,7 +61,11 @@ class Fuser {
   bool canJoinEpilogue(const Node& node, const Value& input) const {
     const std::optional<OpenGroup>& open = open_[input.id];
     const bool isOnFloats = input.type.element == DType::Float32 && node.resultType() == DType::Float32;
-    return open && (isOnFloats || startsWithFilter(*open->group)) && Epilogue::canApply(node, input);
+    if (!open) return false;
+    // The quantizer gives channels their own scales in this way.
+    const bool roundsProduct =
+        node.op.is(ops::Quantize) && open->group->first().op.is(ops::Mul) && input.type.element == DType::Float32;
+    return (isOnFloats || roundsProduct || startsWithFilter(*open->group)) && Epilogue::canApply(node, input);
   }
 
   /// An epilogue decodes the tensor that it reads, so a Dequantize for that alone needs no step of its own.

@@ -17,7 +17,7 @@ constexpr std::string_view kUnevenChannels = R"(method main(%x: f32[1,6,6,4]) {
 
 TEST(Equalize, KeepsTheFunctionAndEvensOutTheChannels) {
   const Model model = parseModel(kUnevenChannels);
-  EXPECT_GT(decibelsKept(model, quantize(model, {.stopAfter = "equalize"}).model), 120);
+  EXPECT_GT(decibelsKept(model, quantize(model, {.fallback = false, .stopAfter = "equalize"}).model), 120);
   const double plain = decibelsKept(model, quantize(model, {.fallback = false, .equalize = false}).model);
   EXPECT_GT(decibelsKept(model, quantize(model, {.fallback = false}).model), plain + 10);
 }
@@ -32,7 +32,7 @@ TEST(Equalize, KeepsTheFunctionThroughResidualsPoolsAndRelu6) {
     %y = Conv(%m, f32[3,1,1,2] random(1))
     return y: %y
   })");
-  const Model equalized = quantize(model, {.stopAfter = "equalize"}).model;
+  const Model equalized = quantize(model, {.fallback = false, .stopAfter = "equalize"}).model;
   EXPECT_THAT(equalized.passes, Contains("equalize"));
   EXPECT_GT(decibelsKept(model, equalized), 120);
 }
@@ -40,7 +40,7 @@ TEST(Equalize, KeepsTheFunctionThroughResidualsPoolsAndRelu6) {
 TEST(Equalize, LeavesAloneWhatOthersRead) {
   std::string text(kUnevenChannels);
   const Model model = parseModel(text.replace(text.find("y: %y"), 5, "a: %a, y: %y"));
-  EXPECT_EQ(decibelsKept(model, quantize(model, {.stopAfter = "equalize"}).model), INFINITY);
+  EXPECT_EQ(decibelsKept(model, quantize(model, {.fallback = false, .stopAfter = "equalize"}).model), INFINITY);
 }
 
 /// Inputs that share a large mean and are much alike, as after a ReLU in a picture.
@@ -126,6 +126,27 @@ TEST(Fallback, TakesTheSensitiveLayerAloneToFloat) {
   std::vector<Feeds> everyFifth;
   for (uint64_t seed = 5; seed <= 50; seed += 5) everyFifth.push_back(randomFeeds(model, seed));
   EXPECT_NEAR(*budget.measured.decibels, decibelsKept(model, result.model, everyFifth), 0.1);
+}
+
+TEST(Fallback, FindsTheLayerWhoseRangeAHeldOutSampleExceeds) {
+  const Model model = parseModel(R"(method main(%x: f32[8,32], %rare: f32[8,32]) {
+    %a = Linear(%x, f32[32,32] random(1)) from "first"
+    %b = Linear(%a, f32[32,32] random(2, -0.3, 0.3)) from "second"
+    %c = Linear(%rare, f32[32,32] random(3, -0.3, 0.3)) from "exceeded"
+    %s = Add(%b, %c)
+    %y = Linear(%s, f32[64,32] random(4)) from "last"
+    return y: %y
+  })");
+  std::vector<Feeds> samples = samplesFor(model, 50);
+  // Every fifth is held out, and this one is not among those that ranking would take anyway.
+  Tensor& rare = samples[49].at("rare");
+  Floats values = toFloats(rare);
+  for (float& value : values) value *= 3;
+  rare = Tensor::of(rare.shape(), values);
+  const Quantized result = quantize(model, {.budget = {.decibels = 30}}, samples);
+  EXPECT_TRUE(result.report.budget->isMet());
+  EXPECT_EQ(layerFrom(result, "exceeded").reason, Reason::Budget);
+  for (const char* name : {"first", "second", "last"}) EXPECT_EQ(layerFrom(result, name).precision, Precision::Int8);
 }
 
 TEST(Fallback, GivesEachLayerItsShareOfTheErrorThatIsLeft) {

@@ -64,10 +64,10 @@ TEST(LaneLimit, IsLeftOutWhereOutliersWouldMakeItUseless) {
 }
 
 TEST(LaneLimit, CostsALongFilterWithFewFullLanesLittle) {
-  Floats weights = toFloats(testing::tensor("f32[4096] random(1, -0.2, 0.2)"));
+  Floats weights = toFloats(testing::tensor("f32[65536] random(1, -0.2, 0.2)"));
   std::fill_n(weights.begin(), 16, 0.3F);
   weights[100] = 1;
-  const Model model = parseModel(concat("method main(%x: f32[64,4096]) { %y = Linear(%x, f32[1,4096] [", join(weights),
+  const Model model = parseModel(concat("method main(%x: f32[4,65536]) { %y = Linear(%x, f32[1,65536] [", join(weights),
                                         R"(]) from "layer"  return y: %y })"));
   const Options options{.mode = Mode::Dynamic, .settings = {.activationBits = 7}, .fallback = false};
   const Quantized result = quantize(model, options, 0);

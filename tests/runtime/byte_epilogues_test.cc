@@ -55,6 +55,15 @@ TEST(ByteEpilogues, RoundAfterEveryFloatKernel) {
   check("f32[7,1,1,70] random(1))", "reference", {"gemm", "xnnpack"});
 }
 
+TEST(ByteEpilogues, RoundAfterAGainForEachChannel) {
+  const std::string text = R"(method main(%x: f32[1,n,n,70]) {
+    %m = Mul(%x, f32[70] random(1))
+    %y = Quantize(%m) as i8<0.01:-9>
+    return y: %y })";
+  EXPECT_TRUE(matchesReference(text, {"Mul+Quantize:elementwise", 100, kSizes}));
+  EXPECT_TRUE(matchesReference(text, {"Mul+Quantize:reference", 100, kSizes, {"elementwise"}}));
+}
+
 TEST(ByteEpilogues, LeaveAloneWhatOthersReadOrWhatBroadcasts) {
   const auto check = [](const std::string& rest, const std::string& steps) {
     EXPECT_TRUE(matchesReference(concat(kBytes, "%c = Conv(%x, i8<0.002>[70,1,1,70] random(1)) ", rest, " }"),

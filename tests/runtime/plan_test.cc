@@ -49,7 +49,7 @@ class Planner {
 
 TEST(Plan, ReusesThePlaceOfAValueAfterItsLastUse) {
   const Planner planner(R"(method main(%x: f32[n]) {
-    %a = Sin(%x)
+    %a = Tan(%x)
     %b = Cos(%a)
     %c = Tan(%b)
     return y: %c })");
@@ -66,7 +66,7 @@ TEST(Plan, ReusesThePlaceOfAValueAfterItsLastUse) {
 
 TEST(Plan, KeepsAValueForAsLongAsAnAliasOfItIsRead) {
   const Planner planner(R"(method main(%x: f32[4,4]) {
-    %a = Sin(%x)
+    %a = Tan(%x)
     %flat = Reshape(%a, i64[1] -1)
     %b = Cos(%flat)
     %c = Tan(%b)
@@ -83,8 +83,8 @@ TEST(Plan, SettlesWhatFollowsFromShapesAndLeavesWhatFollowsFromData) {
     %real = Cast(%shape) {to=float32}
     %where = NonZero(%x)
     %picked = Gather(%x, %where)
-    %sine = Sin(%picked)
-    return real: %real, y: %sine })");
+    %tangent = Tan(%picked)
+    return real: %real, y: %tangent })");
   const Plan plan = planner.plan({{7}});
   EXPECT_THAT(plan.timings, ElementsAre(Timing::Settled, Timing::Settled, Timing::Late, Timing::Late, Timing::Late));
   EXPECT_EQ(planner.slotOf(plan, 1).info.constant, tensor("f32[1] 7"));
@@ -95,13 +95,13 @@ TEST(Plan, SettlesWhatFollowsFromShapesAndLeavesWhatFollowsFromData) {
 TEST(Plan, HasNoPlaceForTheValuesWithinAGroup) {
   const Planner planner(R"(method main(%x: f32[1,n,n,4]) {
     %wide = Conv(%x, f32[64,1,1,4] random(1))
-    %other = Sin(%x)
+    %other = Tan(%x)
     %active = HardSwish(%wide)
     %filtered = Conv(%active, f32[64,3,3,1] random(2)) {groups=64, pads=[1,1,1,1]}
     %narrow = Conv(%filtered, f32[4,1,1,64] random(3))
     %y = Add(%other, %narrow)
     return y: %y })");
-  EXPECT_THAT(planner.groups(), ElementsAre("Sin", "Conv+HardSwish+Conv+Conv+Add"));
+  EXPECT_THAT(planner.groups(), ElementsAre("Tan", "Conv+HardSwish+Conv+Conv+Add"));
   EXPECT_EQ(planner.plan({{1, 8, 8, 4}}).arenaBytes, 2 * 8 * 8 * 4 * sizeof(float));
 }
 

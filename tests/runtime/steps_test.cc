@@ -113,15 +113,15 @@ TEST(Elementwise, ConvertsExactly) {
 TEST(Epilogue, TakesOnlyWhatKeepsTheShape) {
   const auto check = [](const std::string& tail, const std::string& steps) {
     EXPECT_TRUE(
-        matchesReference("method main(%x: f32[n,1], %b: f32[n,1], %c: f32[m,1]) { %a = Sin(%x)" + tail + "}", {steps}));
+        matchesReference("method main(%x: f32[n,1], %b: f32[n,1], %c: f32[m,1]) { %a = Tan(%x)" + tail + "}", {steps}));
   };
-  check("%r = Relu(%b) %s = Div(%a, %r) %y = Tanh(%s) return y: %y", "Sin:reference Relu+Div+Tanh:elementwise");
-  check("%y = Sub(f32[1,1] 2, %a) return y: %y", "Sin+Sub:reference");
-  check("%y = Add(%a, f32[4] random(1)) return y: %y", "Sin:reference Add:");
-  check("%y = Add(%a, f32[1,1,1] 1) return y: %y", "Sin:reference Add:");
-  check("%y = Add(%a, %c) return y: %y", "Sin:reference Add:");
-  check("%y = Mul(%a, %a) return y: %y", "Sin:reference Mul:");
-  check("%y = Relu(%a) return y: %y, a: %a", "Sin:reference Relu:");
+  check("%r = Relu(%b) %s = Div(%a, %r) %y = Tanh(%s) return y: %y", "Tan:reference Relu+Div+Tanh:elementwise");
+  check("%y = Sub(f32[1,1] 2, %a) return y: %y", "Tan+Sub:reference");
+  check("%y = Add(%a, f32[4] random(1)) return y: %y", "Tan:reference Add:");
+  check("%y = Add(%a, f32[1,1,1] 1) return y: %y", "Tan:reference Add:");
+  check("%y = Add(%a, %c) return y: %y", "Tan:reference Add:");
+  check("%y = Mul(%a, %a) return y: %y", "Tan:reference Mul:");
+  check("%y = Relu(%a) return y: %y, a: %a", "Tan:reference Relu:");
 }
 
 TEST(Pooling, MatchesOnEveryWindow) {

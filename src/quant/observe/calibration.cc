@@ -113,8 +113,9 @@ bool isSound(const Amplified& amplified, size_t channels) {
 }
 
 bool isSound(const TensorStatistics& tensor, size_t channels) {
-  return isSound(tensor.values) && isSound(tensor.equalized, channels) && isSound(tensor.smoothed, channels) && tensor.channels.min.size() == channels &&
-         tensor.channels.max.size() == channels && tensor.channels.size() == channels;
+  return isSound(tensor.values) && isSound(tensor.equalized, channels) && isSound(tensor.smoothed, channels) &&
+         tensor.channels.min.size() == channels && tensor.channels.max.size() == channels &&
+         tensor.channels.size() == channels;
 }
 
 /// Calls `visit` with each number of the upper triangles, in the order in which they are saved.

@@ -22,6 +22,7 @@ Recorder::Recorder(size_t channels, bool perChannel)
       max_(channels, -INFINITY),
       sums_(channels),
       squares_(channels),
+      peaks_(channels),
       resolutions_(perChannel ? channels : 1),
       counts_(resolutions_.size() * bins_) {}
 
@@ -49,6 +50,7 @@ void Recorder::add(std::span<const float> values) {
     max_[c] = std::max(max_[c], high[c]);
     sums_[c] += sums[c];
     squares_[c] += squares[c];
+    peaks_[c] += std::max(-low[c], high[c]);
   }
   const float weight = std::max(1 / static_cast<float>(++samples_), kLeastSampleWeight);
   typical_ = {std::lerp(typical_.min, sample.min, weight), std::lerp(typical_.max, sample.max, weight)};
@@ -108,11 +110,13 @@ float Recorder::elementsPerSample() const {
 
 ChannelStatistics Recorder::channels() const {
   const Floats zeros(sums_.size());
-  if (samples_ == 0) return {zeros, zeros, zeros, zeros};
+  if (samples_ == 0) return {zeros, zeros, zeros, zeros, zeros};
   ChannelStatistics statistics{min_, max_};
   const double rows = elements_ / static_cast<double>(sums_.size());
   for (const double sum : sums_) statistics.mean.push_back(static_cast<float>(sum / rows));
   for (const double sum : squares_) statistics.meanSquares.push_back(static_cast<float>(sum / rows));
+  for (const double sum : peaks_)
+    statistics.meanPeaks.push_back(static_cast<float>(sum / static_cast<double>(samples_)));
   return statistics;
 }
 

@@ -10,8 +10,10 @@ struct ChannelStatistics {
   Floats min;
   Floats max;
   Floats mean;
-  /// Only choosing gains needs these, so a saved calibration has none.
+  /// Only choosing gains needs this and the next, so a saved calibration has neither.
   Floats meanSquares;
+  /// The mean of each sample's largest magnitude.
+  Floats meanPeaks;
 
   size_t size() const { return mean.size(); }
   Range rangeOf(size_t channel) const { return {min[channel], max[channel]}; }
@@ -45,6 +47,7 @@ class Recorder {
   Floats max_;
   std::vector<double> sums_;
   std::vector<double> squares_;
+  std::vector<double> peaks_;
   /// For each histogram: bins per unit, or zero until it has seen more than zeros.
   Floats resolutions_;
   std::vector<uint32_t> counts_;

@@ -5,10 +5,8 @@
 namespace netfold::quant {
 namespace {
 
-/// Costs are in shares of the running time. A file that grows by a tenth is as bad as a model that takes a third
-/// longer.
-constexpr double kCostOfSize = 3;
-/// Of two changes that gain as much, the one that takes fewer layers back to float wins.
+/// Costs are in shares of the running time. Of two changes that gain as much, the one that takes fewer layers back to
+/// float wins.
 constexpr double kCostOfLayer = 0.0005;
 /// How many of the most promising changes are weighed in full for each rung.
 constexpr size_t kCandidates = 12;
@@ -96,7 +94,7 @@ class LadderBuilder {
   }
 
   double costOf(const Plan& from, const Plan& to) const {
-    double cost = kCostOfSize * extraBytes(from, to) / rules_.initialBytes;
+    double cost = rules_.costOfSize * extraBytes(from, to) / rules_.initialBytes;
     for (size_t i = 0; i < from.size(); ++i) {
       if (from[i] == to[i] && from.sevenBits[i] == to.sevenBits[i]) continue;
       const Layer& layer = network_.layers()[i];

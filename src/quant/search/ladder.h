@@ -17,6 +17,8 @@ using Ladder = std::vector<Rung>;
 struct LadderRules {
   /// The initial plan's file.
   double initialBytes = 0;
+  /// A file that grows by some share is as bad as a model that takes this many times that share longer.
+  double costOfSize = 0;
   /// How many more a rung may take.
   double spareBytes = HUGE_VAL;
   /// Whether weights may go on from float16 to float.

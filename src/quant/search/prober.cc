@@ -102,11 +102,13 @@ Noise Prober::probe(const Change& change) {
 Values Prober::valuesAcross(size_t cut) const {
   std::unordered_set<const Value*> wanted(outputs_.begin(), outputs_.end());
   wanted.insert(network_.heads().begin(), network_.heads().end());
-  for (const Segment& later : std::span(segments_).subspan(cut)) wanted.insert(later.inputs.begin(), later.inputs.end());
+  for (const Segment& later : std::span(segments_).subspan(cut))
+    wanted.insert(later.inputs.begin(), later.inputs.end());
   Values values;
   for (const Segment& earlier : std::span(segments_).first(cut)) {
-    std::ranges::copy_if(earlier.outputs, std::back_inserter(values),
-                         [&](const Value* value) { return wanted.contains(value) && value->dtype() == DType::Float32; });
+    std::ranges::copy_if(earlier.outputs, std::back_inserter(values), [&](const Value* value) {
+      return wanted.contains(value) && value->dtype() == DType::Float32;
+    });
   }
   return values;
 }

@@ -30,6 +30,9 @@ constexpr double kFaintProbability = 0.05;
 constexpr size_t kGuidedTrials = 4;
 /// With fewer decibels than this to spare, a budget is as good as used up.
 constexpr double kTightMargin = 0.5;
+/// A sample strays if it has this many times the median's noise.
+constexpr double kStrayNoise = 3;
+constexpr size_t kMostStrays = 2;
 
 /// Whether noise leaves an output of probabilities all but zero, as a detector's map. Its relative error is then
 /// large, and says nothing of real inputs.
@@ -63,6 +66,12 @@ size_t lowestNearlyAsQuietAsTop(const Ladder& ladder, Mode mode) {
   size_t rung = ladder.size() - 1;
   while (rung > 0 && ladder[rung - 1].noise <= ladder.back().noise * tolerance) --rung;
   return rung;
+}
+
+double noiseAtHeads(std::span<const Tensor> expected, std::span<const TensorView> actual) {
+  std::vector<DifferenceMeter> meters(expected.size());
+  for (size_t i = 0; i < meters.size(); ++i) meters[i].add(expected[i].view(), actual[i]);
+  return meanNoiseRatio(meters);
 }
 
 /// The lowest rung that should meet a budget, given how many decibels another had to spare. The top if none should.
@@ -122,7 +131,12 @@ Resumable<Quality> Search::measure(const Plan& plan) {
       meters[i].addClasses(expected[i].view(), actual[i], outputCount == 1);
       quality.finite = quality.finite && isAsFinite(expected[i].view(), actual[i]);
     }
-    if (network_.logits() != nullptr) atLogits.add(expected.back().view(), actual.back());
+    if (network_.logits() != nullptr) {
+      atLogits.add(expected.back().view(), actual.back());
+    } else if (plan == lowering_.planner.initialPlan()) {
+      initialNoises_.emplace_back(noiseAtHeads(std::span(expected).subspan(outputCount), actual.subspan(outputCount)),
+                                  sample);
+    }
     quality.decibels = leastDecibels(meters, actual.first(outputCount));
     if (budget_.target.metric) {
       request_.emplace(validation_.samples[sample], std::span(expected).first(outputCount), actual.first(outputCount));
@@ -140,6 +154,18 @@ Resumable<Quality> Search::measure(const Plan& plan) {
          "give it in decibels, or as a metric of your own");
   }
   co_return measured_[plan] = quality;
+}
+
+Resumable<Samples> Search::straySamples() {
+  co_await measure(lowering_.planner.initialPlan());
+  std::erase_if(initialNoises_, [](const auto& entry) { return std::isnan(entry.first); });
+  std::ranges::sort(initialNoises_, std::greater());
+  Samples strays;
+  for (const auto& [noise, sample] : initialNoises_) {
+    if (strays.size() == kMostStrays || noise <= kStrayNoise * initialNoises_[initialNoises_.size() / 2].first) break;
+    strays.push_back(validation_.samples[sample]);
+  }
+  co_return strays;
 }
 
 double Search::takeScore(bool isFinite) {
@@ -184,9 +210,12 @@ Resumable<Plan> Search::fallBack(std::span<const NoiseSource> sources) {
 Resumable<Plan> Search::leaveIntegers(std::span<const NoiseSource> sources, const Plan& lowest) {
   const Planner& planner = lowering_.planner;
   const auto bytes = static_cast<double>(NfmFile(lowering_.buildVariant(planner.initialPlan())).size());
+  // People calibrate for the sake of speed. The other modes are chosen mostly for their size.
+  const double costOfSize = lowering_.options.mode == Mode::Static ? 1 : 3;
   const Budget aim = raisedBy(budget_.isDefault && validation_.isGenerated ? kMarginOnNoise : 0, this->aim());
   const Ladder small = buildLadder(network_, planner, sources, lowest,
                                    {.initialBytes = bytes,
+                                    .costOfSize = costOfSize,
                                     .spareBytes = budget_.isDefault ? spareBytes(bytes) : HUGE_VAL,
                                     .reachesFloat = lowering_.options.mode == Mode::Float16});
   const size_t bestEffort =
@@ -195,9 +224,11 @@ Resumable<Plan> Search::leaveIntegers(std::span<const NoiseSource> sources, cons
   if (!budget_.isRuinous(co_await measure(plan))) co_return plan;
 
   // Rather than ruin the model, the file may grow without limit.
-  const Ladder whole =
-      buildLadder(network_, planner, sources, lowest,
-                  {.initialBytes = bytes, .reachesFloat = true, .countsOutputs = budget_.ruin.decibels.has_value()});
+  const Ladder whole = buildLadder(network_, planner, sources, lowest,
+                                   {.initialBytes = bytes,
+                                    .costOfSize = costOfSize,
+                                    .reachesFloat = true,
+                                    .countsOutputs = budget_.ruin.decibels.has_value()});
   const Plan& larger = whole[(co_await lowestRungMeeting(budget_, whole)).value_or(whole.size() - 1)].plan;
   const bool isRuinedToo = budget_.isRuinous(co_await measure(larger));
   co_return isRuinedToo ? plan : larger;

@@ -34,6 +34,9 @@ class Search {
   Budget aim() const;
   /// A plan is run only the first time.
   Resumable<Quality> measure(const Plan& plan);
+  /// The few validation samples on which the initial plan errs far more than on most, the worst first. The cause is
+  /// mostly a range that they exceed, which the samples that calibrated it cannot show.
+  Resumable<Samples> straySamples();
   /// Whether no layer need fall back from it.
   Resumable<bool> isEnough(const Plan& plan);
   /// For an initial plan that is not enough: the cheapest that is, or else the closest.
@@ -60,6 +63,8 @@ class Search {
   std::vector<size_t> leftOut_;
   Budget budget_;
   std::map<Plan, Quality> measured_;
+  /// The initial plan's noise at the heads, with the index of each sample.
+  std::vector<std::pair<double, size_t>> initialNoises_;
   /// How many trials the progress expects after the current one.
   size_t trialsLeft_ = 0;
 };

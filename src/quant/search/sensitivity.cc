@@ -15,7 +15,7 @@ constexpr size_t kProbeRuns = 240;
 constexpr double kProbeMultiplyAdds = 4e11;
 /// With more than this in one run, even that would take several times as long as calibrating. So neighbours are probed
 /// together, on one sample.
-constexpr double kHeavyMultiplyAdds = 3e9;
+constexpr double kHeavyMultiplyAdds = 5e9;
 constexpr size_t kSegments = 12;
 constexpr size_t kSegmentsIfHeavy = 24;
 /// A language model is probed on the start of each sample. Each token tells about as much as a sample does, so a heavy
@@ -154,17 +154,20 @@ Effort effortFor(size_t sources, const Network& network, const TaggedSample& sam
 }  // namespace
 
 Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
-                                                        size_t mostSamples) {
+                                                        size_t mostSamples, const Samples& strays) {
   std::vector<NoiseSource> sources = SourceFinder(lowering).find();
   if (sources.empty()) co_return sources;
   const Network& network = lowering.network;
   const bool isHeavy = network.logits() == nullptr && multiplyAddsOf(network, lowering.scheme) > kHeavyMultiplyAdds;
   const Effort effort = isHeavy ? Effort{.samples = 1} : effortFor(sources.size(), network, samples[0]);
-  const size_t count = std::min({effort.samples, mostSamples, samples.size()});
+  const size_t count =
+      std::min({effort.samples - std::min(strays.size(), effort.samples - 1), mostSamples, samples.size()});
+  Samples probed = strays;
+  for (size_t i = 0; i < count; ++i) probed.push_back(samples[i * samples.size() / count]);
   Prober prober(network, isHeavy ? kSegmentsIfHeavy : kSegments);
-  for (size_t i = 0; i < count; ++i) {
-    co_yield {Stage::Rank, count - i + sources.size() - 1};
-    prober.addSample(startOf(samples[i * samples.size() / count], effort.tokens, network));
+  for (size_t i = 0; i < probed.size(); ++i) {
+    co_yield {Stage::Rank, probed.size() - i + sources.size() - 1};
+    prober.addSample(startOf(probed[i], effort.tokens, network));
   }
   // The sources that are probed together, by their segment or else each by itself.
   std::map<size_t, std::vector<size_t>> batches;

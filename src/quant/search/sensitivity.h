@@ -25,9 +25,10 @@ struct NoiseSource {
   double shareAtEightBits = 1;
 };
 
-/// Those of the initial plan, each measured on a few of the samples, and on no more than `mostSamples`.
+/// Those of the initial plan, each measured on a few of the samples, and on no more than `mostSamples`. The strays
+/// are measured on in any case, in the place of all of those but one.
 Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
-                                                        size_t mostSamples);
+                                                        size_t mostSamples, const Samples& strays);
 
 /// The share of a source's noise that is left in another plan.
 double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Planner& planner);

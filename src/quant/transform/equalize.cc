@@ -16,6 +16,7 @@ namespace {
 
 /// A channel that was quiet in calibration may only have met no sample that excites it.
 constexpr float kLargestGain = 16;
+constexpr float kRoomBelowCeiling = 1.5F;
 /// How much of the unevenness goes. A depthwise reader has a scale for each channel, and takes gains for free. Any
 /// other pays for them with uneven weights, so the two share the burden.
 constexpr float kDepthwiseStrength = 0.75F;
@@ -131,16 +132,16 @@ std::vector<ChannelGroup> findChannelGroups(const Network& network) {
 
 Floats chooseGains(const ChannelGroup& group, const Calibration& calibration) {
   const size_t channels = channelsOf(*group.members[0]);
-  // Each channel's likely peak: as it is, and as a share of its tensor's.
+  // Each channel's largest magnitude: as it is, and as a share of its tensor's.
   Floats peaks(channels);
   Floats loudness(channels, 1 / (kLargestGain * kLargestGain));
   for (const Value* member : group.members) {
     const TensorStatistics& tensor = calibration.of(member);
     if (!tensor.finite || tensor.values.range.width() == 0) return {};
-    const Floats likely = likelyPeaksOf(tensor, calibration.samples);
     for (size_t c = 0; c < channels; ++c) {
-      peaks[c] = std::max(peaks[c], likely[c]);
-      loudness[c] = std::max(loudness[c], likely[c] / tensor.values.range.magnitude());
+      const float peak = tensor.channels.rangeOf(c).magnitude();
+      peaks[c] = std::max(peaks[c], peak);
+      loudness[c] = std::max(loudness[c], peak / tensor.values.range.magnitude());
     }
   }
   const bool depthwise = std::all_of(group.readers.begin(), group.readers.end(),
@@ -154,7 +155,9 @@ Floats chooseGains(const ChannelGroup& group, const Calibration& calibration) {
   for (size_t c = 0; c < channels; ++c) {
     const float wanted = depthwise ? std::pow(loudness[c], -kDepthwiseStrength)
                                    : std::pow(weightShares[c] / loudness[c] / kUsualSpread, kDenseStrength);
-    gains[c] = recognizableGain(std::max(std::min({wanted, kLargestGain, group.ceiling / peaks[c]}), 1.0F));
+    const float gain = std::max(std::min({wanted, kLargestGain, group.ceiling / kRoomBelowCeiling / peaks[c]}), 1.0F);
+    // A silent channel has nothing to gain, and nothing is known of its size.
+    gains[c] = peaks[c] == 0 ? 1 : recognizableGain(gain);
   }
   return std::all_of(gains.begin(), gains.end(), [](float gain) { return gain == 1; }) ? Floats() : gains;
 }

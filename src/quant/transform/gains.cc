@@ -9,16 +9,6 @@
 namespace netfold::quant {
 namespace {
 
-/// A channel whose peak is more than this many times its root mean square has a tail that calibration saw little of.
-constexpr float kUsualCrest = 16;
-/// One this far beyond that is all but silent, and so is taken to be as loud as most once something excites it.
-constexpr float kSilentTail = 2;
-/// No channel is trusted to stay more than this many times quieter than most.
-constexpr float kQuietest = 4;
-// The margins for a single sample and for a single row. Each falls with the root of their number.
-constexpr float kMarginOfSample = 2;
-constexpr float kMarginOfRow = 16;
-
 void replaceOperand(Node& node, size_t index, const Floats& values) {
   const Value* old = node.operand(index);
   node.graph().redirect({&node, index},
@@ -59,28 +49,6 @@ void multiplyOperand(Node& node, size_t index, const Floats& gains) {
 
 void multiplyResult(const Layer& layer, const Floats& gains) {
   for (const size_t index : {1, 2}) multiplyOperand(*layer.node, index, gains);
-}
-
-Floats likelyPeaksOf(const TensorStatistics& tensor, size_t samples) {
-  const ChannelStatistics& channels = tensor.channels;
-  Floats peaks;
-  for (size_t c = 0; c < channels.size(); ++c) peaks.push_back(channels.rangeOf(c).magnitude());
-  Floats heard = peaks;
-  std::erase(heard, 0.0F);
-  if (heard.empty()) return peaks;
-  std::ranges::sort(heard);
-  const float typical = heard[(heard.size() - 1) / 2];
-
-  const auto count = static_cast<float>(samples);
-  const float rows = count * tensor.elementsPerSample / static_cast<float>(channels.size());
-  const float margin = 1 + kMarginOfSample / std::sqrt(count) + kMarginOfRow / std::sqrt(rows);
-  for (size_t c = 0; c < peaks.size(); ++c) {
-    const float rootMeanSquare = std::sqrt(channels.meanSquares[c]);
-    const float tail = rootMeanSquare > 0 ? std::max(peaks[c] / rootMeanSquare / kUsualCrest, 1.0F) : kSilentTail;
-    const float least = tail >= kSilentTail ? typical : typical / kQuietest;
-    peaks[c] = std::min(std::max(peaks[c] * tail, least) * margin, heard.back());
-  }
-  return peaks;
 }
 
 float recognizableGain(float gain) {

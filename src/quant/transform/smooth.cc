@@ -7,6 +7,7 @@
 #include "ops/movement.h"
 #include "ops/normalization.h"
 #include "ops/pooling.h"
+#include "quant/observe/observers.h"
 #include "quant/transform/gains.h"
 #include "quant/transform/weight_shape.h"
 
@@ -20,6 +21,37 @@ constexpr double kMostNoiseLeft = 0.7;
 constexpr double kCompensatedShare = 0.5;
 /// So many filters of a layer stand for all in estimating that noise.
 constexpr size_t kSampledFilters = 32;
+
+/// For each channel, the magnitude that it may well reach on other samples.
+///
+/// Some channels answer to one rare thing, such as a saturated red, and are then far louder than ever before. Those
+/// show in a largest peak that is well above their usual one, so that ratio is carried on past the samples that were
+/// seen.
+Floats likelyPeaksOf(const ChannelStatistics& channels, size_t samples) {
+  // The power of that ratio, times the logarithm of the number of samples.
+  constexpr float kExtrapolation = 2.5F;
+  // The margin for a single sample, which falls with the root of their number.
+  constexpr float kMarginOfSample = 2;
+  // No channel is trusted to stay more than this many times quieter than most.
+  constexpr float kQuietest = 4;
+
+  const auto count = static_cast<float>(samples);
+  const float power = kExtrapolation / std::log(count + 1);
+  const float margin = 1 + kMarginOfSample / std::sqrt(count);
+  Floats peaks;
+  for (size_t c = 0; c < channels.size(); ++c) {
+    const float peak = channels.rangeOf(c).magnitude();
+    peaks.push_back(channels.meanPeaks[c] > 0 ? peak * std::pow(peak / channels.meanPeaks[c], power) * margin
+                                              : INFINITY);
+  }
+  Floats sorted = peaks;
+  std::erase(sorted, INFINITY);
+  if (sorted.empty()) return peaks;
+  std::ranges::sort(sorted);
+  const float least = sorted[(sorted.size() - 1) / 2] / kQuietest;
+  for (float& peak : peaks) peak = std::max(peak, least);
+  return peaks;
+}
 
 /// Estimates the noise that rounding an activation and its readers' weights adds to their results, but for a factor.
 class NoiseModel {
@@ -172,8 +204,8 @@ Floats chooseSmoothing(const Value* activation, const Network& network, const Ca
   const std::vector<const Layer*> readers = smoothedReadersOf(activation, network);
   if (readers.empty() || !tensor.finite || tensor.values.range.width() == 0) return {};
   const NoiseModel model(tensor, readers);
-  const Floats peaks = likelyPeaksOf(tensor, calibration.samples);
-  const float loudest = std::ranges::max(peaks);
+  const Floats peaks = likelyPeaksOf(tensor.channels, calibration.samples);
+  const float ceiling = chooseRange(tensor.values, {}).range.magnitude();
   Floats balanced;
   for (size_t c = 0; c < peaks.size(); ++c) balanced.push_back(model.balancedGainOf(c));
   Floats usable = balanced;
@@ -188,7 +220,7 @@ Floats chooseSmoothing(const Value* activation, const Network& network, const Ca
     Floats gains;
     for (size_t c = 0; c < peaks.size(); ++c) {
       const float wanted = std::ldexp(std::isfinite(balanced[c]) ? balanced[c] / typical : 1, octave);
-      gains.push_back(recognizableGain(std::clamp(std::min(wanted, loudest / peaks[c]), 1.0F, kLargestGain)));
+      gains.push_back(recognizableGain(std::clamp(std::min(wanted, ceiling / peaks[c]), 1.0F, kLargestGain)));
     }
     const double noise = model.noiseWith(gains);
     if (!(noise < leastNoise)) continue;

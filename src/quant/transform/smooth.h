@@ -1,8 +1,8 @@
 // Gives each channel of what dense layers read a scale of its own, as SmoothQuant does (Xiao and others, 2022).
 //
 // The activation is multiplied by a gain for each channel before it is rounded, and its readers' weights are divided by
-// as much. That moves noise from the activation to the weights, so the gains are those for which the sum is least. Unlike
-// equalizing, it needs nothing of what comes before: where the writer cannot take the gains, a Mul does.
+// as much. That moves noise from the activation to the weights, so the gains are those for which the sum is least.
+// Unlike equalizing, it needs nothing of what comes before: where the writer cannot take the gains, a Mul does.
 #pragma once
 
 #include "quant/observe/calibration.h"

@@ -53,7 +53,8 @@ Workload::Workload(const Layer& layer, const Scheme* scheme)
 
 double multiplyAddsOf(const Network& network, const Scheme* scheme) {
   double sum = 1;
-  for (const Layer& layer : network.layers()) sum += layer.host == layer.node ? Workload(layer, scheme).multiplyAdds : 0;
+  for (const Layer& layer : network.layers())
+    sum += layer.host == layer.node ? Workload(layer, scheme).multiplyAdds : 0;
   return sum;
 }
 

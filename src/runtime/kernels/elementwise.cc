@@ -53,7 +53,7 @@ constexpr auto kHardSigmoid = [](F32x4 v, F32x4 alpha, F32x4 beta) {
 constexpr auto kGelu = [](auto v) { return v * multiplyAdd(erf(v * 0.707106781F), splat(0.5F), splat(0.5F)); };
 /// (1 + tanh(u)) / 2 is sigmoid(2 u).
 constexpr auto kGeluByTanh = [](auto v) {
-  return v / onePlusExpOfNegated(v * polynomial(v * v, 1.59576912F, 0.0713548163F));
+  return v / onePlusExpOfNegated(v * polynomial<1.59576912F, 0.0713548163F>(v * v));
 };
 /// tanh(softplus(x)) is n / (n + 2) for n = exp(x) (exp(x) + 2), and rounds to 1 long before x is 20.
 constexpr auto kMish = [](auto v) {

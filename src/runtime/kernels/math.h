@@ -6,12 +6,12 @@
 namespace netfold::kernels {
 
 /// The coefficients start with the constant one.
-template <class Floats, class... Higher>
-NETFOLD_INLINE Floats polynomial(Floats x, float constant, Higher... higher) {
-  if constexpr (sizeof...(higher) == 1) {
-    return multiplyAdd(x, splat(higher...), splat(constant));
+template <float Constant, float... Higher, class Floats>
+NETFOLD_INLINE Floats polynomial(Floats x) {
+  if constexpr (sizeof...(Higher) == 1) {
+    return multiplyAdd(x, (held<Higher>(), ...), held<Constant>());
   } else {
-    return multiplyAdd(polynomial(x, higher...), x, splat(constant));
+    return multiplyAdd(polynomial<Higher...>(x), x, held<Constant>());
   }
 }
 
@@ -28,7 +28,7 @@ NETFOLD_INLINE Exponential<Floats> splitExponential(Floats x) {
   const Floats n = biased - kRoundingBias;
   // ln 2 in two parts, the first so short that its product with n is exact.
   const Floats r = multiplyAdd(n, splat(2.12194440e-4F), multiplyAdd(n, splat(-0.693359375F), x));
-  const Floats curve = polynomial(r, 0.5F, 0.166665769F, 0.0416664648F, 0.00836318609F, 0.00139336578F);
+  const Floats curve = polynomial<0.5F, 0.166665769F, 0.0416664648F, 0.00836318609F, 0.00139336578F>(r);
   return {as<IntegersOf<Floats>>(biased) - kRoundingBiasBits, multiplyAdd(r * r, curve, r)};
 }
 
@@ -71,12 +71,8 @@ NETFOLD_INLINE Floats onePlusExpOfNegated(Floats x) {
   const Floats n = minus(biased, bias);
   const Floats r = multiplyAdd(n, held<-2.12194440e-4F>(), multiplyAdd(n, held<0.693359375F>(), near));
   // The minimax polynomial for exp(-r), within 1e-7 of it.
-  Floats curve = multiplyAdd(r, held<-0.00829031505F>(), held<0.0418979302F>());
-  curve = multiplyAdd(curve, r, held<-0.166676357F>());
-  curve = multiplyAdd(curve, r, held<0.499991506F>());
-  curve = multiplyAdd(curve, r, held<-0.999999702F>());
-  const F32x4 one = held<1.0F>();
-  return multiplyAdd(multiplyAdd(curve, r, one), as<Floats>(as<IntegersOf<Floats>>(biased) << 23), one);
+  const Floats curve = polynomial<1.0F, -0.999999702F, 0.499991506F, -0.166676357F, 0.0418979302F, -0.00829031505F>(r);
+  return multiplyAdd(curve, as<Floats>(as<IntegersOf<Floats>>(biased) << 23), held<1.0F>());
 }
 
 template <class Floats>
@@ -91,7 +87,8 @@ NETFOLD_INLINE Floats softplus(Floats x) {
   const Floats s = e / (e + 2);
   // The square of a tiny s would be subnormal, and so slow.
   const Floats t = atLeast(s, splat(1e-6F));
-  return atLeast(x, splat(0)) + s * polynomial(t * t, 2, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13);
+  return atLeast(x, splat(0)) +
+         s * polynomial<2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13>(t * t);
 }
 
 template <class Value, class Floats>
@@ -115,8 +112,8 @@ NETFOLD_INLINE F32x4 sine(F32x4 x, int32_t quarterTurns) {
   F32x4 r = x;
   for (const float part : {0x1.92p0F, 0x1.fb4p-12F, 0x1.4442d2p-24F}) r = multiplyAdd(n, splat(-part), r);
   const F32x4 t = r * r;
-  const F32x4 odd = r * polynomial(t, 1, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880);
-  const F32x4 even = polynomial(t, 1, -0.5F, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800);
+  const F32x4 odd = r * polynomial<1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880>(t);
+  const F32x4 even = polynomial<1.0F, -0.5F, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800>(t);
   const U32x4 quadrant = as<U32x4>(biased) + static_cast<uint32_t>(quarterTurns);
   return as<F32x4>(as<U32x4>(select((quadrant & 1) == 0, odd, even)) ^ (quadrant >> 1 << 31));
 }
@@ -124,11 +121,11 @@ NETFOLD_INLINE F32x4 sine(F32x4 x, int32_t quarterTurns) {
 /// A minimax ratio of polynomials, up to where erf rounds to 1.
 template <class Floats>
 NETFOLD_INLINE Floats erf(Floats x) {
-  const Floats near = atMost(atLeast(x, splat(-4.2F)), splat(4.2F));
+  const Floats near = atMost(atLeast(x, held<-4.2F>()), held<4.2F>());
   const Floats t = near * near;
   const Floats above =
-      polynomial(t, 1.12837915F, 0.190406729F, 0.0527487621F, 0.00376562923F, 2.84883177e-4F, 2.05008762e-6F);
-  const Floats below = polynomial(t, 1.0F, 0.502076311F, 0.114109224F, 0.0149692412F, 0.0011625388F, 3.8091742e-5F);
+      polynomial<1.12837915F, 0.190406729F, 0.0527487621F, 0.00376562923F, 2.84883177e-4F, 2.05008762e-6F>(t);
+  const Floats below = polynomial<1.0F, 0.502076311F, 0.114109224F, 0.0149692412F, 0.0011625388F, 3.8091742e-5F>(t);
   return select(t > 15.3F, withSignOf(splat(1), x), near * above / below);
 }
 

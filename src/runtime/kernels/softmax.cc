@@ -47,7 +47,7 @@ NETFOLD_INLINE Floats weightOf(Floats x) {
   const Floats near = atLeast(x, splat(-87.3F));
   const Floats biased = multiplyAdd(near, splat(1.44269504F), splat(kBias));
   const Floats r = multiplyAdd(biased - kBias, splat(-0.693147181F), near);
-  const Floats twice = polynomial(r, 2.0F, 1.99999941F, 0.999982923F, 0.333352801F, 0.0837967837F, 0.0165804591F);
+  const Floats twice = polynomial<2.0F, 1.99999941F, 0.999982923F, 0.333352801F, 0.0837967837F, 0.0165804591F>(r);
   return twice * as<Floats>(as<IntegersOf<Floats>>(biased) << 23);
 }
 

@@ -95,12 +95,14 @@ class ElementwiseStep final : public Step {
   void runTile(size_t first, size_t count, Views operands, const TensorView& result) const {
     alignas(16) Tile left;   // NOLINT(*-member-init): written before it is read
     alignas(16) Tile right;  // NOLINT(*-member-init)
-    float* out = result_.isFloat32() ? result.data<float>() + first : left.data();
+    const bool rounds = epilogue_.rounds();
+    float* out = result_.isFloat32() && !rounds ? result.data<float>() + first : left.data();
     const bool onlyConverts = !function_.unary && !function_.binary;
     const float* x = sources_[0].fetch(first, count, onlyConverts ? out : left.data());
     if (function_.unary) kernels::apply(*function_.unary, x, out, count);
     if (function_.binary)
       kernels::apply(*function_.binary, x, sources_[1].fetch(first, count, right.data()), out, count);
+    if (rounds) return epilogue_.apply(out, result.data<uint8_t>() + first, first, count, operands);
     const float* values = onlyConverts ? x : out;
     if (!result_.isFloat32() || values != out) result_.encode(values, result.bytes, first, count);
     epilogue_.apply(out, out, first, count, operands);

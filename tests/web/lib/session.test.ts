@@ -68,6 +68,27 @@ test('the profile names each step by its sources', async () => {
   expect({ runs, steps }).toMatchObject({ runs: 3, steps: [{ sources: ['product', 'sum', 'y'], multiplyAdds: 6 }] });
 });
 
+test("with prefer: 'memory', weights stay near their size in the file", async () => {
+  const data = Array.from({ length: 64 * 64 * 9 }, (_, i) => Math.sin(i * i));
+  const model = await load(
+    writeOnnx({
+      inputs: { x: ['float32', [1, 64, 30, 30]] },
+      outputs: { y: ['float32', [1, 64, 28, 28]] },
+      weights: { w: { dims: [64, 64, 3, 3], data } },
+      nodes: [{ op: 'Conv', inputs: ['x', 'w'], output: 'y' }],
+    }),
+  );
+  const file = await (await model.optimize()).save();
+  const [fast, small] = [await createSession(file), await createSession(file, { prefer: 'memory' })];
+  expect(fast.memory().weights).toBeGreaterThan(1.5 * file.length);
+  expect(small.memory().weights).toBeLessThan(1.1 * file.length);
+
+  const ones = { type: 'float32', dims: [1, 64, 30, 30], data: new Float32Array(64 * 900).fill(1) };
+  const sumOfFirstFilter = data.slice(0, 64 * 9).reduce((sum, weight) => sum + weight);
+  expect((await small.run({ x: ones })).y.data[0]).toBeCloseTo(sumOfFirstFilter, 3);
+  await expectFailure(createSession(file, { prefer: 'size' }), 'invalid-argument', /prefer/);
+});
+
 test('says what to do with an ONNX file, a wrong option, and after dispose', async () => {
   await expectFailure(createSession(affineModel()), 'unknown-format', /netfold optimize/);
   await expectFailure(createSession(bytes, { threads: 0 }), 'invalid-argument', /threads/);

@@ -19,7 +19,7 @@ export type Costs = Pick<Verdict, 'size' | 'memory' | 'speed'>;
 const TIMING = isNode ? { milliseconds: 100, warmUp: 50 } : { milliseconds: 500 };
 
 /** Runs as long as this are timed well enough as they are scored, and more of them would keep the user waiting. */
-const LONG_RUN_MILLISECONDS = 1000;
+const LONG_RUN_MILLISECONDS = 200;
 
 const shapesOf = (feeds: Tensors): Record<string, readonly number[]> =>
   Object.fromEntries(Object.entries(feeds).map(([name, { dims }]) => [name, dims]));
