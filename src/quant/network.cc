@@ -171,7 +171,7 @@ const Layer* Network::layerOf(const Node* node) const {
 Value* Network::insertGains(Value* activation, std::span<const Use> uses, const Floats& gains) {
   Builder builder(graph());
   builder.insertBefore(activation->producer()->next());
-  builder.setSources(activation->producer()->sources);
+  builder.setSources(uses[0].user->sources);
   const Tensor factors = Tensor::of(Shape{static_cast<int64_t>(gains.size())}, gains);
   Value* product = builder.add(ops::Mul(), {activation, builder.constant(factors)});
   for (const Use use : uses) {

@@ -52,12 +52,32 @@ TEST(Comparison, DoesNotTakeEqualizingForAnError) {
     %y = Conv(%a, f32[2,1,1,1] [0.02,1]) {groups=2} from "depthwise"
     return y: %y
   })");
-  const Model equalized = quantize(model, {.stopAfter = "equalize"}).model;
+  const Model equalized = quantize(model, {.fallback = false, .stopAfter = "equalize"}).model;
   ASSERT_THAT(equalized.passes, ::testing::Contains("equalize"));
   Comparison comparison(model, equalized, true);
   for (const Feeds& feeds : samplesFor(model, 3)) comparison.add(feeds, feeds);
   ASSERT_EQ(comparison.layers().size(), 2U);
   for (const Comparison::LayerPair& layer : comparison.layers()) EXPECT_GT(layer.difference.decibels(), 100);
+}
+
+TEST(Comparison, DoesNotTakeSmoothingForALayerOrAnError) {
+  const Model model = parseModel(R"(method main(%x: f32[1,12,12,2]) {
+    %a = Conv(%x, f32[2,1,1,2] [50,9,0.3,1]) from "loud"
+    %h = HardSwish(%a) from "swish"
+    %b = Conv(%h, f32[2,1,1,2] [0.02,1,0.01,-1]) from "reader"
+    %y = Conv(%b, f32[8,3,3,2] random(1)) from "last"
+    return y: %y
+  })");
+  const Model smoothed = quantize(model, {.stopAfter = "equalize"}).model;
+  ASSERT_THAT(operatorsOf(smoothed), ::testing::Contains("Mul"));
+  Comparison comparison(model, smoothed, true);
+  for (const Feeds& feeds : samplesFor(model, 3)) comparison.add(feeds, feeds);
+  std::vector<std::string> operators;
+  for (const Comparison::LayerPair& layer : comparison.layers()) {
+    operators.emplace_back(layer.op);
+    EXPECT_GT(layer.difference.decibels(), 100);
+  }
+  EXPECT_THAT(operators, ::testing::ElementsAre("Conv", "HardSwish", "Conv", "Conv"));
 }
 
 }  // namespace

@@ -54,11 +54,21 @@ TEST(Activations, RunInSimdAndFuse) {
   }
 }
 
-TEST(Activations, StayInInt8) {
+TEST(Activations, RunInTheStepOfAnInt8Layer) {
   for (const std::string& name : activations()) {
     const Model model = betweenLayers(name);
-    const Model quantized = quant::quantize(model).model;
-    EXPECT_THAT(stepsOf(quantized), Contains(name + ":table-i8"));
+    const Model quantized = quant::quantize(model, {.equalize = false}).model;
+    EXPECT_THAT(stepsOf(quantized), Contains("Linear+" + name + "+Quantize:gemm-i8"));
+    EXPECT_GT(quant::decibelsKept(model, quantized), 25) << name;
+  }
+}
+
+TEST(Activations, StayInInt8WithoutFallback) {
+  for (const std::string& name : activations()) {
+    const Model model = betweenLayers(name);
+    const Model quantized = quant::quantize(model, {.fallback = false}).model;
+    EXPECT_THAT(quant::operatorsOf(quantized), Contains(name + ":int8"));
+    EXPECT_THAT(stepsOf(quantized), Contains("Linear+" + name + ":gemm-i8"));
     EXPECT_GT(quant::decibelsKept(model, quantized), 25) << name;
   }
 }
@@ -76,7 +86,7 @@ TEST(Activations, MishTakesACalibrationOfItsThreeParts) {
     %a = Linear(%x, f32[16,16] random(1))  %s = Softplus(%a)  %t = Tanh(%s)  %b = Mul(%a, %t)
     %y = Linear(%b, f32[8,16] random(2))  return y: %y })");
   const Model whole = betweenLayers("Mish");
-  const Model quantized = quant::quantize(whole, {.ranges = quant::quantize(parts).report.ranges}, 0).model;
+  const Model quantized = quant::quantize(whole, {.ranges = quant::quantize(parts).report.ranges, .fallback = false}, 0).model;
   EXPECT_THAT(quant::operatorsOf(quantized), Contains("Softplus:int8"));
   EXPECT_GT(quant::decibelsKept(whole, quantized), 25);
 }

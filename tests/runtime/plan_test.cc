@@ -50,7 +50,7 @@ class Planner {
 TEST(Plan, ReusesThePlaceOfAValueAfterItsLastUse) {
   const Planner planner(R"(method main(%x: f32[n]) {
     %a = Tan(%x)
-    %b = Cos(%a)
+    %b = Atan(%a)
     %c = Tan(%b)
     return y: %c })");
   const Plan plan = planner.plan({{100}});
@@ -68,7 +68,7 @@ TEST(Plan, KeepsAValueForAsLongAsAnAliasOfItIsRead) {
   const Planner planner(R"(method main(%x: f32[4,4]) {
     %a = Tan(%x)
     %flat = Reshape(%a, i64[1] -1)
-    %b = Cos(%flat)
+    %b = Atan(%flat)
     %c = Tan(%b)
     return y: %c, flat: %flat })");
   const Plan plan = planner.plan({{4, 4}});
