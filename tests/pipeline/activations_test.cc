@@ -86,7 +86,8 @@ TEST(Activations, MishTakesACalibrationOfItsThreeParts) {
     %a = Linear(%x, f32[16,16] random(1))  %s = Softplus(%a)  %t = Tanh(%s)  %b = Mul(%a, %t)
     %y = Linear(%b, f32[8,16] random(2))  return y: %y })");
   const Model whole = betweenLayers("Mish");
-  const Model quantized = quant::quantize(whole, {.ranges = quant::quantize(parts).report.ranges, .fallback = false}, 0).model;
+  const Model quantized =
+      quant::quantize(whole, {.ranges = quant::quantize(parts).report.ranges, .fallback = false}, 0).model;
   EXPECT_THAT(quant::operatorsOf(quantized), Contains("Softplus:int8"));
   EXPECT_GT(quant::decibelsKept(whole, quantized), 25);
 }

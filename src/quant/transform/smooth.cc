@@ -22,22 +22,30 @@ constexpr double kCompensatedShare = 0.5;
 /// So many filters of a layer stand for all in estimating that noise.
 constexpr size_t kSampledFilters = 32;
 
+/// How many values of each channel the samples gave.
+float rowsOf(const TensorStatistics& tensor, size_t samples) {
+  return static_cast<float>(samples) * tensor.elementsPerSample / static_cast<float>(tensor.channels.size());
+}
+
 /// For each channel, the magnitude that it may well reach on other samples.
 ///
 /// Some channels answer to one rare thing, such as a saturated red, and are then far louder than ever before. Those
 /// show in a largest peak that is well above their usual one, so that ratio is carried on past the samples that were
 /// seen.
-Floats likelyPeaksOf(const ChannelStatistics& channels, size_t samples) {
+Floats likelyPeaksOf(const TensorStatistics& tensor, size_t samples) {
   // The power of that ratio, times the logarithm of the number of samples.
   constexpr float kExtrapolation = 2.5F;
-  // The margin for a single sample, which falls with the root of their number.
+  // The margins for a single sample and for a single row. Each falls with the root of their number.
   constexpr float kMarginOfSample = 2;
+  constexpr float kMarginOfRow = 16;
   // No channel is trusted to stay more than this many times quieter than most.
   constexpr float kQuietest = 4;
 
+  const ChannelStatistics& channels = tensor.channels;
   const auto count = static_cast<float>(samples);
+  const float rows = rowsOf(tensor, samples);
   const float power = kExtrapolation / std::log(count + 1);
-  const float margin = 1 + kMarginOfSample / std::sqrt(count);
+  const float margin = 1 + kMarginOfSample / std::sqrt(count) + kMarginOfRow / std::sqrt(rows);
   Floats peaks;
   for (size_t c = 0; c < channels.size(); ++c) {
     const float peak = channels.rangeOf(c).magnitude();
@@ -203,8 +211,10 @@ Floats chooseSmoothing(const Value* activation, const Network& network, const Ca
   const TensorStatistics& tensor = calibration.of(activation);
   const std::vector<const Layer*> readers = smoothedReadersOf(activation, network);
   if (readers.empty() || !tensor.finite || tensor.values.range.width() == 0) return {};
+  // A few frames of one voice say little about which channels another will excite.
+  if (rowsOf(tensor, calibration.samples) < static_cast<float>(tensor.channels.size())) return {};
   const NoiseModel model(tensor, readers);
-  const Floats peaks = likelyPeaksOf(tensor.channels, calibration.samples);
+  const Floats peaks = likelyPeaksOf(tensor, calibration.samples);
   const float ceiling = chooseRange(tensor.values, {}).range.magnitude();
   Floats balanced;
   for (size_t c = 0; c < peaks.size(); ++c) balanced.push_back(model.balancedGainOf(c));

@@ -91,8 +91,8 @@ export async function commandOf(page: Page) {
 }
 
 /** Runs a command as it is pasted into a shell, and gives its report. A missed budget still writes the file. */
-export function runCommand(command: string, cwd: string) {
-  const script = `netfold() { "${process.execPath}" "${join(distDir, 'cli/main.js')}" "$@" --json || [ $? = 1 ]; }\n${command}`;
+export function runCommand(command: string, cwd: string, node = process.execPath) {
+  const script = `netfold() { "${node}" "${join(distDir, 'cli/main.js')}" "$@" --json || [ $? = 1 ]; }\n${command}`;
   return JSON.parse(execFileSync('sh', ['-c', script], { cwd, stdio: 'pipe', encoding: 'utf8', maxBuffer: 2 ** 26 }));
 }
 

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { load } from 'netfold';
+import { ensureToolchain } from '../../../tools/setup/toolchain.js';
 import { describeWith, sharedPath } from '../support/environment.js';
 import { scratchFolders } from '../support/helpers.js';
 import {
@@ -57,6 +58,8 @@ export function testWalks(seeds: number[], rounds: number) {
         ),
       });
       const page = await open();
+      // It has relaxed SIMD, as the page has. Without that, trials round differently and may keep other layers in float.
+      const { node } = await ensureToolchain();
 
       // What the page should hold, kept apart from it.
       let draft = { folders: ['first'], labels: false, preset: '', observer: 'auto', float: [] as string[] };
@@ -123,7 +126,7 @@ export function testWalks(seeds: number[], rounds: number) {
         const [bytes, command] = [readFileSync(file), await commandOf(page)];
         if (!variant.bytes) {
           const folder = await folderFor(recipe);
-          const { report, output } = runCommand(command, folder);
+          const { report, output } = runCommand(command, folder, node);
           Object.assign(variant, { bytes, command, report: report.quantization });
           const [ours, theirs] = [await load(file), await load(join(folder, output.path))];
           const outline = (model) => [
