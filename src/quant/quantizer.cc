@@ -257,10 +257,13 @@ Resumable<Selection> Quantizer::selectPrecisions(const Lowering& lowering, const
     // Compensated weights err much less on the samples that they were rounded for, and wide layers most so.
     const Samples& samples = validation.samples;
     const size_t most = validation.isGenerated ? divideRoundingUp(samples.size(), size_t{2}) : samples.size();
-    const bool mayClip = lowering.scheme != nullptr && validation.isHeldOut;
-    const Samples strays = mayClip ? co_await search.straySamples() : Samples();
-    selection.sources = co_await measureNoiseSources(lowering, samples, most, strays);
-    if (!co_await search.isEnough(plan)) selection.plan = co_await search.fallBack(selection.sources);
+    selection.sources = co_await measureNoiseSources(lowering, samples, most);
+    if (!co_await search.isEnough(plan)) {
+      const bool mayClip = lowering.scheme != nullptr && validation.isHeldOut;
+      const Samples strays = mayClip ? co_await search.straySamples() : Samples();
+      selection.sources = co_await withNoiseOfStrays(std::move(selection.sources), lowering, strays, samples.size());
+      selection.plan = co_await search.fallBack(selection.sources);
+    }
   }
 
   if (options_.fallback && options_.tune && !validation.isGenerated) {

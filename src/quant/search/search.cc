@@ -112,7 +112,7 @@ Budget Search::aim() const {
   return raised;
 }
 
-Resumable<Quality> Search::measure(const Plan& plan, Stage stage) {
+Resumable<Quality> Search::measure(const Plan& plan) {
   if (measured_.contains(plan)) co_return measured_.at(plan);
   const size_t count = validation_.samples.size();
   const size_t outputCount = network_.graph().outputs().size();
@@ -122,8 +122,7 @@ Resumable<Quality> Search::measure(const Plan& plan, Stage stage) {
   Quality quality;
   double scores = 0;
   for (size_t sample = 0; sample < count; ++sample) {
-    const Pause pause{stage,
-                      count - sample - 1 + (stage == Stage::Rank ? network_.layers().size() : trialsLeft_ * count)};
+    const Pause pause{Stage::Search, count - sample - 1 + trialsLeft_ * count};
     const std::vector<Tensor>& expected = validation_.expected[sample];
     const std::span<const TensorView> actual = runner.run(validation_.samples[sample].feeds);
     for (size_t i = 0; i < actual.size(); ++i) {
@@ -158,7 +157,7 @@ Resumable<Quality> Search::measure(const Plan& plan, Stage stage) {
 }
 
 Resumable<Samples> Search::straySamples() {
-  if (aim().isMetBy(co_await measure(lowering_.planner.initialPlan(), Stage::Rank))) co_return Samples();
+  co_await measure(lowering_.planner.initialPlan());
   std::erase_if(initialNoises_, [](const auto& entry) { return std::isnan(entry.first); });
   std::ranges::sort(initialNoises_, std::greater());
   Samples strays;

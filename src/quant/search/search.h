@@ -33,10 +33,9 @@ class Search {
   /// The budget, or more where the options aim higher. Layers fall back if a plan misses it.
   Budget aim() const;
   /// A plan is run only the first time.
-  Resumable<Quality> measure(const Plan& plan, Stage stage = Stage::Search);
+  Resumable<Quality> measure(const Plan& plan);
   /// The few validation samples on which the initial plan errs far more than on most, the worst first. The cause is
-  /// mostly a range that they exceed, which the samples that calibrated it cannot show. None if that plan meets the
-  /// aim.
+  /// mostly a range that they exceed, which ranking on other samples cannot show.
   Resumable<Samples> straySamples();
   /// Whether no layer need fall back from it.
   Resumable<bool> isEnough(const Plan& plan);

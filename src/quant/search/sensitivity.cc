@@ -154,20 +154,17 @@ Effort effortFor(size_t sources, const Network& network, const TaggedSample& sam
 }  // namespace
 
 Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
-                                                        size_t mostSamples, const Samples& strays) {
+                                                        size_t mostSamples, Stage stage) {
   std::vector<NoiseSource> sources = SourceFinder(lowering).find();
   if (sources.empty()) co_return sources;
   const Network& network = lowering.network;
   const bool isHeavy = network.logits() == nullptr && multiplyAddsOf(network, lowering.scheme) > kHeavyMultiplyAdds;
   const Effort effort = isHeavy ? Effort{.samples = 1} : effortFor(sources.size(), network, samples[0]);
-  const size_t count =
-      std::min({effort.samples - std::min(strays.size(), effort.samples - 1), mostSamples, samples.size()});
-  Samples probed = strays;
-  for (size_t i = 0; i < count; ++i) probed.push_back(samples[i * samples.size() / count]);
+  const size_t count = std::min({effort.samples, mostSamples, samples.size()});
   Prober prober(network, isHeavy ? kSegmentsIfHeavy : kSegments);
-  for (size_t i = 0; i < probed.size(); ++i) {
-    co_yield {Stage::Rank, probed.size() - i + sources.size() - 1};
-    prober.addSample(startOf(probed[i], effort.tokens, network));
+  for (size_t i = 0; i < count; ++i) {
+    co_yield {stage, count - i + sources.size() - 1};
+    prober.addSample(startOf(samples[i * samples.size() / count], effort.tokens, network));
   }
   // The sources that are probed together, by their segment or else each by itself.
   std::map<size_t, std::vector<size_t>> batches;
@@ -176,12 +173,26 @@ Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering
   }
   size_t left = sources.size();
   for (const auto& [key, batch] : batches) {
-    co_yield {Stage::Rank, left -= batch.size()};
+    co_yield {stage, left -= batch.size()};
     std::vector<Change> changes;
     for (const size_t i : batch) changes.push_back(changeFor(sources[i], lowering));
     const std::vector<Noise> noises =
         batch.size() == 1 ? std::vector{prober.probe(changes[0])} : prober.probeTogether(changes);
     for (size_t i = 0; i < batch.size(); ++i) sources[batch[i]].noise = noises[i];
+  }
+  co_return sources;
+}
+
+Resumable<std::vector<NoiseSource>> withNoiseOfStrays(std::vector<NoiseSource> sources, const Lowering& lowering,
+                                                      const Samples& strays, size_t sampleCount) {
+  if (strays.empty()) co_return sources;
+  const std::vector<NoiseSource> onStrays =
+      co_await measureNoiseSources(lowering, strays, strays.size(), Stage::Search);
+  const double share = static_cast<double>(strays.size()) / static_cast<double>(sampleCount);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    for (const auto part : {&Noise::atHeads, &Noise::atOutputs}) {
+      sources[i].noise.*part += share * std::max(onStrays[i].noise.*part - sources[i].noise.*part, 0.0);
+    }
   }
   co_return sources;
 }

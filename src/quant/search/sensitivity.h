@@ -25,10 +25,12 @@ struct NoiseSource {
   double shareAtEightBits = 1;
 };
 
-/// Those of the initial plan, each measured on a few of the samples, and on no more than `mostSamples`. The strays
-/// are measured on in any case, in the place of all of those but one.
+/// Those of the initial plan, each measured on a few of the samples, and on no more than `mostSamples`.
 Resumable<std::vector<NoiseSource>> measureNoiseSources(const Lowering& lowering, const Samples& samples,
-                                                        size_t mostSamples, const Samples& strays);
+                                                        size_t mostSamples, Stage stage = Stage::Rank);
+/// The sources with the further noise that they cause on a few stray samples, out of so many in all.
+Resumable<std::vector<NoiseSource>> withNoiseOfStrays(std::vector<NoiseSource> sources, const Lowering& lowering,
+                                                      const Samples& strays, size_t sampleCount);
 
 /// The share of a source's noise that is left in another plan.
 double shareLeftIn(const Plan& plan, const NoiseSource& source, const Network& network, const Planner& planner);
