@@ -179,8 +179,7 @@ double Search::takeScore(bool isFinite) {
 }
 
 Budget Search::aimWithSevenBitRows() const {
-  const double margin = validation_.isGenerated ? kMarginOnNoise : kMarginWithSevenBitRows;
-  return budget_.isDefault ? raisedBy(margin, budget_) : budget_;
+  return budget_.isDefault ? raisedBy(kMarginWithSevenBitRows, budget_) : budget_;
 }
 
 Resumable<bool> Search::isEnough(const Plan& plan) {
