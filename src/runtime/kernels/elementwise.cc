@@ -50,7 +50,7 @@ constexpr auto kElu = [](F32x4 v, F32x4 alpha, F32x4) {
 constexpr auto kHardSigmoid = [](F32x4 v, F32x4 alpha, F32x4 beta) {
   return Bounds({0, 1})(multiplyAdd(v, alpha, beta));
 };
-constexpr auto kGelu = [](auto v) { return v * multiplyAdd(erf(v * 0.707106781F), splat(0.5F), splat(0.5F)); };
+constexpr auto kGelu = [](auto v) { return gelu(v); };
 /// (1 + tanh(u)) / 2 is sigmoid(2 u).
 constexpr auto kGeluByTanh = [](auto v) {
   return v / onePlusExpOfNegated(v * polynomial<1.59576912F, 0.0713548163F>(v * v));

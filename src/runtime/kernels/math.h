@@ -118,15 +118,38 @@ NETFOLD_INLINE F32x4 sine(F32x4 x, int32_t quarterTurns) {
   return as<F32x4>(as<U32x4>(select((quadrant & 1) == 0, odd, even)) ^ (quadrant >> 1 << 31));
 }
 
-/// A minimax ratio of polynomials, up to where erf rounds to 1.
+/// Past this, erf rounds to 1.
+inline constexpr float kLargestErfArgument = 3.9115F;
+
+/// erf(Factor * x) as a minimax ratio of polynomials. An argument past kLargestErfArgument counts as that.
+template <float Factor, class Floats>
+NETFOLD_INLINE Floats erfOfMultiple(Floats x) {
+  constexpr auto kScaled = [](double coefficient, int power) {
+    for (; power > 0; --power) coefficient *= Factor;
+    return static_cast<float>(coefficient);
+  };
+  constexpr float kLimit = kLargestErfArgument / Factor;
+  const Floats near = atMost(atLeast(x, held<-kLimit>()), held<kLimit>());
+  const Floats t = near * near;
+  const Floats above = polynomial<kScaled(1.12837915, 1), kScaled(0.190406729, 3), kScaled(0.0527487621, 5),
+                                  kScaled(0.00376562923, 7), kScaled(2.84883177e-4, 9), kScaled(2.05008762e-6, 11)>(t);
+  const Floats below = polynomial<1.0F, kScaled(0.502076311, 2), kScaled(0.114109224, 4), kScaled(0.0149692412, 6),
+                                  kScaled(0.0011625388, 8), kScaled(3.8091742e-5, 10)>(t);
+  return near * above / below;
+}
+
 template <class Floats>
 NETFOLD_INLINE Floats erf(Floats x) {
-  const Floats near = atMost(atLeast(x, held<-4.2F>()), held<4.2F>());
-  const Floats t = near * near;
-  const Floats above =
-      polynomial<1.12837915F, 0.190406729F, 0.0527487621F, 0.00376562923F, 2.84883177e-4F, 2.05008762e-6F>(t);
-  const Floats below = polynomial<1.0F, 0.502076311F, 0.114109224F, 0.0149692412F, 0.0011625388F, 3.8091742e-5F>(t);
-  return select(t > 15.3F, withSignOf(splat(1), x), near * above / below);
+  return select(magnitude(x) > kLargestErfArgument, withSignOf(splat(1), x), erfOfMultiple<1.0F>(x));
+}
+
+template <class Floats>
+NETFOLD_INLINE Floats gelu(Floats x) {
+  constexpr float kRootOfHalf = 0.707106781F;
+  const F32x4 half = held<0.5F>();
+  const Floats share = multiplyAdd(erfOfMultiple<kRootOfHalf>(x), half, half);
+  // Far below zero, the last bit of the share would grow with x.
+  return x * as<Floats>(as<IntegersOf<Floats>>(share) & (x > -kLargestErfArgument / kRootOfHalf));
 }
 
 }  // namespace netfold::kernels

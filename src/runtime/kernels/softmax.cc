@@ -44,9 +44,10 @@ template <class Floats>
 NETFOLD_INLINE Floats weightOf(Floats x) {
   // At the lowest x the exponent's bits are all zero, so that what would be subnormal is 0.
   constexpr float kBias = kRoundingBias + 126;
-  const Floats near = atLeast(x, splat(-87.3F));
-  const Floats biased = multiplyAdd(near, splat(1.44269504F), splat(kBias));
-  const Floats r = multiplyAdd(biased - kBias, splat(-0.693147181F), near);
+  const Floats near = atLeast(x, held<-87.3F>());
+  const F32x4 bias = held<kBias>();
+  const Floats biased = multiplyAdd(near, held<1.44269504F>(), bias);
+  const Floats r = multiplyAdd(minus(biased, bias), held<-0.693147181F>(), near);
   const Floats twice = polynomial<2.0F, 1.99999941F, 0.999982923F, 0.333352801F, 0.0837967837F, 0.0165804591F>(r);
   return twice * as<Floats>(as<IntegersOf<Floats>>(biased) << 23);
 }

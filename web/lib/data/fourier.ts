@@ -28,15 +28,20 @@ export function fourier(signals: Complex, count: number): Complex {
     const [{ re, im }, { re: sumRe, im: sumIm }] = [from, to];
     for (let bin = 0; bin < done * radix; bin++) {
       const [first, target] = [(bin % done) * radix * run, bin * run];
-      sumRe.set(re.subarray(first, first + run), target);
-      sumIm.set(im.subarray(first, first + run), target);
-      for (let part = 1; part < radix; part++) {
-        const angle = (-2 * Math.PI * part * bin) / (done * radix);
-        const [cos, sin, source] = [Math.cos(angle), Math.sin(angle), first + part * run];
-        for (let i = 0; i < run; i++) {
-          sumRe[target + i]! += re[source + i]! * cos - im[source + i]! * sin;
-          sumIm[target + i]! += re[source + i]! * sin + im[source + i]! * cos;
+      const angle = (-2 * Math.PI * bin) / (done * radix);
+      const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+      for (let i = 0; i < run; i++) {
+        // Horner's rule, in the powers of the bin's rotation.
+        let source = first + (radix - 1) * run + i;
+        let real = re[source]!;
+        let imaginary = im[source]!;
+        while ((source -= run) >= first) {
+          const next = real * cos - imaginary * sin + re[source]!;
+          imaginary = real * sin + imaginary * cos + im[source]!;
+          real = next;
         }
+        sumRe[target + i] = real;
+        sumIm[target + i] = imaginary;
       }
     }
     [from, to] = [to, from];
