@@ -55,6 +55,18 @@ TEST(ByteEpilogues, RoundAfterEveryFloatKernel) {
   check("f32[7,1,1,70] random(1))", "reference", {"gemm", "xnnpack"});
 }
 
+TEST(ByteEpilogues, ReadAnEncodedTensorAfterWeightsThatWereDecoded) {
+  for (const std::string conv : {"i8<0.01>[16,1,1,16] random(1), f32[16] random(2))",
+                                 "f16[16,3,3,16] random(1), f32[16] random(2)) {pads=[1,1,1,1]}",
+                                 "i8<0.01>[16,3,3,1] random(1), f32[16] random(2)) {groups=16, pads=[1,1,1,1]}"}) {
+    for (const std::string other : {"%r = Dequantize(%q) %y = Add(%c, %r)", "%y = Add(%c, f16[1,8,8,16] random(3))"}) {
+      EXPECT_TRUE(matchesReference(concat("method main(%x: f32[1,8,8,16], %q: i8<0.02>[1,8,8,16]) { %c = Conv(%x, ",
+                                          conv, " ", other, " return y: %y }"),
+                                   {"Conv+Add:", 100}));
+    }
+  }
+}
+
 TEST(ByteEpilogues, RoundAfterAGainForEachChannel) {
   const std::string text = R"(method main(%x: f32[1,n,n,70]) {
     %m = Mul(%x, f32[70] random(1))

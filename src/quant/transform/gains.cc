@@ -19,7 +19,7 @@ void replaceOperand(Node& node, size_t index, const Floats& values) {
 
 bool canRescale(const Layer* layer) {
   return layer != nullptr && layer->kind == Layer::Kind::Weighted && layer->hasInt8Kernel() &&
-         layer->node->operand(1)->onlyUser() != nullptr;
+         layer->sharing == Layer::Sharing::None && layer->node->operand(1)->onlyUser() != nullptr;
 }
 
 void divideInput(const Layer& layer, const Floats& gains, Calibration& calibration) {

@@ -230,6 +230,8 @@ void Planner::chooseBits(bool isMeasured) {
   for (const Layer& layer : network_.layers()) {
     const size_t index = network_.indexOf(layer);
     if (!layer.isDense() || !computesOnIntegers(initial_[index])) continue;
+    // The runtime keeps a tied matrix where its Gather can read it, in a form that has no use for 7 bits.
+    if (layer.sharing == Layer::Sharing::Tied && initial_[index] != Precision::Int8) continue;
     const std::vector<const Layer*> peers = peersOf(layer);
     const auto anyAsksFor = [&](int bits) {
       return std::ranges::any_of(peers, [&](const Layer* peer) { return peer->settings.activationBits == bits; });

@@ -87,7 +87,11 @@ class DecodingStep final : public Adapter {
  public:
   /// `constants` has the decoded operands that the step reads in each run.
   DecodingStep(StepPointer step, std::vector<std::optional<Tensor>> constants, bool encodes, const ThreadPool& pool)
-      : Adapter(std::move(step)), constants_(std::move(constants)), encodes_(encodes), pool_(pool) {}
+      : Adapter(std::move(step)),
+        ownOperands_(constants.size()),
+        constants_(std::move(constants)),
+        encodes_(encodes),
+        pool_(pool) {}
 
   Epilogue* epilogue() override { return encodes_ ? nullptr : inner().epilogue(); }
 
@@ -97,7 +101,8 @@ class DecodingStep final : public Adapter {
     operands_.resize(operands.size());
     results_.resize(results.size());
     for (size_t i = 0; i < operands.size(); ++i) {
-      operands_.set(i, constants_[i] ? constants_[i]->view() : operands[i], hasPacked(i) ? nullptr : &layout);
+      const bool decodes = i < ownOperands_ && !hasPacked(i);
+      operands_.set(i, constants_[i] ? constants_[i]->view() : operands[i], decodes ? &layout : nullptr);
     }
     for (size_t i = 0; i < results.size(); ++i) {
       results_.views[i] = results[i];
@@ -145,6 +150,8 @@ class DecodingStep final : public Adapter {
     }
   };
 
+  /// Those after them are the epilogue's, which decodes them itself.
+  size_t ownOperands_;
   std::vector<std::optional<Tensor>> constants_;
   /// Whether the node has an encoded result. If not, the step's result can still be bytes, from its epilogue.
   bool encodes_;

@@ -37,7 +37,7 @@ export interface LayerSettings {
   /** Whether weights have a scale for each output channel. Default true. */
   perChannel?: boolean;
   /**
-   * With 7, the input of a layer that multiplies int8 weights is rounded more coarsely, so that it always takes the
+   * With 7, the input of a layer that multiplies int8 weights is rounded more coarsely, so that it can take the
    * fastest kernel. The file is ordinary int8 either way. Left out, the budget decides for each layer.
    */
   activationBits?: 7 | 8;
