@@ -63,6 +63,7 @@ inline bool receive(format::Receiver& receiver, Bytes piece) {
 }
 
 inline auto readReceived(format::Receiver& receiver) {
+  kernels::warmUpProducts();
   return std::make_unique<format::File>(format::read(receiver.finish()));
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime/kernels/gemm.h"
 #include "runtime/kernels/simd.h"
 
 EM_JS(bool, isValidModule, (const uint8_t* bytes, size_t size),
@@ -96,6 +97,16 @@ bool keepsLoadsInPlace() {
   static constexpr uint8_t kModule[] = {0, 'a', 's', 'm', 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0};
   static const bool isRecent = isValidModule(kModule, sizeof kModule);
   return isRecent;
+}
+
+void warmUpProducts() {
+  // V8 optimizes a function once it has run 13 MB of its code, and counts the whole of it for each call.
+  constexpr size_t kCalls = 3000;
+  constexpr size_t kRows = 10;
+  const std::array<float, (kRows + 1) * kPanel> zeros{};
+  std::array<float, kRows * kPanel> sums;
+  const Product product{kRows, kPanel, 1, zeros.data(), 1, zeros.data()};
+  for (size_t i = 0; i < kCalls; ++i) multiply(product, {sums.data(), kPanel, zeros.data()});
 }
 
 std::string_view instructionSet() {

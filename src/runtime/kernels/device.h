@@ -19,6 +19,10 @@ void describeDeviceToXnnpack();
 /// branches first, and so needs more registers.
 bool keepsLoadsInPlace();
 
+/// Has the engine start to optimize the float products on another core, so that a first run need not start on
+/// their baseline code.
+void warmUpProducts();
+
 /// "simd", "relaxed", or with a dot product of bytes "relaxed-dot".
 std::string_view instructionSet();
 
