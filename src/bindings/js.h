@@ -53,20 +53,27 @@ struct Bytes {
   static Bytes copyOf(std::span<const uint8_t> bytes);
   size_t size() const;
   void copyTo(uint8_t* destination) const;
+  /// As many as the destination holds.
+  void copyTo(std::span<uint8_t> destination, size_t first) const;
   Buffer toBuffer() const;
 };
 
 /// Thrown when a callback asks to stop, by returning false.
 struct Cancelled {};
 
+val fromNumber(double number);
+double toNumber(const val& number);
 val fromText(std::string_view text);
 std::string toText(const val& text);
 /// The position of a string among the names.
 size_t toChoice(const val& text, std::span<const std::string_view> names);
 std::vector<val> toItems(const val& list);
+std::vector<val> toEntries(const val& object);
+val itemAt(const val& list, size_t index);
 void push(const val& list, const val& item);
-/// Unless the value is undefined.
-void put(val& object, const char* key, const val& value);
+/// A key must be a literal, since it is known again by its address. `put` leaves out a value that is undefined.
+val get(const val& object, const char* key);
+void put(const val& object, const char* key, const val& value);
 
 /// Every number becomes a Number, an enum its name, and a map an object. An empty optional is undefined, and leaves
 /// its key out. A unique_ptr is moved into a handle, which JavaScript must `delete`.
@@ -76,7 +83,7 @@ val toJs(T& value) {
   if constexpr (std::is_same_v<Type, bool> || std::is_same_v<Type, std::true_type>) {
     return val(static_cast<bool>(value));
   } else if constexpr (std::is_arithmetic_v<Type>) {
-    return val(static_cast<double>(value));
+    return fromNumber(static_cast<double>(value));
   } else if constexpr (std::is_enum_v<Type>) {
     return fromText(namesOf(value)[static_cast<size_t>(value)]);
   } else if constexpr (std::is_same_v<Type, const char*>) {
@@ -108,7 +115,7 @@ val toJs(T& value) {
     // Assigning a key such as "__proto__" would not add it.
     return kIs<Type, std::map> ? val::global("Object").call<val>("fromEntries", list) : list;
   } else if constexpr (HasFields<Type>) {
-    val object = val::object();
+    const val object = val::object();
     const auto set = [&](const char* key, auto&& field) { put(object, key, toJs(field)); };
     value.fields(set);
     return object;
@@ -130,7 +137,7 @@ T fromJs(const val& value) {
   if constexpr (std::is_same_v<T, bool>) {
     return value.isTrue();
   } else if constexpr (std::is_arithmetic_v<T>) {
-    return static_cast<T>(value.as<double>());
+    return static_cast<T>(toNumber(value));
   } else if constexpr (std::is_enum_v<T>) {
     return static_cast<T>(toChoice(value, namesOf(T{})));
   } else if constexpr (std::is_same_v<T, std::string>) {
@@ -146,11 +153,11 @@ T fromJs(const val& value) {
   } else if constexpr (kIs<T, std::function>) {
     return [value](auto... arguments) { callBack(value, arguments...); };
   } else if constexpr (kIs<T, std::pair>) {
-    return {fromJs<typename T::first_type>(value[0]), fromJs<typename T::second_type>(value[1])};
+    return {fromJs<typename T::first_type>(itemAt(value, 0)), fromJs<typename T::second_type>(itemAt(value, 1))};
   } else if constexpr (kIs<T, std::map>) {
     T map;
-    for (const val& entry : toItems(val::global("Object").call<val>("entries", value))) {
-      map.emplace(toText(entry[0]), fromJs<typename T::mapped_type>(entry[1]));
+    for (const val& entry : toEntries(value)) {
+      map.emplace(toText(itemAt(entry, 0)), fromJs<typename T::mapped_type>(itemAt(entry, 1)));
     }
     return map;
   } else if constexpr (kIs<T, std::vector>) {
@@ -159,10 +166,10 @@ T fromJs(const val& value) {
     return list;
   } else {
     T object{};
-    const auto get = [&]<class Field>(const char* key, Field& field) {
-      if (const val given = value[key]; !given.isUndefined()) field = fromJs<Field>(given);
+    const auto read = [&]<class Field>(const char* key, Field& field) {
+      if (const val given = get(value, key); !given.isUndefined()) field = fromJs<Field>(given);
     };
-    object.fields(get);
+    object.fields(read);
     return object;
   }
 }
